@@ -1,0 +1,1 @@
+"""The Scrapy project: spiders, parsers, poll planning and the replay server."""

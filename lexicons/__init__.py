@@ -1,0 +1,1 @@
+"""Words, patterns, weights, keywords and region names as plain text, and their loader."""

@@ -1,0 +1,1 @@
+"""Public mood on Weibo as 12-minute series."""

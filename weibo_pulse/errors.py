@@ -1,0 +1,21 @@
+"""The error that users see."""
+
+
+class PulseError(Exception):
+    """A failure that the user can act on: what went wrong, and what to do next."""
+
+    def __init__(self, cause: str, next_step: str) -> None:
+        super().__init__(cause, next_step)
+        self.cause = cause
+        self.next_step = next_step
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.next_step}"
+
+
+def missing_extra(feature: str, extra: str) -> PulseError:
+    """The error for a feature whose optional dependencies are not installed."""
+    return PulseError(
+        f"{feature} needs the `{extra}` extra, which is not installed.",
+        f'In the weibo-pulse checkout, run: pip install ".[{extra}]"',
+    )
