@@ -1,0 +1,85 @@
+"""Both scorers behind one cleaning, filtering and segmenting step, with one version."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+import lexicons
+from sentiment.classifier import Classifier
+from sentiment.filter import Filter
+from sentiment.rules.engine import ENGINE_VERSION, Engine
+from sentiment.rules.lexicon import load_lexicon
+from weibo_pulse.text import CLEANING_VERSION, segment
+
+CHUNK_CHARACTERS = 400_000
+"""About this much text is held as tokens at a time, however long the input or its texts."""
+
+
+class Scorer:
+    """Scores texts. `version` changes whenever the same text could get another result."""
+
+    def __init__(self, classifier: Classifier, rules: Engine, filter: Filter) -> None:
+        self.classifier, self.rules, self.filter = classifier, rules, filter
+        parts = (CLEANING_VERSION, ENGINE_VERSION, rules.lexicon.digest(), filter.content, classifier.version)
+        self.version = hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+    def score(self, texts: Sequence[str | None]) -> pa.Table:
+        """One row a text. Where `skipped` is set, all scores are null."""
+        distinct: dict[str | None, int] = {}
+        rows = np.array([distinct.setdefault(text, len(distinct)) for text in texts], np.intp)
+        reasons, kept, places = [], dict[str, int](), []
+        for reason, cleaned in map(self.filter, distinct):
+            reasons.append(reason)
+            places.append(-1 if reason else kept.setdefault(cleaned, len(kept)))
+        place = np.array(places, np.intp)[rows]
+        scores = self._score_cleaned(list(kept)).take(pa.array(place, mask=place < 0))
+        return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
+
+    def _score_cleaned(self, cleaned: list[str]) -> pa.Table:
+        probabilities = np.empty((len(cleaned), 3), np.float32)
+        rule_scores = np.empty(len(cleaned), np.float32)
+        chunk_of = np.cumsum([len(text) for text in cleaned]) // CHUNK_CHARACTERS
+        starts = np.unique(chunk_of, return_index=True)[1].tolist()
+        for start, stop in zip(starts, [*starts[1:], len(cleaned)], strict=False):
+            tokens = segment(cleaned[start:stop])
+            probabilities[start:stop] = self.classifier.probabilities(tokens)
+            rule_scores[start:stop] = list(map(self.rules.score, tokens))
+        negative, neutral, positive = probabilities.T
+        return pa.table(
+            {
+                "score": positive - negative,
+                "label": self.classifier.labels(probabilities),
+                "p_positive": positive,
+                "p_neutral": neutral,
+                "p_negative": negative,
+                "rule_score": rule_scores,
+            }
+        )
+
+
+def load_scorer(
+    model: Path | None = None,
+    lexicon: Path | None = None,
+    exclude: Sequence[str] = (),
+    profile: str = "default",
+) -> Scorer:
+    """The scorer for a topic's settings. It is loaded once a process, and again after a file changes."""
+    files = [*lexicons.FOLDER.rglob("*.tsv"), *(model.glob("*") if model else ()), lexicon]
+    state = tuple((file.resolve(), *_state(file)) for file in files if file and file.is_file())
+    return _load(model, lexicon, (exclude,) if isinstance(exclude, str) else tuple(exclude), profile, state)
+
+
+def _state(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+@lru_cache(maxsize=8)
+def _load(
+    model: Path | None, lexicon: Path | None, exclude: tuple[str, ...], profile: str, _files: object
+) -> Scorer:
+    return Scorer(Classifier.load(model), Engine(load_lexicon(lexicon, profile)), Filter(exclude))
