@@ -1,0 +1,77 @@
+"""A model folder and the card that describes it."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from weibo_pulse.errors import PulseError
+
+SHIPPED = Path(__file__).parents[1] / "model"
+CARD, NETWORK, KEYS = "card.json", "network.onnx", "features.bin"
+FORMAT = 1
+"""Of the folder and of `features.feature_keys`. Raise it when either changes: older models are then refused."""
+
+LABELS = {
+    "-1": "anger, blame, complaint, mockery, fear, worry, grief and mourning (一路走好 is negative)",
+    "0": "a fact, a plain question or advice, a tag, an advertisement, or too little to tell",
+    "1": "support, thanks, praise, tribute, hope, joy and relief (加油 is positive)",
+}
+_REPLACE = "Copy the model folder again, train it again, or reinstall weibo-pulse for the shipped model."
+
+
+def read_card(folder: Path | None = None) -> dict[str, Any]:
+    """What a model says of itself: version, tokenizer, labels, training data with its terms, and figures."""
+    path = Path(folder or SHIPPED) / CARD
+    try:
+        card = json.loads(path.read_bytes())
+        if card["format"] != FORMAT:
+            raise PulseError(
+                f"The model in {path.parent} has format {card['format']}, and this release reads {FORMAT}.",
+                "Train it again with this release, or use the release that made it.",
+            )
+        if card["version"] != _version(card["files"]):
+            raise ValueError("its version does not match its files")
+    except OSError as error:
+        raise PulseError(
+            f"There is no model in {path.parent}: {CARD} cannot be read ({error.strerror}).",
+            "Name a folder that `weibo-pulse train` wrote, or none for the shipped model.",
+        ) from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise PulseError(f"{path} is damaged or is no model card ({error!r}).", _REPLACE) from error
+    return card
+
+
+def read_model(folder: Path | None = None) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The card, and the content of the files that it vouches for."""
+    card, files = read_card(folder), {}
+    for name in (NETWORK, KEYS):
+        path = Path(folder or SHIPPED) / name
+        try:
+            files[name] = path.read_bytes()
+        except OSError as error:
+            raise PulseError(f"{path} cannot be read ({error.strerror}).", _REPLACE) from error
+        if _sha256(files[name]) != card["files"][name]:
+            raise PulseError(f"{path} is damaged: its hash is not the one in {CARD}.", _REPLACE)
+    return card, files
+
+
+def write_model(folder: Path, files: dict[str, bytes], description: dict[str, Any]) -> None:
+    """Write the files, and last the card that makes them a model."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    hashes = {name: _sha256(content) for name, content in files.items()}
+    write_card(folder, {"format": FORMAT, "version": _version(hashes), **description, "files": hashes})
+
+
+def write_card(folder: Path, card: dict[str, Any]) -> None:
+    (folder / CARD).write_bytes(f"{json.dumps(card, ensure_ascii=False, indent=2)}\n".encode())
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _version(hashes: dict[str, str]) -> str:
+    return _sha256(f"{hashes[NETWORK]}{hashes[KEYS]}".encode())[:8]
