@@ -1,0 +1,82 @@
+"""Options and output that the commands share."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Data = Annotated[
+    Path,
+    typer.Option("--data", envvar="WEIBO_PULSE_DATA", metavar="DIR", help="The store's folder."),
+]
+DEFAULT_DATA = Path("data")
+Topic = Annotated[
+    str | None,
+    typer.Option("--topic", metavar="NAME", help="The topic. May be left out where only one makes sense."),
+]
+Since = Annotated[
+    str | None,
+    typer.Option("--since", metavar="TIME", help="The start. A time without an offset is Beijing time."),
+]
+Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="The end, exclusive.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, max=256, metavar="N", help="Processes that score. Default: one a core."),
+]
+
+
+def note(message: str) -> None:
+    """Say something that is not the result."""
+    print(message, file=sys.stderr)
+
+
+def print_json(result: Any) -> None:
+    """Print dictionaries, lists, times and NumPy values as JSON. An unknown number is null."""
+    print(
+        json.dumps(_plain(result), ensure_ascii=not sys.stdout.encoding.lower().startswith("utf"), indent=2)
+    )
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    """Print rows as they are, never as markup: floats to three places, and `-` for the unknown."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(Text(name), overflow="fold") for name in header]
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    if title:
+        print(title)
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def _cell(value: Any) -> str:
+    value = _plain(value)
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    text = "-" if value is None else str(value)
+    return "".join(
+        " " if ord(character) < 32 or 127 <= ord(character) < 160 else character for character in text
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if (value == value) is not True or value in (float("inf"), float("-inf")):  # NaN, NaT and pandas.NA
+        return None
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value) if isinstance(value, Path) else value

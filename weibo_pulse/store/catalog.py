@@ -1,0 +1,72 @@
+"""`store.json`: the format version, the hashing key's fingerprint and what is known of each topic."""
+
+import hashlib
+import json
+import re
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from weibo_pulse.errors import PulseError
+
+FORMAT_VERSION = 1
+
+Origin = Literal["weibo", "replay"]
+
+
+class Imported(BaseModel):
+    """A file whose rows a topic holds."""
+
+    path: str
+    sha256: str
+    rows: int = 0
+    days: list[date] = []
+
+
+class Built(BaseModel):
+    """The part of a topic's record that changes together with its tables."""
+
+    scorer_version: str | None = None
+    days: dict[date, int] = {}
+    """The comments stored for each UTC day."""
+    erased_before: date | None = None
+    imports: dict[str, Imported] = {}
+    """By `source`."""
+
+
+class TopicRecord(BaseModel):
+    slug: str
+    origin: Origin | None = None
+    last_crawl_at: datetime | None = None
+    last_error: str | None = None
+    built: Built = Built()
+
+
+class Catalog(BaseModel):
+    format_version: int = FORMAT_VERSION
+    key_fingerprint: str | None = None
+    topics: dict[str, TopicRecord] = {}
+
+
+def slug(topic: str) -> str:
+    """A file name for any topic, on any file system."""
+    words = "-".join(re.findall("[a-z0-9]+", topic.lower()))[:24].strip("-")
+    return f"{words or 'topic'}-{hashlib.sha256(topic.encode('utf-8')).hexdigest()[:8]}"
+
+
+def read_catalog(path: Path) -> Catalog:
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise PulseError(
+                f"{path.parent} has store format {content['format_version']}, "
+                f"and this release reads format {FORMAT_VERSION}.",
+                "Upgrade weibo-pulse. The store was not touched.",
+            )
+        return Catalog.model_validate(content)
+    except (ValueError, KeyError, TypeError):
+        raise PulseError(
+            f"{path} is damaged.", "Restore it from a backup. The tables are not affected."
+        ) from None

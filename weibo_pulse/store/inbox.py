@@ -1,0 +1,208 @@
+"""Batches: what a crawl or an import has delivered and no build has merged yet."""
+
+import shutil
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from weibo_pulse import arrays, ids
+from weibo_pulse.errors import PulseError
+from weibo_pulse.store import disk
+from weibo_pulse.store.catalog import Imported, slug
+from weibo_pulse.store.folder import Store, between
+from weibo_pulse.store.merge import latest
+from weibo_pulse.tables import COMMENTS, COVERAGE, CRAWL, TIME, Rows, Table
+from weibo_pulse.times import plausible_span
+
+BUFFER_BYTES = 100_000_000
+MANIFEST = "batch.json"
+
+
+class Part(BaseModel):
+    table: str
+    day: date | None
+    rows: int
+
+
+class Manifest(BaseModel):
+    source: str
+    """A file's batch replaces all that came from that file before."""
+    imported: Imported | None = None
+    """The file. A file's batch without it undoes the import."""
+    parts: list[Part] = []
+
+
+@dataclass(frozen=True)
+class Batch:
+    folder: Path
+    manifest: Manifest
+
+    def files(self, table: Table) -> list[tuple[Path, Part]]:
+        parts = enumerate(self.manifest.parts)
+        return [(self.folder / f"{number}.part", part) for number, part in parts if part.table == table.name]
+
+    def read(self, table: Table) -> list[pa.Table]:
+        return [disk.read_parquet(path, table) for path, _ in self.files(table)]
+
+
+class NewBatch:
+    """A batch being written. It enters the inbox whole when the `with` block ends without an error."""
+
+    def __init__(
+        self, store: Store, topic: str, source: str = CRAWL, imported: Imported | None = None
+    ) -> None:
+        self._store, self._topic = store, store.topic(topic)
+        self._manifest = Manifest(source=source, imported=imported)
+        self._folder = disk.unused_name(store.root / "inbox")
+        self._writing = FileLock(self._folder.with_suffix(".lock"))
+        self._buffers: dict[Table, list[pa.Table]] = defaultdict(list)
+        self._buffered = 0
+
+    def __enter__(self) -> Self:
+        self._writing.acquire()
+        self._folder.mkdir()
+        return self
+
+    def add(self, table: Table, rows: Rows) -> None:
+        """Add comments, coverage or a crawl's progress. `topic` and `source` are filled in."""
+        rows = table.conform(rows, topic=self._topic, source=self._manifest.source)
+        if not len(rows):
+            return
+        self._buffers[table].append(_placed(rows) if table is COMMENTS else rows)
+        self._buffered += rows.nbytes
+        if self._buffered > BUFFER_BYTES:
+            self._flush()
+
+    def cover(
+        self, start: datetime, end: datetime, status: str, reason: str | None = None, live: bool = False
+    ) -> None:
+        """State the status of every bin that `[start, end)` touches. A build records what that changes."""
+        self.add(COVERAGE, [{"start": start, "end": end, "status": status, "reason": reason, "live": live}])
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        try:
+            if error is None:
+                self._deliver()
+        finally:
+            self._writing.release()
+            _discard(self._folder)
+
+    def _flush(self) -> None:
+        while self._buffers:
+            table, chunks = self._buffers.popitem()
+            rows = pa.concat_tables(chunks)
+            for day, part in arrays.by_day(rows, table.by_day) if table.by_day else [(None, rows)]:
+                disk.write_parquet(self._folder / f"{len(self._manifest.parts)}.part", part)
+                self._manifest.parts.append(Part(table=table.name, day=day, rows=len(part)))
+        self._buffered = 0
+
+    def _deliver(self) -> None:
+        self._flush()
+        manifest = self._manifest
+        if manifest.source == CRAWL and not manifest.parts:
+            return
+        if manifest.imported:
+            parts = [part for part in manifest.parts if part.table == COMMENTS.name]
+            manifest.imported.rows = sum(part.rows for part in parts)
+            manifest.imported.days = sorted({part.day for part in parts if part.day})
+        disk.write_text(self._folder / MANIFEST, manifest.model_dump_json())
+        queue = _queue(self._store, self._topic)
+        with self._store.editing():  # names give the order of merging, even if the clock is set back
+            number = max([time.time_ns(), *(int(folder.name) + 1 for folder in queue.glob("[0-9]*"))])
+            disk.move(self._folder, queue / f"{number:020}")
+        disk.sync_folder(queue)
+        disk.sync_folder(queue.parent)
+
+
+def pending(store: Store, topic: str) -> list[Batch]:
+    """The topic's batches, oldest first."""
+    batches = []
+    for folder in sorted(_queue(store, topic).glob("[0-9]*")):
+        try:
+            batches.append(Batch(folder, Manifest.model_validate_json((folder / MANIFEST).read_bytes())))
+        except (ValueError, FileNotFoundError):
+            if folder.exists():  # otherwise a build has just merged it
+                raise PulseError(
+                    f"{folder / MANIFEST} is damaged.",
+                    "Move its folder out of the inbox, then repeat that import or crawl.",
+                ) from None
+    return batches
+
+
+def imports(store: Store, topic: str) -> dict[str, Imported]:
+    """The topic's imported files by `source`, as they will be once the inbox is merged."""
+    batches = pending(store, topic)
+    record = store.catalog().topics.get(topic)
+    return imports_after(record.built.imports if record else {}, batches)
+
+
+def imports_after(known: dict[str, Imported], batches: list[Batch]) -> dict[str, Imported]:
+    files = known | {batch.manifest.source: batch.manifest.imported for batch in batches}
+    return {source: file for source, file in files.items() if file}
+
+
+def saved_progress(
+    store: Store, table: Table, topic: str, since: datetime | None = None, until: datetime | None = None
+) -> pa.Table:
+    """A crawl's progress in `[since, until)`, whether it has been merged or still lies in the inbox."""
+    assert table.by_day
+    while True:
+        batches = pending(store, topic)
+        try:
+            waiting = [between(rows, table.by_day, since, until) for b in batches for rows in b.read(table)]
+        except FileNotFoundError:
+            if all(batch.folder.exists() for batch in batches):
+                raise
+            continue  # a build has merged them meanwhile
+        return latest(table, [store.read(table, topic, since, until), *waiting])
+
+
+def sweep(store: Store) -> None:
+    """Delete the unfinished batches of writers that have died."""
+    for folder in (store.root / "inbox").glob(".*.tmp"):
+        try:
+            with FileLock(folder.with_suffix(".lock"), blocking=False):
+                pass
+        except Timeout:
+            continue
+        _discard(folder)
+
+
+def _queue(store: Store, topic: str) -> Path:
+    return store.root / "inbox" / slug(topic)
+
+
+def _discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def _placed(comments: pa.Table) -> pa.Table:
+    """Check the times, and put each Weibo id in one day.
+
+    Sources differ by seconds or minutes about a comment's time. Days are merged apart, so at
+    midnight that would store it twice: there the time in the id decides.
+    """
+    if comments["created_at"].null_count or comments["comment_id"].null_count:
+        raise ValueError("A comment needs an id and a time")
+    earliest, latest_time = plausible_span()
+    if len(between(comments, "created_at", earliest, latest_time)) < len(comments):
+        raise ValueError("A comment's time is implausible")
+    stated = arrays.micros(comments["created_at"])
+    intact = pc.match_substring_regex(comments["comment_id"], f"^{ids.WEIBO_ID}$")
+    numbers = pc.if_else(intact, comments["comment_id"], "0").cast(pa.int64()).to_numpy()
+    own = ((numbers >> ids.SEQUENCE_BITS) + ids.EPOCH) * arrays.SECOND
+    astride = (own // arrays.DAY != stated // arrays.DAY) & (abs(own - stated) < 600 * arrays.SECOND)
+    return arrays.with_column(comments, "created_at", pa.array(np.where(astride, own, stated), TIME))
