@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from operator import attrgetter
 
-from sentiment.rules.lexicon import DEGREES, ENDS, FRAMES, LINKS, WEIGHTS, Lexicon
-from sentiment.rules.phrases import LOOK_BACK, Phrase, read_phrase
+from sentiment.rules.lexicon import DEGREES, ENDS, FRAMES, LINKS, MODIFIERS, SENTENCES, WEIGHTS, Lexicon
+from sentiment.rules.phrases import LOOK_BACK, Phrase, look_around, read_phrase
 from sentiment.rules.vocabulary import Entry, Vocabulary
 
 ENGINE_VERSION = 1
@@ -17,6 +17,7 @@ PLAIN_LENGTH = 6
 
 _END = Entry("", "statement", acts=True)
 _CLOSING = frozenset({*ENDS, *LINKS})
+_MODIFIERS = frozenset(MODIFIERS)
 _role = attrgetter("role")
 
 
@@ -38,8 +39,9 @@ class Engine:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self.weights = dict.fromkeys(("", *WEIGHTS), 1.0) | lexicon.weights
+        self.cue_weights = {sentence: self.weights[f"{sentence} cue"] for sentence in SENTENCES}
         self.vocabulary = Vocabulary(lexicon)
-        self._phrase = lru_cache(maxsize=100_000)(partial(read_phrase, lexicon))
+        self._phrase = lru_cache(maxsize=50_000)(partial(read_phrase, lexicon))
 
     def score(self, tokens: list[str]) -> float:
         """The comment's value. Its sign is its label."""
@@ -47,10 +49,21 @@ class Engine:
         return self.conclude(self.evidence(self.clauses(entries)) * self.length_factor(entries))
 
     def evidence(self, clauses: list[Clause]) -> float:
-        total = 0.0
+        """The clauses' sum. With mixed feelings, the weaker side counts for less."""
+        positive, negative = self.sides(clauses)
+        weaker = self.weights["weaker side"]
+        return positive + negative * weaker if positive > -negative else negative + positive * weaker
+
+    def sides(self, clauses: list[Clause]) -> tuple[float, float]:
+        """The sum of the positive clauses, and that of the negative ones."""
+        positive = negative = 0.0
         for clause in clauses:
-            total += clause.value * self.weights[clause.link]
-        return total
+            value = clause.value * self.weights[clause.link]
+            if value > 0:
+                positive += value
+            else:
+                negative += value
+        return positive, negative
 
     def length_factor(self, entries: list[Entry]) -> float:
         return (PLAIN_LENGTH / len(entries)) ** self.weights["length"] if len(entries) > PLAIN_LENGTH else 1.0
@@ -71,34 +84,23 @@ class Engine:
         opinions: list[tuple[int, str]] = []
         counted: set[str] = set()
         start = turn = 0
-        cue_value, frame, link, asks = 0.0, "", "", False
+        frame, link, asks = "", "", False
         for index, entry in enumerate(entries):
             if entry.is_cue and entry.word not in counted:
                 counted.add(entry.word)
-                if entry.kind == "tears":
-                    tears.append(entry)
-                else:
-                    cues.append(entry)
-                    cue_value += entry.value
+                (tears if entry.kind == "tears" else cues).append(entry)
             if not entry.acts:
                 continue
             role = entry.role
             # 好 is a degree word in 好可怕, and an opinion in 真好.
-            if entry.is_opinion and not (role in DEGREES and entries[index + 1].is_opinion):
+            if entry.polarity and not (role in DEGREES and entries[index + 1].polarity):
                 opinions.append((index, frame))
             if role in _CLOSING:
                 if index > start or cues:
-                    sentence = "yes-no question" if asks else role if role in ENDS[2:] else "statement"
-                    value, phrases = cue_value * self.weights["cue"], []
-                    for at, its_frame in opinions:
-                        word = entries[at]
-                        roles = tuple(map(_role, entries[max(start, at - LOOK_BACK) : at + 2]))
-                        phrase = self._phrase(roles, word.kind, word.value > 0, its_frame, sentence)
-                        phrases.append((at, phrase))
-                        value += word.value * phrase.weight + phrase.pattern_worth
-                    clauses.append(Clause(index + (role in ENDS), sentence, link, cues, phrases, value))
-                    cues, opinions = [], []
-                    cue_value, frame, asks = 0.0, "", False
+                    sentence = "yes-no question" if asks else role if role in SENTENCES else "statement"
+                    stop = index + (role in ENDS)
+                    clauses.append(self._clause(entries, start, stop, sentence, link, cues, opinions))
+                    cues, opinions, frame, asks = [], [], "", False
                 start = index + 1
                 if role == "adversative":
                     for clause in clauses[turn:]:
@@ -113,7 +115,30 @@ class Engine:
             elif role == "question particle":
                 asks = True
         if tears:
-            moved = self.evidence(clauses) > self.weights["threshold"]
-            value = sum(entry.value for entry in tears) * self.weights["cue"]
-            clauses.append(Clause(len(entries), "statement", "moved" if moved else "", tears, [], value))
+            link = "moved" if self.evidence(clauses) > self.weights["threshold"] else ""
+            clauses.append(self._clause(entries, start, start, "statement", link, tears, []))
         return clauses
+
+    def _clause(
+        self,
+        entries: list[Entry],
+        start: int,
+        stop: int,
+        sentence: str,
+        link: str,
+        cues: list[Entry],
+        opinions: list[tuple[int, str]],
+    ) -> Clause:
+        if opinions:  # Negators and degree words then have work to do, and no value of their own.
+            cues = [cue for cue in cues if cue.role not in _MODIFIERS]
+        value, phrases = 0.0, []
+        for cue in cues:
+            value += cue.value
+        value *= self.cue_weights[sentence]
+        for at, frame in opinions:
+            word = entries[at]
+            around = look_around(tuple(map(_role, entries[max(start, at - LOOK_BACK) : at + 2])))
+            phrase = self._phrase(around, word.kind, word.polarity, frame, sentence)
+            phrases.append((at, phrase))
+            value += word.value * phrase.weight + phrase.pattern_worth
+        return Clause(stop, sentence, link, cues, phrases, value)

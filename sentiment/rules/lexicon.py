@@ -15,13 +15,13 @@ OPINIONS = ("adjective", "noun", "verb", "phrase")
 CUES = ("cue", "emoticon", "tears")
 """Kinds of word that count as they are, once in a comment."""
 DEGREES = ("extreme", "high", "moderate", "slight")
-FRAMES = ("rhetorical", "wish", "condition")
+MODIFIERS = ("negator", "negator after", *DEGREES, "degree after")
+FRAMES = ("rhetorical", "challenge", "wish", "condition")
 LINKS = ("concession", "adversative", "progressive")
 ENDS = ("pause", "statement", "exclamation", "question")
 ROLES = (
-    *("negator", "negator after", "degree after", "adverb", "copula", "target"),
-    *("particle", "question particle", "parallel", "plain"),
-    *DEGREES,
+    *MODIFIERS,
+    *("adverb", "copula", "target", "particle", "question particle", "parallel", "plain"),
     *FRAMES,
     *LINKS,
     *ENDS,
@@ -41,16 +41,28 @@ SHAPES = (
 """The patterns in the order in which they are tried. Each exists once for either polarity."""
 PATTERNS = tuple(shape.format(polarity) for shape in SHAPES for polarity in POLARITIES)
 
-_BY_CASE = ("negation", "statement", "exclamation", "question", *FRAMES)
+SENTENCES = ("statement", "exclamation", "question", "yes-no question")
+_BY_CASE = ("negation", *SENTENCES, *FRAMES)
 WEIGHTS = (
     *_BY_CASE,
     *(f"{name} {case}" for name in _BY_CASE for case in (*POLARITIES, "negated")),
+    *(f"{name} cue" for name in SENTENCES),
     *DEGREES,
     *LINKS,
-    *("degree after", "softened", "before adversative", "moved", "cue", "pattern", "word in pattern"),
+    *(
+        "degree after",
+        "softened",
+        "double negation",
+        "before adversative",
+        "moved",
+        "weaker side",
+        "pattern",
+        "word in pattern",
+    ),
     *("length", "threshold", "saturation"),
 )
 
+COLUMNS = ("entry", "value", "kind", "origin")
 MAX_VALUE = 100
 MAX_ENTRY_LENGTH = 40
 
@@ -111,6 +123,14 @@ def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
             )
             lexicon.update(path, rows)
     return lexicon
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[object]], more_columns: Sequence[str] = ()) -> None:
+    """Write rows of entry, value, kind and origin as a sorted lexicon file."""
+    lines = sorted(
+        "\t".join(f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row) for row in rows
+    )
+    path.write_text("\n".join(["\t".join((*COLUMNS, *more_columns)), *lines, ""]), "utf-8", newline="\n")
 
 
 def _number(text: str) -> float:

@@ -1,28 +1,42 @@
 """What the words around an opinion word do to it: negation, degree, pattern and type of sentence."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
-from sentiment.rules.lexicon import DEGREES, OPINIONS, SHAPES, Lexicon
+from sentiment.rules.lexicon import DEGREES, FRAMES, OPINIONS, SHAPES, Lexicon
 
 LOOK_BACK = 5
 """Entries before an opinion word that can act on it."""
 NEGATION_REACH = 2
-"""Ordinary words that may stand between a negator and the opinion word (没有 任何 人 支持)."""
+"""Ordinary words that may stand between a negator and the opinion word (没 让 我 失望)."""
 
-_SLOTS = {"negator": "negation", "copula": "是", **dict.fromkeys(DEGREES, "adverb")}
+_SLOTS = {"negator": "negation", "copula": "是", "target": "target"} | dict.fromkeys(
+    (*DEGREES, "adverb"), "adverb"
+)
+_BARRIERS = {*OPINIONS, *FRAMES, "emoticon"}
 _TRANSPARENT = {"adverb", "copula", "particle"}
+
+
+class Surroundings(NamedTuple):
+    """All that matters of an opinion word's neighbours. Offsets count from the opinion word."""
+
+    negators: tuple[int, ...]
+    degrees: tuple[tuple[str, int], ...]
+    slots: tuple[str, ...]
+    """The parts of a pattern that lead up to it."""
+    before_target: bool
 
 
 class Factor(NamedTuple):
     name: str
     value: float
     offset: int = 0
-    """Where the word that causes it stands, counted from the opinion word; 0 if there is none."""
+    """Where the word that causes it stands; 0 if there is none."""
 
 
 class Phrase(NamedTuple):
-    """An opinion word of value `v` in these surroundings is worth `v * weight + pattern_worth`."""
+    """An opinion word of value `v` in its surroundings is worth `v * weight + pattern_worth`."""
 
     factors: tuple[Factor, ...]
     weight: float
@@ -31,71 +45,70 @@ class Phrase(NamedTuple):
     pattern_worth: float
 
 
-def read_phrase(
-    lexicon: Lexicon, roles: tuple[str, ...], kind: str, commending: bool, frame: str, sentence: str
-) -> Phrase:
-    """Read an opinion word, which is the last but one of `roles`."""
+@lru_cache(maxsize=50_000)
+def look_around(roles: tuple[str, ...]) -> Surroundings:
+    """The surroundings of the opinion word that is the last but one of `roles`."""
     *before, _, after = roles
-    polarity = "commending" if commending else "derogatory"
+    negators = [1] if after == "negator after" else []
+    degrees = [(after, 1)] if after == "degree after" else []
+    slots: list[str] = []
+    gap = 0
+    for offset in range(-1, -len(before) - 1, -1):
+        role = before[offset]
+        if role in _BARRIERS or gap > NEGATION_REACH:
+            break
+        if not gap and role in _SLOTS:
+            slots.insert(0, _SLOTS[role])
+        if role == "negator":
+            negators.append(offset)
+        elif role in DEGREES:
+            if not gap and len(degrees) < 2:
+                degrees.append((role, offset))
+        elif role not in _TRANSPARENT:
+            gap += 1
+    return Surroundings(tuple(negators), tuple(degrees), tuple(slots), after == "target")
+
+
+def read_phrase(
+    lexicon: Lexicon, around: Surroundings, kind: str, case: str, frame: str, sentence: str
+) -> Phrase:
+    """The factors of an opinion word of one kind and case (commending, derogatory or negated)."""
 
     def factor(name: str, case: str = "", offset: int = 0) -> Factor:
         name = f"{name} {case}" if f"{name} {case}" in lexicon.weights else name
         return Factor(name, lexicon.weights.get(name, 1.0), offset)
 
-    negators, degrees = _modifiers(before, after)
-    negated = len(negators) % 2 == 1
-    factors = [factor(roles[offset - 2], offset=offset) for offset in degrees]
-    if negated and any(negators[0] < offset < 0 for offset in degrees):
-        factors.append(factor("softened"))  # 不太好, against 太不好
-
-    case = "negated" if negated else polarity
-    if sentence == "yes-no question":
-        frame, sentence = "rhetorical" if negated else frame, "question"  # 不香吗
+    pattern = _pattern(around, kind, "commending" if case == "commending" else "derogatory")
+    factors = [factor(role, offset=offset) for role, offset in around.degrees]
+    negation = []
+    if len(around.negators) % 2:
+        negation, case = [factor("negation", case, around.negators[0])], "negated"
+        if any(around.negators[0] < offset < 0 for _, offset in around.degrees):
+            factors.append(factor("softened"))  # 不太好, against 太不好
+        if sentence == "yes-no question" and not frame:
+            frame = "rhetorical"  # 不香吗
+    elif around.negators:
+        factors.append(factor("double negation", offset=around.negators[0]))
     if frame:
         factors.append(factor(frame, case))
-    if sentence != "statement" and (frame, sentence) != ("rhetorical", "question"):
-        factors.append(factor(sentence, case))
+    if not (frame in ("rhetorical", "challenge") and "question" in sentence):
+        factors += [weight for weight in [factor(sentence, case)] if weight.value != 1]
 
-    negation = [factor("negation", polarity, negators[0])] if negated else []
-    if negators and not negated:
-        factors.append(Factor("double negation", 1.0, negators[0]))
-    pattern = _pattern(before, f"{polarity} {kind}", after, polarity)
     word_factors, pattern_factors, pattern_worth = [*negation, *factors], [], 0.0
     if pattern in lexicon.patterns:
-        word_factors.append(factor("word in pattern"))
+        word_factors += [weight for weight in [factor("word in pattern")] if weight.value != 1]
         pattern_factors = [*([] if "negation" in pattern else negation), *factors, factor("pattern")]
         pattern_worth = lexicon.patterns[pattern] * _product(pattern_factors)
     return Phrase(tuple(word_factors), _product(word_factors), pattern, tuple(pattern_factors), pattern_worth)
 
 
-def _modifiers(before: list[str], after: str) -> tuple[list[int], list[int]]:
-    """The offsets of the negators and of the degree words that reach the opinion word."""
-    negators = [1] if after == "negator after" else []
-    degrees = [1] if after == "degree after" else []
-    gap = 0
-    for offset in range(-1, -len(before) - 1, -1):
-        role = before[offset]
-        if role == "negator":
-            negators.append(offset)
-        elif role in DEGREES:
-            if gap == 0 and len(degrees) < 2:
-                degrees.append(offset)
-        elif role in OPINIONS or role in ("emoticon", "wish", "condition", "rhetorical"):
-            break
-        elif role not in _TRANSPARENT and (gap := gap + 1) > NEGATION_REACH:
-            break
-    return negators, degrees
-
-
-def _pattern(before: list[str], word: str, after: str, polarity: str) -> str | None:
+def _pattern(around: Surroundings, kind: str, polarity: str) -> str | None:
     """The first pattern that fits. Adverbs that a pattern does not name may stand in it."""
-    slots = [_SLOTS.get(role, role) for role in before if role != "particle"]
-    for context in (slots, [slot for slot in slots if slot != "adverb"]):
+    for slots in (around.slots, [slot for slot in around.slots if slot != "adverb"]):
+        lead = " + ".join([*slots, f"{{}} {kind}"])
         for shape in SHAPES:
-            pattern = shape.format(polarity)
-            endings = (" + ".join([*context, word]), " + ".join([*context, word, after]))
-            if any(ending.endswith(pattern) for ending in endings):
-                return pattern
+            if lead.endswith(shape) or (around.before_target and f"{lead} + target".endswith(shape)):
+                return shape.format(polarity)
     return None
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from rjieba import tag
 
-from sentiment.rules.lexicon import CUES, DEGREES, ENDS, FRAMES, LINKS, OPINIONS, Lexicon
+from sentiment.rules.lexicon import CUES, ENDS, FRAMES, LINKS, MODIFIERS, OPINIONS, Lexicon
 
 MAX_CACHED_TOKENS = 200_000
+NAME_TAGS = ("nr", "ns", "nt", "nz")
+"""jieba's tags for people, places, organisations and other names."""
 _STEERING = {*FRAMES, *LINKS, *ENDS, "question particle"}
-_GLUE = {*DEGREES, "negator", "particle", "question particle", "degree after", "adverb", "copula"}
+_GLUE = {*MODIFIERS, "particle", "question particle", "adverb", "copula"}
 
 
 @dataclass(slots=True, eq=False)
@@ -21,7 +23,8 @@ class Entry:
     value: float = 0.0
     kind: str = ""
     is_cue: bool = False
-    is_opinion: bool = False
+    polarity: str = ""
+    """Only an opinion word has one: commending, derogatory, or negated if it holds its negator (不满)."""
     acts: bool = False
     """Whether it is an opinion word, or opens or closes something."""
 
@@ -75,10 +78,10 @@ class Vocabulary:
             end = next((end for end in ends if self._is_piece(token[start:end])), start + 1)
             pieces.append(token[start:end])
             start = end
-        opinions = [piece for piece in pieces if self._is_opinion(piece)]
-        if all(map(self._is_piece, pieces)) or any(len(opinion) > 1 for opinion in opinions):
+        if all(map(self._is_piece, pieces)):
             return pieces
-        return [token]
+        holds_opinion = any(len(piece) > 1 and self._is_opinion(piece) for piece in pieces)
+        return pieces if holds_opinion and not tag(token)[0][1].startswith(NAME_TAGS) else [token]
 
     def _is_opinion(self, word: str) -> bool:
         value, kind = self._words.get(word, (0.0, ""))
@@ -88,10 +91,23 @@ class Vocabulary:
         return self._is_opinion(word) or self._roles.get(word) in _GLUE
 
     def _entry(self, word: str) -> Entry:
-        value, kind = self._words.get(word, (0.0, ""))
+        value, kind = self._words.get(word) or self._emoticon(word)
         is_opinion = self._is_opinion(word)
         role = self._roles.get(word) or (kind if is_opinion else _part_of_speech(word, kind))
-        return Entry(word, role, value, kind, kind in CUES, is_opinion, is_opinion or role in _STEERING)
+        polarity = ""
+        if is_opinion:
+            polarity = "commending" if value > 0 else "negated" if word[0] in "不没" else "derogatory"
+        return Entry(word, role, value, kind, kind in CUES, polarity, is_opinion or role in _STEERING)
+
+    def _emoticon(self, word: str) -> tuple[float, str]:
+        """An unlisted emoticon counts as the one that it ends with: [小黄人坏笑] as [坏笑]."""
+        if word[0] == "[":
+            for ending in (word[start:] for start in range(1, len(word) - 1)):
+                if f"[{ending}" in self._words:
+                    return self._words[f"[{ending}"]
+                if self._is_opinion(ending[:-1]):
+                    return self._words[ending[:-1]][0], "emoticon"
+        return 0.0, ""
 
 
 def _part_of_speech(word: str, kind: str) -> str:

@@ -1,0 +1,181 @@
+"""Learning pattern and word values from labelled texts."""
+
+import math
+import random
+import statistics
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from rjieba import has_word, tag
+from scipy import optimize, sparse, special
+
+import lexicons
+from sentiment.filter import Filter
+from sentiment.rules.engine import Engine
+from sentiment.rules.explain import explain
+from sentiment.rules.lexicon import OPINIONS, PATTERNS, Lexicon
+from sentiment.rules.vocabulary import NAME_TAGS
+from weibo_pulse.text import segment
+
+MIN_TEXTS = 10
+"""A new word must stand in this many texts."""
+MIN_PATTERN_TEXTS = 5
+MIN_VALUE = 0.12
+"""New words that would be worth less are left out."""
+KEPT_SHARE = 0.6
+"""An opinion word keeps its sign and at least this share of its value."""
+SHARPNESS = 2.5
+"""The slope of the logistic loss at the threshold."""
+PULL = {"new": 10.0, "known": 5.0}
+"""How strongly a value is pulled towards 0, or towards the value that it had."""
+NOISE = 0.15
+"""The share of labels that no words explain (sarcasm, slips), which must not drag the values."""
+NEUTRAL_WEIGHT = 1.5
+UNLEARNED_TAGS = (*NAME_TAGS, "m", "q", "t")
+STEPS = 4
+
+
+class Example(NamedTuple):
+    tokens: list[str]
+    label: int
+    weight: float = 1.0
+
+
+class Learned(NamedTuple):
+    lexicon: Lexicon
+    pattern_counts: dict[str, tuple[int, int]]
+    """How often each pattern stands in equally many positive and negative texts."""
+
+    def pattern_rows(self) -> list[tuple[object, ...]]:
+        values = self.lexicon.patterns
+        return [
+            (name, values[name], "pattern", "induced", *count) for name, count in self.pattern_counts.items()
+        ]
+
+
+def prepare(texts: Sequence[str | None], labels: Sequence[int], weight: float = 1.0) -> dict[str, Example]:
+    """The texts that the filter keeps, by their cleaned form. One that recurs takes its commonest label."""
+    votes: dict[str, list[int]] = {}
+    for (skipped, cleaned), label in zip(map(Filter(), texts), labels, strict=True):
+        if not skipped:
+            votes.setdefault(cleaned, []).append(int(label))
+    return {
+        text: Example(tokens, statistics.mode(votes[text]), weight)
+        for text, tokens in zip(votes, segment(list(votes)), strict=True)
+    }
+
+
+def pattern_value(positive: int, negative: int) -> float:
+    """log10(A / B), with 1 added to both counts if either is zero."""
+    extra = 0 if positive and negative else 1
+    return math.log10((positive + extra) / (negative + extra))
+
+
+def learn(
+    base: Lexicon, examples: Sequence[Example], advance: Callable[[float], None] = lambda _: None
+) -> Learned:
+    """`base` with pattern values from counts, new cue words, and word values fitted to the labels."""
+    engine = Engine(base)
+    counts = count_patterns(engine, examples)
+    patterns = {pattern: round(pattern_value(*count), 3) for pattern, count in counts.items()}
+    advance(1)
+    new = _new_words(engine, examples)
+    lexicon = replace(base, patterns=base.patterns | patterns, words=base.words | new)
+    advance(1)
+    for _ in range(2):  # What is left after dropping the faint words is fitted again.
+        words = lexicon.words | _fit(Engine(lexicon), base, examples)
+        kept = {word: item for word, item in words.items() if word not in new or abs(item[0]) >= MIN_VALUE}
+        lexicon = replace(lexicon, words=kept)
+        advance(1)
+    return Learned(lexicon, counts)
+
+
+def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tuple[int, int]]:
+    """Each pattern's occurrences in two equally large samples, unless it is too rare to judge."""
+    sides = [[example.tokens for example in examples if example.label == label] for label in (1, -1)]
+    size = min(map(len, sides))
+    positive, negative = (
+        Counter(
+            phrase.pattern
+            for tokens in random.Random(0).sample(side, size)
+            for clause in engine.clauses(engine.vocabulary.entries(tokens))
+            for _, phrase in clause.phrases
+        )
+        for side in sides
+    )
+    return {p: (positive[p], negative[p]) for p in PATTERNS if positive[p] + negative[p] >= MIN_PATTERN_TEXTS}
+
+
+def _new_words(engine: Engine, examples: Sequence[Example]) -> dict[str, tuple[float, str]]:
+    """Frequent words that have no value yet. Names never get one."""
+    texts = Counter(
+        word
+        for example in examples
+        for word in {entry.word for entry in engine.vocabulary.entries(example.tokens)}
+    )
+    taken = {row[0] for row in lexicons.rows("names.tsv")} | engine.lexicon.words.keys()
+    return {
+        word: (0.0, "cue")
+        for word in sorted(texts.keys() - taken)
+        if texts[word] >= MIN_TEXTS and (word in engine.lexicon.roles or _may_learn(word))
+    }
+
+
+def _may_learn(word: str) -> bool:
+    """Dictionary words but names, numbers and dates; opening quotes; and emoji, but no half of a flag."""
+    if word.isalpha():
+        return has_word(word) and not word.isascii() and not tag(word)[0][1].startswith(UNLEARNED_TAGS)
+    return len(word) == 1 and (
+        word in '"“【《' or (word > "☀" and unicodedata.category(word) == "So" and not "🇦" <= word <= "🇿")
+    )
+
+
+def _fit(engine: Engine, base: Lexicon, examples: Sequence[Example]) -> dict[str, tuple[float, str]]:
+    """The values with which the evidence best falls beyond, or between, the two thresholds.
+
+    The evidence is a weighted sum of word values, so this is a ridge regression on weighted counts.
+    """
+    columns: dict[str, int] = {}
+    cells, fixed = [], np.zeros(len(examples))
+    for row, example in enumerate(examples):
+        explanation = explain(engine, example.tokens)
+        length = next((factor.value for factor in explanation.factors if factor.name == "length"), 1.0)
+        for term in (term for clause in explanation.clauses for term in clause.terms):
+            if term.entry not in engine.lexicon.words or base.words.get(term.entry, (1,))[0] == 0:
+                fixed[row] += term.worth * length
+            else:
+                cells.append((term.weight * length, row, columns.setdefault(term.entry, len(columns))))
+    if not cells:
+        return {}
+    amounts, rows, places = zip(*cells, strict=True)
+    counts = sparse.csr_array((amounts, (rows, places)), shape=(len(examples), len(columns)))
+
+    kinds = [engine.lexicon.words[word][1] for word in columns]
+    prior = np.array([base.words.get(word, (0.0,))[0] for word in columns])
+    pull = np.where(prior == 0, PULL["new"], PULL["known"])
+    signed = np.isin(kinds, (*OPINIONS, "tears"))
+    lower = np.where(signed & (prior > 0), prior * KEPT_SHARE, -np.inf)
+    upper = np.where(signed & (prior < 0), prior * KEPT_SHARE, np.inf)
+    labels = np.array([example.label for example in examples])
+    weights = np.array([example.weight for example in examples]) * np.where(labels == 0, NEUTRAL_WEIGHT, 1)
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        evidence = counts @ values + fixed
+        total, slope = pull @ (values - prior) ** 2 / 2, np.zeros_like(evidence)
+        for side in (1, -1):
+            beyond = np.where(labels == side, 1, -1)
+            right = special.expit(beyond * SHARPNESS * (side * evidence - engine.weights["threshold"]))
+            likelihood = NOISE + (1 - NOISE) * right
+            total -= weights @ np.log(likelihood)
+            slope -= weights * (1 - NOISE) * right * (1 - right) / likelihood * beyond * SHARPNESS * side
+        return total, counts.T @ slope + pull * (values - prior)
+
+    fitted = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=optimize.Bounds(lower, upper))
+    return {
+        word: (round(value, 2), kind)
+        for word, value, kind in zip(columns, fitted.x.tolist(), kinds, strict=True)
+    }
