@@ -90,6 +90,12 @@ class Store:
             record.origin = origin or record.origin
         return hasher
 
+    def adopt_key(self) -> None:
+        """Accept new rows under this user's hashing key from now on."""
+        if self.catalog().topics:
+            with self.editing() as catalog:
+                catalog.key_fingerprint = Hasher().fingerprint
+
     def note_crawl(self, topic: str, at: datetime, error: str | None) -> None:
         """Record how the latest crawl ended, for `status`."""
         with self.editing() as catalog:

@@ -48,10 +48,11 @@ def stamp(rows: pa.Table, now: datetime) -> pa.Table:
     return with_column(rows, "first_seen_at", rows["first_seen_at"].fill_null(pa.scalar(now, TIME)))
 
 
-def split_overlaps(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """Each comment once, and the copies that further sources hold, under the id of the comment.
+def split_overlaps(rows: pa.Table, seal: bool = False) -> tuple[pa.Table, pa.Table]:
+    """Each comment once, and the copies that further sources hold.
 
     The crawl's row is preferred, then one with a Weibo id. The order of arrival plays no part.
+    To `seal` gives each copy its comment's id, which still joins them once text and author are erased.
     """
     if len(pc.unique(rows["source"])) < 2:
         return rows.sort_by(_IN_TIME), rows.slice(0, 0)
@@ -61,6 +62,8 @@ def split_overlaps(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
     seen = micros(rows["first_seen_at"]).copy()
     np.minimum.at(seen, original, seen.copy())
     rows = with_column(rows, "first_seen_at", pa.array(seen[original], TIME))
+    if seal:
+        rows = with_column(rows, "comment_id", rows["comment_id"].take(original))
     is_original = original == np.arange(len(rows))
     return rows.filter(is_original).sort_by(_IN_TIME), rows.filter(~is_original).sort_by(_IN_TIME)
 

@@ -1,0 +1,95 @@
+"""The unit of work: merging, scoring and aggregating one topic's comments of one UTC day."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sentiment.scorer import Scorer, load_scorer
+from weibo_pulse import times
+from weibo_pulse.arrays import mask
+from weibo_pulse.errors import PulseError
+from weibo_pulse.series.aggregate import aggregate
+from weibo_pulse.settings import TopicSettings
+from weibo_pulse.store import Store, Transaction
+from weibo_pulse.store.disk import read_parquet
+from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
+from weibo_pulse.store.retention import erased
+from weibo_pulse.store.transaction import Changes
+from weibo_pulse.tables import COMMENTS, OVERLAPS
+
+
+@dataclass
+class DayJob:
+    """All that a worker needs. It holds no secret and no comment, and may be run more than once."""
+
+    root: Path
+    topic: str
+    day: date
+    settings: TopicSettings
+    scorer_version: str
+    now: datetime | None
+    """The time to record as `first_seen_at`, where the clock is simulated."""
+    erase: bool
+    replaced: list[str]
+    """The sources whose stored rows are dropped."""
+    parts: list[Path] = field(default_factory=list)
+    """The day's inbox files, oldest first."""
+    rows: int = 0
+    """About how many comments it will score."""
+
+
+@dataclass
+class DayResult:
+    day: date
+    comments: int
+    scored: int
+    totals: pa.Table
+    changes: Changes
+
+
+def scorer_for(settings: TopicSettings) -> Scorer:
+    return load_scorer(settings.model, settings.lexicon, settings.exclude)
+
+
+def build_day(job: DayJob) -> DayResult:
+    """Stage the day's new files, and return its bin totals. Nothing that readers see is changed."""
+    store = Store(job.root)
+    stored = [store.read_file(table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)]
+    arrived = [read_parquet(part, COMMENTS) for part in job.parts]
+    rows = merge_sightings(
+        pa.concat_tables(stored), pa.concat_tables([stored[0][:0], *arrived]), job.replaced
+    )
+    rows, scored = _scored(rows, job)
+    comments, overlaps = split_overlaps(stamp(rows, job.now or times.now()), seal=job.erase)
+    totals = aggregate(comments)
+
+    transaction = Transaction(store, job.topic)
+    for table, old, new in zip((COMMENTS, OVERLAPS), stored, (comments, overlaps), strict=True):
+        new = erased(table, new) if job.erase else new
+        if not new.equals(old):
+            transaction.put(table, new, job.day)
+    return DayResult(job.day, len(comments), scored, totals, transaction.changes)
+
+
+def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, int]:
+    """Score the rows that this scorer has not scored yet. Those whose text is erased keep their scores."""
+    due = ~mask(pc.equal(rows["scorer_version"], job.scorer_version)) & mask(rows["text"].is_valid())
+    if not due.any():
+        return rows, 0
+    scorer = scorer_for(job.settings)
+    if scorer.version != job.scorer_version:
+        raise PulseError(
+            f"A worker has scorer {scorer.version}, but the build began with {job.scorer_version}.",
+            "Give every worker the same release, model and lexicon, and build again.",
+        )
+    fresh = rows.filter(due)
+    scores = scorer.score(fresh["text"].to_pylist())
+    fresh = fresh.drop_columns(scores.column_names)
+    for name in scores.column_names:
+        fresh = fresh.append_column(name, scores[name])
+    fresh = COMMENTS.conform(fresh, scorer_version=scorer.version)
+    return pa.concat_tables([rows.filter(~due), fresh]), int(np.sum(due))
