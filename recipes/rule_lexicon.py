@@ -7,15 +7,13 @@ With `--hold-back` it writes nothing, and measures on a tenth of the training ro
 import argparse
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 import lexicons
 from benchmarks.data import reference
-from sentiment.evaluation import measure
-from sentiment.rules.engine import Engine
-from sentiment.rules.learn import STEPS, Example, learn, prepare
-from sentiment.rules.lexicon import load_lexicon, write_rows
+from sentiment.rules.learn import STEPS, Example, learn, macro_f1, prepare
+from sentiment.rules.lexicon import load_lexicon
+from sentiment.rules.rows import write_rows
 from weibo_pulse.progress import progress
 from weibo_pulse.text import clean
 
@@ -52,14 +50,11 @@ def main() -> None:
         example for part in sources.values() for n, example in enumerate(part) if n % 10 or not hold_back
     ]
     with progress("Learning", STEPS) as advance:
-        learned = learn(base, examples, advance)
+        learned = learn(base, examples, advance, dictionary_only=True)
 
     if hold_back:
-        engine = Engine(learned.lexicon)
         for name, part in sources.items():
-            scores = np.array([engine.score(example.tokens) for example in part[::10]])
-            result = measure(np.array([example.label for example in part[::10]]), np.sign(scores), scores)
-            print(f"{name}: macro-F1 {result['macro_f1']['value']:.3f}")
+            print(f"{name}: macro-F1 {macro_f1(learned.lexicon, part[::10]):.3f}")
         return
 
     def origin(word: str, value: float) -> tuple[object, ...]:

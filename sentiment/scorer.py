@@ -12,6 +12,7 @@ import lexicons
 from sentiment.classifier import Classifier
 from sentiment.filter import Filter
 from sentiment.rules.engine import ENGINE_VERSION, Engine
+from sentiment.rules.explain import Explanation, explain
 from sentiment.rules.lexicon import load_lexicon
 from weibo_pulse.text import CLEANING_VERSION, segment
 
@@ -38,6 +39,11 @@ class Scorer:
         place = np.array(places, np.intp)[rows]
         scores = self._score_cleaned(list(kept)).take(pa.array(place, mask=place < 0))
         return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
+
+    def explain(self, text: str | None) -> Explanation | None:
+        """How a text's `rule_score` comes about; None if the text is skipped."""
+        skipped, cleaned = self.filter(text)
+        return None if skipped else explain(self.rules, segment([cleaned])[0])
 
     def _score_cleaned(self, cleaned: list[str]) -> pa.Table:
         probabilities = np.empty((len(cleaned), 3), np.float32)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sentiment.rules.engine import Clause, Engine
 from sentiment.rules.phrases import Factor
@@ -47,6 +47,16 @@ class Explanation(NamedTuple):
     clauses: list[Part]
     factors: list[Weight]
     score: float
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data. A term `adds` its value times its factors, which here include the comment's."""
+
+        def describe(term: Term) -> dict[str, Any]:
+            term = term._replace(factors=term.factors + self.factors)
+            return term._asdict() | {"factors": [f._asdict() for f in term.factors], "adds": term.worth + 0.0}
+
+        clauses = [part._asdict() | {"terms": list(map(describe, part.terms))} for part in self.clauses]
+        return {"clauses": clauses, "rule_score": self.score}
 
 
 def explain(engine: Engine, tokens: list[str]) -> Explanation:

@@ -14,16 +14,15 @@ from rjieba import has_word, tag
 from scipy import optimize, sparse, special
 
 import lexicons
+from sentiment.evaluation import measure
 from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
 from sentiment.rules.explain import explain
-from sentiment.rules.lexicon import OPINIONS, PATTERNS, Lexicon
-from sentiment.rules.vocabulary import NAME_TAGS
+from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, OPINIONS, PATTERNS, Lexicon
 from weibo_pulse.text import segment
 
-MIN_TEXTS = 10
-"""A new word must stand in this many texts."""
-MIN_PATTERN_TEXTS = 5
+MIN_TEXTS = (3, 10)
+"""A new word must stand in a thousandth of the texts, within these bounds."""
 MIN_VALUE = 0.12
 """New words that would be worth less are left out."""
 KEPT_SHARE = 0.6
@@ -35,7 +34,8 @@ PULL = {"new": 10.0, "known": 5.0}
 NOISE = 0.15
 """The share of labels that no words explain (sarcasm, slips), which must not drag the values."""
 NEUTRAL_WEIGHT = 1.5
-UNLEARNED_TAGS = (*NAME_TAGS, "m", "q", "t")
+UNLEARNED_TAGS = ("nr", "ns", "nt", "nz", "m", "q", "t")
+"""jieba's tags for people, places, organisations, other names, numbers, measures and times."""
 STEPS = 4
 
 
@@ -76,14 +76,20 @@ def pattern_value(positive: int, negative: int) -> float:
 
 
 def learn(
-    base: Lexicon, examples: Sequence[Example], advance: Callable[[float], None] = lambda _: None
+    base: Lexicon,
+    examples: Sequence[Example],
+    advance: Callable[[float], None],
+    dictionary_only: bool = False,
 ) -> Learned:
-    """`base` with pattern values from counts, new cue words, and word values fitted to the labels."""
+    """`base` with pattern values from counts, new cue words, and word values fitted to the labels.
+
+    `dictionary_only` leaves out words that jieba does not know: slang, but also scraps and new names.
+    """
     engine = Engine(base)
     counts = count_patterns(engine, examples)
     patterns = {pattern: round(pattern_value(*count), 3) for pattern, count in counts.items()}
     advance(1)
-    new = _new_words(engine, examples)
+    new = dict.fromkeys(_new_words(engine, examples, dictionary_only), (0.0, "cue"))
     lexicon = replace(base, patterns=base.patterns | patterns, words=base.words | new)
     advance(1)
     for _ in range(2):  # What is left after dropping the faint words is fitted again.
@@ -94,8 +100,17 @@ def learn(
     return Learned(lexicon, counts)
 
 
+def macro_f1(lexicon: Lexicon, examples: Sequence[Example]) -> float:
+    """By the sign of the score, over the classes that the examples hold."""
+    engine = Engine(lexicon)
+    scores = np.array([engine.score(example.tokens) for example in examples])
+    return measure(np.array([example.label for example in examples]), np.sign(scores), scores)["macro_f1"][
+        "value"
+    ]
+
+
 def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tuple[int, int]]:
-    """Each pattern's occurrences in two equally large samples, unless it is too rare to judge."""
+    """Each pattern's occurrences in two equally large samples."""
     sides = [[example.tokens for example in examples if example.label == label] for label in (1, -1)]
     size = min(map(len, sides))
     positive, negative = (
@@ -107,31 +122,33 @@ def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tup
         )
         for side in sides
     )
-    return {p: (positive[p], negative[p]) for p in PATTERNS if positive[p] + negative[p] >= MIN_PATTERN_TEXTS}
+    return {p: (positive[p], negative[p]) for p in PATTERNS if positive[p] or negative[p]}
 
 
-def _new_words(engine: Engine, examples: Sequence[Example]) -> dict[str, tuple[float, str]]:
+def _new_words(engine: Engine, examples: Sequence[Example], dictionary_only: bool) -> list[str]:
     """Frequent words that have no value yet. Names never get one."""
     texts = Counter(
         word
         for example in examples
         for word in {entry.word for entry in engine.vocabulary.entries(example.tokens)}
     )
+    enough = max(MIN_TEXTS[0], min(MIN_TEXTS[1], len(examples) // 1000))
     taken = {row[0] for row in lexicons.rows("names.tsv")} | engine.lexicon.words.keys()
-    return {
-        word: (0.0, "cue")
+    return [
+        word
         for word in sorted(texts.keys() - taken)
-        if texts[word] >= MIN_TEXTS and (word in engine.lexicon.roles or _may_learn(word))
-    }
+        if texts[word] >= enough and (word in engine.lexicon.roles or _may_learn(word, dictionary_only))
+    ]
 
 
-def _may_learn(word: str) -> bool:
-    """Dictionary words but names, numbers and dates; opening quotes; and emoji, but no half of a flag."""
-    if word.isalpha():
-        return has_word(word) and not word.isascii() and not tag(word)[0][1].startswith(UNLEARNED_TAGS)
-    return len(word) == 1 and (
-        word in '"“【《' or (word > "☀" and unicodedata.category(word) == "So" and not "🇦" <= word <= "🇿")
-    )
+def _may_learn(word: str, dictionary_only: bool) -> bool:
+    """Words but names, numbers and dates; opening quotes; and emoji, but no half of a flag."""
+    if not word.isalpha():
+        is_emoji = len(word) == 1 and word >= "☀" and unicodedata.category(word) == "So"
+        return word in ("“", "【", "《") or (is_emoji and not "🇦" <= word <= "🇿")
+    if has_word(word):
+        return not tag(word)[0][1].startswith(UNLEARNED_TAGS)
+    return not dictionary_only and len(word) <= MAX_ENTRY_LENGTH
 
 
 def _fit(engine: Engine, base: Lexicon, examples: Sequence[Example]) -> dict[str, tuple[float, str]]:

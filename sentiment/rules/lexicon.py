@@ -1,12 +1,13 @@
-"""The lexicon: words, grammar, patterns and weights, all read from rows of `entry, value, kind`."""
+"""The lexicon: words, grammar, patterns and weights, all made of rows of entry, value and kind."""
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import lexicons
+from sentiment.rules.rows import Row, read_rows
 from weibo_pulse.errors import PulseError
 from weibo_pulse.text import fold
 
@@ -14,18 +15,14 @@ OPINIONS = ("adjective", "noun", "verb", "phrase")
 """Kinds of word that negators, degree words and the type of sentence act on."""
 CUES = ("cue", "emoticon", "tears")
 """Kinds of word that count as they are, once in a comment."""
+
 DEGREES = ("extreme", "high", "moderate", "slight")
 MODIFIERS = ("negator", "negator after", *DEGREES, "degree after")
 FRAMES = ("rhetorical", "challenge", "wish", "condition")
 LINKS = ("concession", "adversative", "progressive")
 ENDS = ("pause", "statement", "exclamation", "question")
-ROLES = (
-    *MODIFIERS,
-    *("adverb", "copula", "target", "particle", "question particle", "parallel", "plain"),
-    *FRAMES,
-    *LINKS,
-    *ENDS,
-)
+_OTHER_ROLES = ("adverb", "copula", "target", "particle", "question particle", "parallel", "plain")
+ROLES = (*MODIFIERS, *FRAMES, *LINKS, *ENDS, *_OTHER_ROLES)
 
 POLARITIES = ("commending", "derogatory")
 SHAPES = (
@@ -43,28 +40,19 @@ PATTERNS = tuple(shape.format(polarity) for shape in SHAPES for polarity in POLA
 
 SENTENCES = ("statement", "exclamation", "question", "yes-no question")
 _BY_CASE = ("negation", *SENTENCES, *FRAMES)
+_SCALES = {"length": 1, "threshold": 100, "saturation": 100}
+"""Weights that are no factors, each with its greatest value. Their least is 0."""
 WEIGHTS = (
     *_BY_CASE,
     *(f"{name} {case}" for name in _BY_CASE for case in (*POLARITIES, "negated")),
     *(f"{name} cue" for name in SENTENCES),
-    *DEGREES,
-    *LINKS,
-    *(
-        "degree after",
-        "softened",
-        "double negation",
-        "before adversative",
-        "moved",
-        "weaker side",
-        "pattern",
-        "word in pattern",
-    ),
-    *("length", "threshold", "saturation"),
+    *(*DEGREES, "degree after", "softened", "double negation"),
+    *(*LINKS, "before adversative", "moved", "weaker side"),
+    *("pattern", "word in pattern", *_SCALES),
 )
 
-COLUMNS = ("entry", "value", "kind", "origin")
 MAX_VALUE = 100
-MAX_ENTRY_LENGTH = 40
+MAX_ENTRY_LENGTH = 60
 
 
 @dataclass
@@ -75,36 +63,51 @@ class Lexicon:
     patterns: dict[str, float] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
 
+    def rows(self) -> Iterator[Row]:
+        yield from ((entry, "", role) for entry, role in self.roles.items())
+        yield from ((entry, value, kind) for entry, (value, kind) in self.words.items())
+        yield from ((entry, value, "pattern") for entry, value in self.patterns.items())
+        yield from ((entry, value, "weight") for entry, value in self.weights.items())
+
     def digest(self) -> str:
         """A hash of the content, whatever the files' paths, order or line endings."""
-        content = [sorted(part.items()) for part in (self.words, self.roles, self.patterns, self.weights)]
-        return hashlib.sha256(ascii(content).encode()).hexdigest()
+        return hashlib.sha256(repr(sorted(map(repr, self.rows()))).encode()).hexdigest()
 
-    def update(self, path: Path, rows: Iterable[tuple[int, Sequence[str]]]) -> None:
-        """Add or override entries from numbered rows of a file."""
-        for number, cells in rows:
+    def read(self, path: Path) -> None:
+        """Add a file's entries, over those that are there."""
+        first: dict[tuple[str, bool], tuple[int, str, str]] = {}
+        rows = sorted(read_rows(path), key=lambda row: row[3] not in ROLES)  # a role clears a word's value
+        for number, written, value, kind in rows:
+            entry = " ".join(fold(written).split())
             try:
-                self.add(*cells[:3])
+                earlier, *same = first.setdefault((entry, kind in ROLES), (number, value, kind))
+                if same != [value, kind]:
+                    raise ValueError(f"{entry} already has another value or kind in line {earlier}")
+                self.add(entry, value, kind)
             except ValueError as error:
                 raise PulseError(
                     f"{path}, line {number}: {error}.",
-                    "Mend the line. It holds an entry, its value and optionally its kind, as in: 给力,1.5,adjective",
+                    "Mend the line. It holds an entry, its value and perhaps its kind: 给力,1.5,adjective",
                 ) from None
 
-    def add(self, entry: str, value: str = "", kind: str = "") -> None:
-        """Add one row. Without a kind, a word keeps the one it has, or else is a phrase."""
-        if not 0 < len(entry) <= MAX_ENTRY_LENGTH + 20 * (kind == "pattern"):
+    def add(self, entry: str, value: str, kind: str = "") -> None:
+        """Add one row. Without a kind, an opinion word or emoticon keeps its own, and others are phrases."""
+        if not 0 < len(entry) <= MAX_ENTRY_LENGTH:
             raise ValueError(f"an entry must have 1 to {MAX_ENTRY_LENGTH} characters")
+        if not kind and (kind := self.words.get(entry, (0, "cue"))[1]) == "cue":
+            kind = "emoticon" if entry[0] == "[" else "phrase"
         if kind in OPINIONS or kind in CUES:
             self.words[entry] = _number(value), kind
-        elif not kind:
-            self.words[entry] = _number(value), "emoticon" if entry[0] == "[" else "phrase"
         elif kind in ROLES:
+            if value:
+                raise ValueError(f"a word of the kind {kind} takes no value; its factor is a weight")
             self.roles[entry] = kind
+            self.words.pop(entry, None)
         elif kind == "pattern":
             self.patterns[_one_of(PATTERNS, entry, kind)] = _number(value)
         elif kind == "weight":
-            self.weights[_one_of(WEIGHTS, entry, kind)] = _number(value)
+            limits = (0, _SCALES[entry]) if entry in _SCALES else ()
+            self.weights[_one_of(WEIGHTS, entry, kind)] = _number(value, *limits)
         else:
             _one_of((*OPINIONS, *CUES, *ROLES, "pattern", "weight"), kind, "kind")
 
@@ -115,35 +118,25 @@ def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
     if profile not in profiles:
         raise PulseError(f"There is no profile {profile!r}.", f"Choose from: {', '.join(sorted(profiles))}.")
     lexicon = Lexicon()
-    for path in (lexicons.FOLDER / "words.tsv", lexicons.FOLDER / "grammar.tsv", profiles[profile], own):
+    for path in (lexicons.FOLDER / "grammar.tsv", lexicons.FOLDER / "words.tsv", profiles[profile], own):
         if path:
-            lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1)
-            rows = (
-                (n, line.split("\t")) for n, line in lines if line and not line.startswith(("# ", "entry\t"))
-            )
-            lexicon.update(path, rows)
+            lexicon.read(path)
     return lexicon
 
 
-def write_rows(path: Path, rows: Iterable[Sequence[object]], more_columns: Sequence[str] = ()) -> None:
-    """Write rows of entry, value, kind and origin as a sorted lexicon file."""
-    lines = sorted(
-        "\t".join(f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row) for row in rows
-    )
-    path.write_text("\n".join(["\t".join((*COLUMNS, *more_columns)), *lines, ""]), "utf-8", newline="\n")
-
-
-def _number(text: str) -> float:
+def _number(text: str, least: float = -MAX_VALUE, most: float = MAX_VALUE) -> float:
     try:
-        number = float(text)
+        number = float(text.replace("−", "-").replace(",", "."))
     except ValueError:
         number = math.nan
-    if not abs(number) <= MAX_VALUE:
-        raise ValueError(f"the value {text[:20]!r} is not a number from -{MAX_VALUE} to {MAX_VALUE}")
-    return number
+    if not least <= number <= most:
+        raise ValueError(
+            f"{text[:20]!r} is not a number from {least} to {most}" if text else "it has no value"
+        )
+    return number + 0.0  # never -0.0
 
 
 def _one_of(names: Sequence[str], name: str, what: str) -> str:
     if name not in names:
-        raise ValueError(f"{name[:60]!r} is not a known {what} ({'; '.join(names)})")
+        raise ValueError(f"{name[:MAX_ENTRY_LENGTH]!r} is no {what} (there are: {', '.join(names)})")
     return name

@@ -4,9 +4,9 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from sentiment.rules.lexicon import DEGREES, FRAMES, OPINIONS, SHAPES, Lexicon
+from sentiment.rules.lexicon import DEGREES, FRAMES, SHAPES, Lexicon
 
-LOOK_BACK = 5
+LOOK_BACK = 4
 """Entries before an opinion word that can act on it."""
 NEGATION_REACH = 2
 """Ordinary words that may stand between a negator and the opinion word (没 让 我 失望)."""
@@ -14,7 +14,7 @@ NEGATION_REACH = 2
 _SLOTS = {"negator": "negation", "copula": "是", "target": "target"} | dict.fromkeys(
     (*DEGREES, "adverb"), "adverb"
 )
-_BARRIERS = {*OPINIONS, *FRAMES, "emoticon"}
+_BARRIERS = {"opinion", *FRAMES}
 _TRANSPARENT = {"adverb", "copula", "particle"}
 
 

@@ -1,25 +1,27 @@
 """From jieba's tokens to the lexicon's entries, which may span several tokens or lie inside one."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
-from rjieba import tag
+from rjieba import has_word, tag
 
 from sentiment.rules.lexicon import CUES, ENDS, FRAMES, LINKS, MODIFIERS, OPINIONS, Lexicon
 
 MAX_CACHED_TOKENS = 200_000
-NAME_TAGS = ("nr", "ns", "nt", "nz")
-"""jieba's tags for people, places, organisations and other names."""
+
 _STEERING = {*FRAMES, *LINKS, *ENDS, "question particle"}
 _GLUE = {*MODIFIERS, "particle", "question particle", "adverb", "copula"}
+_PRONOUNS = set("我你您他她")
+_ROLE_OF_TAG = {"n": "target", "r": "target", "d": "adverb"}
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True)
 class Entry:
     """A word as the engine sees it."""
 
     word: str
     role: str
-    """Its part in the grammar; for an opinion word without one, its kind."""
+    """Its part in the grammar, or else `opinion`, `target`, `adverb` or `plain`."""
     value: float = 0.0
     kind: str = ""
     is_cue: bool = False
@@ -36,20 +38,20 @@ class Vocabulary:
         self._words = lexicon.words
         self._roles = {**lexicon.roles, " ": "pause"}
         self._known = self._words.keys() | self._roles.keys()
-        self._beginnings = {word[:end] for word in self._known for end in range(1, len(word))}
-        self._longest = max(map(len, self._known))
-        self._joinable = self._known | self._beginnings
+        self._beginnings = self._known | {word[:end] for word in self._known for end in range(2, len(word))}
+        self._opinions = {word for word, (value, kind) in self._words.items() if value and kind in OPINIONS}
+        self._pieces = self._opinions | {word for word, role in self._roles.items() if role in _GLUE}
         self._cache: dict[str, tuple[Entry, ...]] = {}
 
     def entries(self, tokens: list[str]) -> list[Entry]:
         """The entries of a text, in order. Together they spell the text."""
-        cache, joinable, known = self._cache, self._joinable, self._known
+        cache, beginnings, known = self._cache, self._beginnings, self._known
         entries: list[Entry] = []
         index, last = 0, len(tokens) - 1
         while index <= last:
             word = joined = tokens[index]
             ahead = index
-            while ahead < last and (joined := joined + tokens[ahead + 1]) in joinable:
+            while ahead < last and (joined := joined + tokens[ahead + 1]) in beginnings:
                 ahead += 1
                 if joined in known:
                     word, index = joined, ahead
@@ -60,12 +62,7 @@ class Vocabulary:
     def _learn(self, token: str) -> tuple[Entry, ...]:
         if len(self._cache) >= MAX_CACHED_TOKENS:
             self._cache.clear()
-        pieces = self._split(token)
-        if len(pieces) == 1:
-            entries: tuple[Entry, ...] = (self._entry(token),)
-        else:
-            entries = tuple(e for piece in pieces for e in self._cache.get(piece) or self._learn(piece))
-        self._cache[token] = entries
+        self._cache[token] = entries = tuple(map(self._entry, self._split(token)))
         return entries
 
     def _split(self, token: str) -> list[str]:
@@ -74,45 +71,39 @@ class Vocabulary:
             return [token]
         pieces, start = [], 0
         while start < len(token):
-            ends = range(min(len(token), start + self._longest), start + 1, -1)
-            end = next((end for end in ends if self._is_piece(token[start:end])), start + 1)
-            pieces.append(token[start:end])
-            start = end
-        if all(map(self._is_piece, pieces)):
+            stop = end = start + 1
+            while end < len(token) and token[start : (end := end + 1)] in self._beginnings:
+                if token[start:end] in self._pieces:
+                    stop = end
+            pieces.append(token[start:stop])
+            start = stop
+        if self._pieces.issuperset(pieces):
             return pieces
-        holds_opinion = any(len(piece) > 1 and self._is_opinion(piece) for piece in pieces)
-        return pieces if holds_opinion and not tag(token)[0][1].startswith(NAME_TAGS) else [token]
-
-    def _is_opinion(self, word: str) -> bool:
-        value, kind = self._words.get(word, (0.0, ""))
-        return kind in OPINIONS and value != 0
-
-    def _is_piece(self, word: str) -> bool:
-        return self._is_opinion(word) or self._roles.get(word) in _GLUE
+        if not any(len(piece) > 1 and piece in self._opinions for piece in pieces):
+            return [token]
+        # An opinion beside other words (态度恶劣, 谢谢您), as against a chance overlap (野生动物).
+        runs = groupby(pieces, key=lambda piece: len(piece) > 1 or self._roles.get(piece) in _GLUE)
+        pieces = [piece for apart, run in runs for piece in (run if apart else ["".join(run)])]
+        whole = (
+            piece in self._pieces or piece in _PRONOUNS or (piece[1:] and has_word(piece)) for piece in pieces
+        )
+        return pieces if all(whole) else [token]
 
     def _entry(self, word: str) -> Entry:
-        value, kind = self._words.get(word) or self._emoticon(word)
-        is_opinion = self._is_opinion(word)
-        role = self._roles.get(word) or (kind if is_opinion else _part_of_speech(word, kind))
-        polarity = ""
-        if is_opinion:
+        value, kind = self._words.get(word) or (self._emoticon(word) if word[0] == "[" else (0.0, ""))
+        role, polarity = self._roles.get(word), ""
+        if word in self._opinions:
             polarity = "commending" if value > 0 else "negated" if word[0] in "不没" else "derogatory"
-        return Entry(word, role, value, kind, kind in CUES, polarity, is_opinion or role in _STEERING)
+        if not role and (polarity or kind in ("emoticon", "tears")):
+            role = "opinion"
+        role = role or ("target" if word[0] == "#" else _ROLE_OF_TAG.get(tag(word)[-1][1][0], "plain"))
+        return Entry(word, role, value, kind, kind in CUES, polarity, bool(polarity) or role in _STEERING)
 
     def _emoticon(self, word: str) -> tuple[float, str]:
         """An unlisted emoticon counts as the one that it ends with: [小黄人坏笑] as [坏笑]."""
-        if word[0] == "[":
-            for ending in (word[start:] for start in range(1, len(word) - 1)):
-                if f"[{ending}" in self._words:
-                    return self._words[f"[{ending}"]
-                if self._is_opinion(ending[:-1]):
-                    return self._words[ending[:-1]][0], "emoticon"
+        for ending in (word[start:-1] for start in range(1, len(word) - 1)):
+            if f"[{ending}]" in self._words:
+                return self._words[f"[{ending}]"]
+            if ending in self._opinions:
+                return self._words[ending][0], "emoticon"
         return 0.0, ""
-
-
-def _part_of_speech(word: str, kind: str) -> str:
-    if kind in ("emoticon", "tears") or word[0] == "[":
-        return "emoticon"
-    if word[0] == "#":
-        return "target"
-    return {"n": "target", "r": "target", "d": "adverb"}.get(tag(word)[-1][1][0], "plain")

@@ -1,0 +1,91 @@
+"""Lexicon files: lines of entry, value and kind, as an editor or a spreadsheet saves them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from weibo_pulse.errors import PulseError
+from weibo_pulse.text import TOPIC_TAG, fold
+
+Row = tuple[str, float | str, str]
+
+MAX_BYTES = 20_000_000
+MAX_LINE_LENGTH = 10_000
+DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
+_HEADINGS = (
+    {"entry", "word", "词", "词语", "词条"},
+    {"value", "score", "值", "分值", "分数", "情感值"},
+    {"kind", "类型", "词性"},
+)
+_COMMENT = re.compile(rf"(?!{TOPIC_TAG}[\s,;])#|sep=.$")
+_SEPARATOR = re.compile(r"(?<=.)[,;|，；]")
+
+
+def read_lines(path: Path, encodings: Sequence[str] = ("utf_8", "gb18030", "utf_16")) -> list[str]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise PulseError(f"Cannot read the word list {path}: {error.strerror}.", "Check its path.") from None
+    if len(content) > MAX_BYTES:
+        raise PulseError(f"{path} is over {MAX_BYTES // 10**6} MB.", "Check that it is a word list.")
+    text = from_bytes(content, cp_isolation=list(encodings), threshold=100, enable_fallback=False).best()
+    if text is None or "\0" in str(text):
+        raise PulseError(f"{path} is not a text file.", "Save it as CSV or tab-separated text, in UTF-8.")
+    return re.split("\r\n?|\n", str(text).lstrip("\ufeff"))
+
+
+def read_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
+    """Line number, entry, value and kind. A header is optional; what stands above one is a title."""
+    rows = [
+        (number, cells)
+        for number, line in enumerate(read_lines(path), 1)
+        if not _COMMENT.match(line) and any(cells := _cells(line[:MAX_LINE_LENGTH]))
+    ]
+    places: Sequence[int | None] = (0, 1, 2)
+    for index, (_, cells) in enumerate(rows[:10]):
+        found = [
+            next((n for n, cell in enumerate(cells) if fold(cell) in names), None) for names in _HEADINGS
+        ]
+        if None not in found[:2]:
+            places, rows = found, [row for row in rows[index:] if row[1] != cells]
+            break
+    for number, cells in rows:
+        entry, value, kind = [cells[n] if n is not None and n < len(cells) else "" for n in places]
+        yield number, entry, fold(value), fold(kind)
+
+
+def _cells(line: str) -> list[str]:
+    separator = "\t" if "\t" in line else found[0] if (found := _SEPARATOR.search(line)) else None
+    cells = (
+        next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
+        if '"' in line
+        else line.split(separator)
+    )
+    return [cell.strip() for cell in cells]
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, a place where a lexicon cannot or must not be written."""
+    if path.suffix.lower() not in DELIMITERS:
+        raise PulseError(
+            f"A lexicon is plain text, and {path} is not.", "End its name in .tsv, .csv or .txt."
+        )
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise PulseError(f"{path} is also an input, and would be overwritten.", "Choose another --output.")
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[object]], more_columns: Sequence[str] = ()) -> None:
+    """Write rows of entry, value, kind and origin as a sorted lexicon file."""
+    cells = sorted([f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)
+    text, delimiter = io.StringIO(), DELIMITERS[path.suffix.lower()]
+    header = ["entry", "value", "kind", "origin", *more_columns]
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([header, *cells])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.tmp")
+    unfinished.write_bytes(text.getvalue().encode("utf-8-sig" if delimiter == "," else "utf-8"))
+    unfinished.replace(path)
