@@ -1,0 +1,86 @@
+"""From cells of any type to Arrow columns, and the marks that keep a spreadsheet from altering them."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.arrays import Values
+from weibo_pulse.errors import PulseError
+
+MAX_COLUMNS = 1_000
+NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+_FORMULA = r"['\s]*[-=+@＝＋－＠]"
+_FRAGILE_DIGITS = r"(?:[0-9]{12,}|0[0-9]+)\t*"
+
+
+class Row(NamedTuple):
+    sheet: str
+    line: int
+    cells: list[Any]
+
+
+class Block(NamedTuple):
+    """Consecutive rows under one header."""
+
+    rows: pa.Table
+    lines: np.ndarray
+    """Where each row starts in the file."""
+    sheet: str = ""
+    broken: Sequence[int] = ()
+    """Lines that could not be taken apart into cells."""
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise PulseError(
+            f"The table has more than {MAX_COLUMNS:,} columns.", "Give a file with one record a row."
+        )
+
+
+def column_of(cells: Sequence[Any]) -> pa.Array:
+    """Cells of one type keep it. Mixed and nested ones become text."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {date, datetime}:  # a workbook gives midnight as a date
+        return column_of([datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells])
+    if kinds == {int, float} or (len(kinds) == 1 and not kinds & {list, dict}):
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pa.array(cells)
+    return pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
+
+
+def as_text(column: Values) -> pa.Array:
+    """Any column as strings, with "" for null."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    try:
+        return column.cast(pa.string()).fill_null("")
+    except pa.ArrowException:
+        return pa.array(["" if cell is None else _text(cell) for cell in column.to_pylist()], pa.string())
+
+
+def guarded(texts: Values) -> Values:
+    """Put an apostrophe before what a spreadsheet would run, and a tab after digits that it would round."""
+    escaped = pc.replace_substring_regex(texts, f"^({_FORMULA})", r"'\1")
+    texts = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, escaped)
+    return pc.replace_substring_regex(texts, f"^({_FRAGILE_DIGITS})$", "\\1\t")
+
+
+def unguarded(texts: Values) -> Values:
+    """The reverse of `guarded`."""
+    if pc.any(pc.starts_with(texts, "'")).as_py():
+        texts = pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
+    if pc.any(pc.ends_with(texts, "\t")).as_py():
+        texts = pc.replace_substring_regex(texts, f"^({_FRAGILE_DIGITS})\t$", r"\1")
+    return texts
+
+
+def _text(cell: Any) -> str:
+    text = json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(cell)
+    return text.encode("utf-8", "ignore").decode("utf-8")  # JSON can hold half of an emoji

@@ -1,0 +1,169 @@
+"""What columns are called, in Chinese and English: the one table of aliases."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.errors import PulseError
+from weibo_pulse.files.cells import as_text
+
+Whose = Literal["comment", "any", "post"]
+
+_COMMENT = "(?:一级|用户|微博)?(?:评论|留言)的?|comment(?:s|ed)?|review"
+_COMMENTER = "评论(?:者|人|用户|作者)的?|commenter|comment(?:user|author)"
+_POST = "微博|博文|帖子|发帖|发博|post(?:ed)?|weibo|wb|tweet|note|m?blog|status"
+_POSTER = "博主|微博(?:作者|用户)|poster|blogger|post(?:user|author)"
+_PERSON = "用户|作者|发布者|发布人|user(?:info)?|author|creator"
+_TEXT = "内容|正文|文本|文字|文本内容|正文内容|全文|text|txt|contents?|cont|body"
+_TIME = (
+    "(?:发布|发表|创建|完整)?(?:时间|日期|日期时间|时间戳)|(?:full)?(?:created?|creation|publish(?:ed)?|pub|release)?"
+    "(?:at|date|time|datetime|timestamp)|created|published"
+)
+_NAME = "昵称|名|名称|名字|姓名|用户名|(?:nick|screen|user)?name|nick"
+_HOME = "主页(?:url|链接|地址)?|的?微博主页|(?:profile|home|homepage)(?:url|link)?"
+_IP = "ip(?:属地|归属地|地址|所在地|位置|定位|location|region|label|address)?|属地|归属地"
+_PLACE = "所在地|所在地区|地区|地域|省份|定位|地址|location|province|region"
+_LIKES = "(?:点|获|被)?赞(?:数|量|数量)?|(?:liked?|likes|attitudes?)(?:counts?|num)?"
+
+ALIASES: dict[str, list[tuple[Whose, str]]] = {
+    "text": [
+        ("comment", f"(?:{_COMMENT})(?:{_TEXT})"),
+        ("comment", f"{_COMMENT}|回复内容"),
+        ("any", "textraw|展示内容"),
+        ("any", f"{_TEXT}|发布内容"),
+        ("post", f"(?:{_POST})(?:{_TEXT}|中文内容)"),
+        ("post", "微博|博文|帖子|post|weibo|tweet"),
+        ("any", "原生内容|句子|sentence|message|(?:raw|full|clean|cleaned)(?:text|content)"),
+    ],
+    "label": [
+        ("any", "labels?|(?:情感|情绪)?标签|标注"),
+        ("any", "sentiment(?:label)?|polarity|emotion|(?:情感|情绪)(?:倾向|极性|类别|分类)?|极性|倾向"),
+        ("any", "class|category|target|y|类别|分类"),
+    ],
+    "time": [
+        ("comment", f"(?:{_COMMENT}|回复)(?:{_TIME})"),
+        ("any", _TIME),
+        ("post", f"(?:{_POST})(?:{_TIME})"),
+        ("post", "wbfrom"),
+    ],
+    "id": [
+        ("comment", f"(?:{_COMMENT})(?:id|mid|编号)|cid"),
+        ("any", "idstr|id|mid|编号"),
+        ("post", f"(?:{_POST})(?:id|mid|bid|编号)|f?mid|bid|wid|threadid"),
+        ("post", f"(?:{_POST})?(?:url|link|链接|网址|独立网址|详情链接)"),
+    ],
+    "parent": [("any", "(?:parent|root)(?:comment)?id|replycommentid|(?:父|根|上级|主)评论id")],
+    "author_id": [
+        ("comment", f"(?:{_COMMENTER})u?id|commentuid"),
+        ("any", f"(?:{_PERSON})(?:u?id|idstr|hash|key|编号)|uid"),
+        ("post", f"(?:{_POSTER})u?id"),
+    ],
+    "author": [
+        ("comment", f"(?:{_COMMENTER})(?:{_NAME})?"),
+        ("comment", f"(?:{_COMMENT})(?:{_NAME})"),
+        ("any", f"(?:{_PERSON}|个人)(?:{_NAME})?|昵称|(?:nick|screen)?name"),
+        ("post", f"(?:{_POSTER})(?:{_NAME})?"),
+        ("comment", f"(?:{_COMMENTER})(?:{_HOME})"),
+        ("any", f"(?:{_PERSON})?(?:{_HOME})"),
+    ],
+    "ip_region": [
+        ("comment", f"(?:{_COMMENTER}|{_COMMENT})(?:{_IP})"),
+        ("any", f"(?:{_PERSON}|发布)?(?:{_IP})|region(?:name)?|发布于"),
+        ("any", f"(?:{_COMMENT})?(?:source|来源)"),
+        ("post", f"(?:{_POSTER}|{_POST})(?:{_IP})"),
+    ],
+    "profile_region": [
+        ("comment", f"(?:{_COMMENTER}|{_COMMENT})(?:{_PLACE})"),
+        ("any", f"(?:{_PERSON})(?:{_PLACE})|所在地|地区|地域|省份|province"),
+        ("post", f"(?:{_POSTER})(?:{_PLACE})"),
+    ],
+    "region_source": [("any", "regionsource")],
+    "likes": [
+        ("comment", f"(?:{_COMMENTER}|{_COMMENT})(?:{_LIKES})"),
+        ("any", _LIKES),
+        ("post", f"(?:{_POST})(?:{_LIKES})"),
+    ],
+    "kind": [("any", "kind")],
+    "reposts": [
+        ("post", f"(?:{_POST})?(?:转发(?:数|量|数量)?|(?:reposts?|forwards?|shared?)(?:count|num)?)")
+    ],
+}
+"""For each role, patterns for names as `plain` gives them, the best first, and whose value they name."""
+
+_ANY_ALIAS = re.compile("|".join(pattern for tiers in ALIASES.values() for _, pattern in tiers))
+_NO_WORDS = r"^[\s\d.,万+-]*$|^(?:评论|\[\]|nan|None|null)$"
+
+
+def plain(name: str) -> str:
+    """A name without letter case, width, spaces and punctuation between its words."""
+    return re.sub(r"""[\s\ufeff\u200b_\-.:*"']""", "", unicodedata.normalize("NFKC", name).lower())
+
+
+def known_names(cells: Iterable[Any], given: Iterable[str | None] = ()) -> int:
+    """How much a row looks like a header. A name that the user gave outweighs aliases."""
+    names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
+    aliases = sum(bool(_ANY_ALIAS.fullmatch(name)) for name in names)
+    return aliases + 100 * len(names & {plain(name) for name in given if name})
+
+
+@lru_cache(maxsize=1024)
+def aliases_in(names: tuple[str, ...], role: str) -> list[tuple[Whose, list[str]]]:
+    """The names that can play the role, in groups of equally good ones, the best first."""
+    groups = [
+        (whose, [name for name in names if re.fullmatch(pattern, plain(name))])
+        for whose, pattern in ALIASES[role]
+    ]
+    return [(whose, found) for whose, found in groups if found]
+
+
+class NoColumn(PulseError):
+    """A table has no column for a role."""
+
+
+def find_column(rows: pa.Table, role: str, given: str | None = None) -> str:
+    """The column that the user named, or else the one whose name fits the role best."""
+    names = rows.column_names
+    if given is not None:
+        found = [given] if given in names else [name for name in names if plain(name) == plain(given)]
+        if not found:
+            raise no_column(rows, role, f"There is no column {given!r}.")
+        return found[0]
+    groups = [found for _, found in aliases_in(tuple(names), role)]
+    if role == "text":  # `评论` and `comments` may as well be counts
+        groups = [
+            worded for found in groups if (worded := [n for n in found if _has_words(rows[n])])
+        ] or groups
+    if not groups:
+        raise no_column(rows, role, f"No column has a name that is known for the {role}.")
+    first, *others = groups[0]
+    if any(not rows[name].equals(rows[first]) for name in others):
+        raise unclear(rows, role, groups[0])
+    return first
+
+
+def no_column(rows: pa.Table, role: str, cause: str) -> NoColumn:
+    return NoColumn(f"{cause} {_listed(rows)}", f"Name the right one with --{role}-column.")
+
+
+def unclear(rows: pa.Table, role: str, names: list[str]) -> PulseError:
+    return PulseError(
+        f"The {role} could be in {' or '.join(map(repr, names))}. {_listed(rows)}",
+        f"Name the right one with --{role}-column.",
+    )
+
+
+def _listed(rows: pa.Table) -> str:
+    if any(re.search(r"\d:\d\d|\d{8}", name) for name in rows.column_names):  # a record, with its author
+        return f"The first row has {rows.num_columns} cells and is no header: add a row of column names."
+    return f"The columns are: {', '.join(repr(name[:40]) for name in rows.column_names[:60])}."
+
+
+def _has_words(column: pa.ChunkedArray) -> bool:
+    return not pa.types.is_nested(column.type) and not (
+        pc.all(pc.match_substring_regex(as_text(column), _NO_WORDS)).as_py()
+    )

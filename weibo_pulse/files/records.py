@@ -1,0 +1,122 @@
+"""Records from JSON: one a line, in an array, or wrapped in an object."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+
+from weibo_pulse.errors import PulseError
+from weibo_pulse.files.cells import Block, check_width, column_of
+from weibo_pulse.files.grids import PART_CHARACTERS, PART_ROWS, line_parts
+from weibo_pulse.files.names import aliases_in
+
+MAX_VALUE = 100_000_000
+"""The characters of one JSON value that is not an array of records."""
+MAX_WRAPPERS = 4
+
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def json_blocks(file: TextIO, by_line: bool) -> Iterator[Block]:
+    for part in _by_line(file) if by_line else _values(file):
+        records, lines, broken = [], [], []
+        for line, value in part:
+            if isinstance(value, dict | list):
+                found = _with_text(value) or _unwrapped(value, alone=len(part) == 1)
+                records += found
+                lines += [line] * len(found)
+            else:
+                broken.append(line)
+        for start in range(0, len(records) or 1, PART_ROWS):
+            rows = pa.table(dict(_columns(records[start : start + PART_ROWS])))
+            yield Block(rows, np.array(lines[start : start + PART_ROWS], int), "", [] if start else broken)
+
+
+def _by_line(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
+    before = 0
+    for lines in line_parts(file):
+        stripped = (line.strip("\ufeff \t\r\n,") for line in lines)
+        yield [(number, _parsed(line)) for number, line in enumerate(stripped, before + 1) if line]
+        before += len(lines)
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
+    """The items of arrays and the values outside them, each with its line, without holding the file."""
+    text, line = "", 1
+    while True:
+        more = file.read(max(PART_CHARACTERS, len(text)))
+        text, part, done = text + more, [], 0
+        while (start := _BETWEEN.match(text, done).end()) < len(text):  # type: ignore[union-attr]
+            try:
+                value, end = _DECODER.raw_decode(text, start)
+            except RecursionError:
+                raise PulseError("The JSON is nested too deeply.", "Give an array of flat records.") from None
+            except ValueError as error:
+                if more and len(text) - start < MAX_VALUE:
+                    break
+                line += text.count("\n", done, getattr(error, "pos", start))
+                raise PulseError(
+                    f"The JSON is damaged or cut off at line {line:,}"
+                    + (f", or one value has more than {MAX_VALUE:,} characters." if more else "."),
+                    "Mend it there, or save it as JSON Lines, where only the damaged lines are left out.",
+                ) from None
+            part.append((line + text.count("\n", done, start), value))
+            line, done = line + text.count("\n", done, end), end
+        if part:
+            yield part
+        if not more:
+            return
+        text = text[done:]
+
+
+def _with_text(value: Any, depth: int = 0) -> list[dict[str, Any]]:
+    """The outermost objects that have a text, as in `{"user": …, "weibo": [{"text": …}]}`."""
+    if isinstance(value, dict):
+        groups = aliases_in(tuple(value), "text") if len(value) < 500 else []
+        if any(isinstance(value[name], str) and name != "message" for _, names in groups for name in names):
+            return [value]
+        value = list(value.values())
+    if not isinstance(value, list) or depth > MAX_WRAPPERS:
+        return []
+    return [record for item in value for record in _with_text(item, depth + 1)]
+
+
+def _unwrapped(value: Any, alone: bool) -> list[dict[str, Any]]:
+    """The records of a value in which no text has a known name."""
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    inner = list(value.values()) if alone else []
+    if "columns" in value and isinstance(value.get("data"), list):  # pandas, orient="split"
+        return [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
+    if lists := [item for item in inner if isinstance(item, list) and item and isinstance(item[0], dict)]:
+        return _unwrapped(max(lists, key=len), alone)
+    if inner and all(isinstance(item, list) for item in inner):
+        return [dict(zip(value, row, strict=True)) for row in zip(*inner, strict=False)]
+    if inner and all(isinstance(item, dict) for item in inner):  # pandas, orient="columns"
+        return [{name: cells.get(key) for name, cells in value.items()} for key in inner[0]]
+    return [value]
+
+
+def _columns(records: Sequence[dict[str, Any]], depth: int = 0) -> Iterator[tuple[str, pa.Array]]:
+    """A column for each key. An inner object gives columns such as `user.id`."""
+    names = dict.fromkeys(chain.from_iterable(records))
+    check_width(len(names))
+    for name in names:
+        cells = [record.get(name) for record in records]
+        if depth < 2 and set(map(type, cells)) - {type(None)} == {dict}:
+            inner = _columns([cell or {} for cell in cells], depth + 1)
+            yield from ((f"{name}.{key}", column) for key, column in inner)
+        else:
+            yield name, column_of(cells)
