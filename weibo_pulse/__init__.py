@@ -8,6 +8,10 @@ from typing import Any
 
 _HOMES = {
     "PulseError": "errors",
+    "explain": "analysis.causes",
+    "load_turning_points": "analysis",
+    "backtest": "forecasting",
+    "forecast": "forecasting",
     "load_comments": "series",
     "load_series": "series",
 }

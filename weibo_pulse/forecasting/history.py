@@ -1,0 +1,58 @@
+"""What a forecaster is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from weibo_pulse.errors import PulseError
+
+DAY = pd.Timedelta(days=1)
+YEAR = 365.25 * DAY
+
+
+class ShortHistoryError(PulseError):
+    """Too little was observed for this forecaster."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Evenly spaced bins up to the origin, and nothing later. What was not observed is NaN."""
+
+    bins: pd.DataFrame
+    """`value` by each bin's start; for a mean of comments, also their `count` and its `stderr`."""
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    keywords: pd.DataFrame | None = None
+    """A column for each keyword, on the same bins."""
+
+    def __len__(self) -> int:
+        return len(self.bins)
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.bins["value"].to_numpy(float)
+
+    @property
+    def step(self) -> pd.Timedelta:
+        """A bin's mean length."""
+        return (self.bins.index[-1] - self.bins.index[0]) / (len(self) - 1)
+
+    @property
+    def season(self) -> float:
+        """The bins in one cycle: a day, a week for daily values, and a year for still longer bins."""
+        return (DAY if self.step < DAY else 7 * DAY if self.step == DAY else YEAR) / self.step
+
+
+class Prediction(NamedTuple):
+    """The next bins' expected values, and a 90% interval for what will be observed."""
+
+    forecast: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    details: str = ""
+    """What the forecaster chose from this history."""
+
+
+Forecaster = Callable[[History, int], Prediction]

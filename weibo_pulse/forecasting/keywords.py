@@ -1,0 +1,50 @@
+"""Keyword series for `ceemdan-xgb`: from a dated table, or counted in a topic's comments."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import lexicons
+from weibo_pulse.errors import PulseError
+from weibo_pulse.forecasting.tabular import read_dated
+from weibo_pulse.text import clean, fold, segment
+
+Keywords = str | Path | pd.DataFrame | Sequence[str] | None
+"""A dated table or its file; or words to count, as a list or a `.txt` file."""
+
+COMMON_WORDS = 100
+MOST_WORDS = 2_000
+
+
+def read_keywords(keywords: Keywords) -> pd.DataFrame | list[str] | None:
+    if keywords is None:
+        return None
+    if isinstance(keywords, str | Path | pd.DataFrame):
+        return read_dated(Path(keywords) if isinstance(keywords, str) else keywords).table
+    if not 0 < len(keywords) <= MOST_WORDS:
+        raise PulseError(f"{len(keywords):,} keywords were given.", f"Give 1 to {MOST_WORDS:,}.")
+    return list(keywords)
+
+
+def count_words(
+    comments: pd.DataFrame, starts: pd.DatetimeIndex, words: Sequence[str] | None, topic: str
+) -> pd.DataFrame:
+    """The comments in each bin that hold each word; by default the topic's keywords and commonest words."""
+    comments = comments.dropna()
+    which, distinct = pd.factorize(comments["text"])
+    texts = pd.Series([clean(text) for text in distinct], dtype="str")
+    if words is None:
+        uses = Counter(
+            word for cut in segment(texts.tolist()) for word in dict.fromkeys(cut) if len(word) > 1
+        )
+        listed = [word for group in lexicons.keyword_groups(topic).values() for word in group]
+        words = listed + [word for word, _ in uses.most_common(COMMON_WORDS)]
+    bins = starts.searchsorted(comments["created_at"], "right") - 1
+    counts = {
+        word: np.bincount(bins, texts.str.contains(fold(word), regex=False).to_numpy()[which], len(starts))
+        for word in words
+    }
+    return pd.DataFrame(counts, starts)
