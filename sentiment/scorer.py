@@ -1,12 +1,13 @@
 """Both scorers behind one cleaning, filtering and segmenting step, with one version."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 import lexicons
 from sentiment.classifier import Classifier
@@ -15,6 +16,9 @@ from sentiment.rules.engine import ENGINE_VERSION, Engine
 from sentiment.rules.explain import Explanation, explain
 from sentiment.rules.lexicon import load_lexicon
 from weibo_pulse.text import CLEANING_VERSION, segment
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 CHUNK_CHARACTERS = 400_000
 """About this much text is held as tokens at a time, however long the input or its texts."""
@@ -28,43 +32,57 @@ class Scorer:
         parts = (CLEANING_VERSION, ENGINE_VERSION, rules.lexicon.digest(), filter.content, classifier.version)
         self.version = hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
-    def score(self, texts: Sequence[str | None]) -> pa.Table:
+    def score(self, texts: Sequence[str | None]) -> "pa.Table":
         """One row a text. Where `skipped` is set, all scores are null."""
+        import pyarrow as pa  # building a table loads pandas too, which `records` spares a quick command
+
         distinct: dict[str | None, int] = {}
         rows = np.array([distinct.setdefault(text, len(distinct)) for text in texts], np.intp)
-        reasons, kept, places = [], dict[str, int](), []
-        for reason, cleaned in map(self.filter, distinct):
-            reasons.append(reason)
-            places.append(-1 if reason else kept.setdefault(cleaned, len(kept)))
+        reasons, places, columns = self._score(distinct)
         place = np.array(places, np.intp)[rows]
-        scores = self._score_cleaned(list(kept)).take(pa.array(place, mask=place < 0))
+        scores = pa.table(columns).take(pa.array(place, mask=place < 0))
         return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
+
+    def records(self, texts: Sequence[str | None]) -> list[dict[str, Any]]:
+        """The same as `score`, as one dictionary a text."""
+        reasons, places, columns = self._score(texts)
+        return [
+            {name: None if reason else column[place].item() for name, column in columns.items()}
+            | {"skipped": reason}
+            for reason, place in zip(reasons, places, strict=True)
+        ]
 
     def explain(self, text: str | None) -> Explanation | None:
         """How a text's `rule_score` comes about; None if the text is skipped."""
         skipped, cleaned = self.filter(text)
         return None if skipped else explain(self.rules, segment([cleaned])[0])
 
-    def _score_cleaned(self, cleaned: list[str]) -> pa.Table:
+    def _score(
+        self, texts: Iterable[str | None]
+    ) -> tuple[list[str | None], list[int], dict[str, np.ndarray]]:
+        """Why each text is skipped, its place in the columns (-1 if it is), and the columns of scores."""
+        reasons, places, kept = [], [], dict[str, int]()
+        for reason, text in map(self.filter, texts):
+            reasons.append(reason)
+            places.append(-1 if reason else kept.setdefault(text, len(kept)))
+        cleaned = list(kept)
         probabilities = np.empty((len(cleaned), 3), np.float32)
         rule_scores = np.empty(len(cleaned), np.float32)
         chunk_of = np.cumsum([len(text) for text in cleaned]) // CHUNK_CHARACTERS
-        starts = np.unique(chunk_of, return_index=True)[1].tolist()
-        for start, stop in zip(starts, [*starts[1:], len(cleaned)], strict=False):
+        for start, stop in pairwise([*np.unique(chunk_of, return_index=True)[1], len(cleaned)]):
             tokens = segment(cleaned[start:stop])
             probabilities[start:stop] = self.classifier.probabilities(tokens)
             rule_scores[start:stop] = list(map(self.rules.score, tokens))
         negative, neutral, positive = probabilities.T
-        return pa.table(
-            {
-                "score": positive - negative,
-                "label": self.classifier.labels(probabilities),
-                "p_positive": positive,
-                "p_neutral": neutral,
-                "p_negative": negative,
-                "rule_score": rule_scores,
-            }
-        )
+        columns = {
+            "score": positive - negative,
+            "label": self.classifier.labels(probabilities),
+            "p_positive": positive,
+            "p_neutral": neutral,
+            "p_negative": negative,
+            "rule_score": rule_scores,
+        }
+        return reasons, places, columns
 
 
 def load_scorer(

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, Lexicon
-from sentiment.rules.rows import Row, read_lines
+from sentiment.rules.rows import ENCODINGS, Row, read_lines
 from weibo_pulse.errors import PulseError
+from weibo_pulse.files import read_rows
 from weibo_pulse.text import fold
 
 _DUTIR_COLUMNS = ("词语", "词性种类", "情感分类", "强度", "极性")
@@ -44,18 +43,15 @@ def convert(paths: Sequence[Path], shipped: Lexicon, override: bool) -> tuple[li
 
 def _read(path: Path) -> Iterator[Row]:
     if path.suffix.lower() in (".xlsx", ".xls"):
-        try:
-            sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
-        except (CalamineError, OSError) as error:
-            raise PulseError(f"Cannot read {path}: {error}.", "Check the path, or save it as CSV.") from None
-        table = [[fold(str(cell)).strip() for cell in row] for row in sheet]
+        table = [(row.line, [fold(str(cell or "")).strip() for cell in row.cells]) for row in read_rows(path)]
     else:
-        lines = read_lines(path, ("utf_8", "gb18030", "utf_16", "cp950"))
-        table = [[cell.strip(' "') for cell in map(fold, re.split("[\t,;]", line))] for line in lines]
-    for index, cells in enumerate(table[:10]):
+        lines = enumerate(read_lines(path, (*ENCODINGS, "cp950")), 1)  # NTUSD comes in Big5
+        table = [(n, [cell.strip(' "') for cell in map(fold, re.split("[\t,;]", line))]) for n, line in lines]
+    table = [(number, cells) for number, cells in table if any(cells)]
+    for index, (_, cells) in enumerate(table[:10]):
         if set(cells).issuperset(_DUTIR_COLUMNS):
-            return _dutir(path, table, index)
-    words = [cells[0] for cells in table if cells and cells[0]]
+            return _dutir(path, cells, table[index + 1 :])
+    words = [cells[0] for _, cells in table if cells[0]]
     title = fold(path.stem) + " " + "".join(word for word in words[:1] if word.endswith("词语"))
     if "程度" in title:
         return _degrees(words)
@@ -68,12 +64,10 @@ def _read(path: Path) -> Iterator[Row]:
     return ((word, values[0], "phrase") for word in words if not word.startswith(("中文正面", "中文负面")))
 
 
-def _dutir(path: Path, table: list[list[str]], header: int) -> Iterator[Row]:
+def _dutir(path: Path, header: list[str], table: list[tuple[int, list[str]]]) -> Iterator[Row]:
     """Polarity 1 commends and 2 derogates. With 0, the class of emotion decides; surprise has no side."""
-    places = [table[header].index(name) for name in _DUTIR_COLUMNS]
-    for number, cells in enumerate(table[header + 1 :], header + 2):
-        if not any(cells):
-            continue
+    places = [header.index(name) for name in _DUTIR_COLUMNS]
+    for number, cells in table:
         # A few entries are sayings with a comma, which pushes the cells of a CSV file to the right.
         shift = sum(bool(_WORD.fullmatch(cell)) for cell in cells[places[0] + 1 : places[0] + 4])
         cells[places[0] : places[0] + shift + 1] = [",".join(cells[places[0] : places[0] + shift + 1])]

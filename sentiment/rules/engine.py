@@ -96,11 +96,12 @@ class Engine:
             if entry.polarity and not (role in DEGREES and entries[index + 1].polarity):
                 opinions.append((index, frame))
             if role in _CLOSING:
+                carried = [cues.pop()] if role in LINKS and cues and cues[-1] is entry else []
                 if index > start or cues:
                     sentence = "yes-no question" if asks else role if role in SENTENCES else "statement"
                     stop = index + (role in ENDS)
                     clauses.append(self._clause(entries, start, stop, sentence, link, cues, opinions))
-                    cues, opinions, frame, asks = [], [], "", False
+                cues, opinions, frame, asks = carried, [], "", False
                 start = index + 1
                 if role == "adversative":
                     for clause in clauses[turn:]:

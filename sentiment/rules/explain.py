@@ -48,15 +48,18 @@ class Explanation(NamedTuple):
     factors: list[Weight]
     score: float
 
-    def as_dict(self) -> dict[str, Any]:
-        """Plain data. A term `adds` its value times its factors, which here include the comment's."""
+    def adds(self, term: Term) -> float:
+        """A term's share of the score."""
+        return term.worth * math.prod(factor.value for factor in self.factors) + 0.0  # never -0.0
+
+    def described(self) -> list[dict[str, Any]]:
+        """The clauses as plain data. Each term lists the whole comment's factors after its own."""
 
         def describe(term: Term) -> dict[str, Any]:
-            term = term._replace(factors=term.factors + self.factors)
-            return term._asdict() | {"factors": [f._asdict() for f in term.factors], "adds": term.worth + 0.0}
+            factors = [factor._asdict() for factor in term.factors + self.factors]
+            return term._asdict() | {"factors": factors, "adds": self.adds(term)}
 
-        clauses = [part._asdict() | {"terms": list(map(describe, part.terms))} for part in self.clauses]
-        return {"clauses": clauses, "rule_score": self.score}
+        return [part._asdict() | {"terms": list(map(describe, part.terms))} for part in self.clauses]
 
 
 def explain(engine: Engine, tokens: list[str]) -> Explanation:

@@ -13,6 +13,7 @@ from weibo_pulse.text import TOPIC_TAG, fold
 
 Row = tuple[str, float | str, str]
 
+ENCODINGS = ("utf_8", "gb18030", "utf_16")
 MAX_BYTES = 20_000_000
 MAX_LINE_LENGTH = 10_000
 DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
@@ -25,7 +26,7 @@ _COMMENT = re.compile(rf"(?!{TOPIC_TAG}[\s,;])#|sep=.$")
 _SEPARATOR = re.compile(r"(?<=.)[,;|，；]")
 
 
-def read_lines(path: Path, encodings: Sequence[str] = ("utf_8", "gb18030", "utf_16")) -> list[str]:
+def read_lines(path: Path, encodings: Sequence[str] = ENCODINGS) -> list[str]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)

@@ -124,18 +124,61 @@ def test_a_space_ends_a_clause_and_a_negators_reach():
 
 
 def test_no_place_changes_a_score():
-    places = "湖北 武汉 河南 新疆 西藏 香港 台湾 内蒙古 黑龙江 中国 美国 日本 印度 意大利 英国 韩国".split()
+    places = [
+        "湖北",
+        "武汉",
+        "河南",
+        "新疆",
+        "西藏",
+        "香港",
+        "台湾",
+        "内蒙古",
+        "黑龙江",
+        "中国",
+        "美国",
+        "日本",
+        "印度",
+        "意大利",
+        "英国",
+        "韩国",
+    ]
     assert {score(place) for place in places} == {0}
     assert len({score(f"{place}加油") for place in places}) == 1
 
 
-PIECES = "不 没有 很 太 好 开心 失望 但是 虽然 而且 难道 希望 吗 我 是 医生 喜欢 死了 [泪] [心] #话题# ， 。 ！ ？".split()
+PIECES = [
+    "不",
+    "没有",
+    "很",
+    "太",
+    "好",
+    "开心",
+    "失望",
+    "但是",
+    "虽然",
+    "而且",
+    "难道",
+    "希望",
+    "吗",
+    "我",
+    "是",
+    "医生",
+    "喜欢",
+    "死了",
+    "[泪]",
+    "[心]",
+    "#话题#",
+    "，",
+    "。",
+    "！",
+    "？",
+]
 COMMENTS = st.lists(st.sampled_from([*PIECES, " "]) | st.text(max_size=3), max_size=25).map("".join)
 
 
 @given(COMMENTS, st.sampled_from(list(ENGINES)))
 def test_the_explanation_adds_up_to_the_score(text, profile):
-    clauses = explain(ENGINES[profile], tokens(text)).as_dict()["clauses"]
+    clauses = explain(ENGINES[profile], tokens(text)).described()
     total = sum(term["adds"] for clause in clauses for term in clause["terms"])
     assert total == pytest.approx(score(text, profile), abs=1e-9)
 
