@@ -61,11 +61,9 @@ def build(
         now: a simulated time, to record as the moment at which the new rows became known.
     """
     store, settings = Store(data), settings or load_settings()
-    known = list(store.catalog().topics)
-    topics = known if topic is None and known else [store.topic(topic)]
     run_days = run_days or partial(run_locally, workers=workers)
     results, errors = [], []
-    for name in topics:
+    for name in store.topics(topic):
         try:
             with locked(store):
                 results.append(_Build(store, name, settings.topic(name), now).run(rescore, rebuild, run_days))

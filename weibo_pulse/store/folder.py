@@ -61,6 +61,11 @@ class Store:
         cause = "has several topics" if name is None else f"has no topic {name!r}"
         raise PulseError(f"{self.root} {cause}.", f"Choose one with --topic: {', '.join(known)}.")
 
+    def topics(self, name: str | None = None) -> list[str]:
+        """The topic named, or else all."""
+        known = list(self.catalog().topics)
+        return known if name is None and known else [self.topic(name)]
+
     def record(self, topic: str) -> TopicRecord:
         return self.catalog().topics[self.topic(topic)]
 
