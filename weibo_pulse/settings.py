@@ -36,7 +36,7 @@ class ServeSettings(Section):
     """The `[serve]` table."""
 
     on_stop: tuple[str, ...] = ()
-    """A program and its arguments, run when a crawl stops."""
+    """A program and its arguments, run when a run fails for a new cause."""
 
 
 class Settings(Section):

@@ -1,0 +1,38 @@
+"""`status`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from flows.cli.common import DEFAULT_DATA, Data, Json, Topic, print_json
+from weibo_pulse import times
+from weibo_pulse.errors import PulseError
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    data: Data = DEFAULT_DATA,
+    topic: Topic = None,
+    stale_after: Annotated[
+        str, typer.Option(metavar="DURATION", help="How far a live topic may fall behind.")
+    ] = "36min",
+    as_json: Json = False,
+) -> None:
+    """Show each topic's counts, gaps and freshness. Exits with 1 if a live topic is stale."""
+    from flows.status import topic_status
+    from weibo_pulse.store import Store
+
+    store, limit = Store(data), times.duration(stale_after)
+    found = [topic_status(store, name, limit) for name in store.topics(topic)]
+    if as_json:
+        print_json([asdict(each) for each in found])
+    else:
+        print("\n\n".join("\n  ".join([f"{s.topic}: {s.comments:,} comments", *s.lines()]) for s in found))
+    if stale := [each.topic for each in found if each.stale]:
+        raise PulseError(
+            f"Stale for more than {stale_after}: {', '.join(stale)}.",
+            "Mend the last crawl's error if there is one, and see that `weibo-pulse serve` is running.",
+        )

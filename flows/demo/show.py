@@ -1,0 +1,40 @@
+"""The demo's run: the real flow, set up as a user would set it up against a replay server."""
+
+import os
+from datetime import timedelta
+
+from crawler.replay import ReplayServer
+from flows.cli.common import note
+from flows.demo.story import Story, tell
+from flows.server import environment, prefect_server
+from flows.summary import Summary
+from weibo_pulse.store import Store
+
+TOPIC = "synthetic-demo"
+LEAD_IN = timedelta(hours=72)
+"""A bin is complete once the tracking period before it has been searched too."""
+
+SETTINGS = f"""# Written by `weibo-pulse demo`, for its own run.
+[topics.{TOPIC}]
+keywords = ["{{keyword}}"]
+forecast = true
+report = "{TOPIC}.html"
+"""
+
+
+def run_demo(store: Store) -> tuple[Story, Summary]:
+    story = tell()
+    store.admit(TOPIC, "replay")
+    settings = store.root / f"{TOPIC}.toml"
+    settings.write_text(SETTINGS.format(keyword=story.keyword), encoding="utf-8")
+    with ReplayServer(story.comments, story.posts, clock=story.end) as server:
+        own = {"WEIBO_PULSE_CONFIG": str(settings), "WEIBO_BASE_URL": server.url}
+        users = dict.fromkeys(
+            name for name in os.environ if name.startswith(("WEIBO_COOKIE", "PREFECT_API_"))
+        )
+        note("Starting Prefect.")
+        with environment(users | own), prefect_server():
+            from flows.run import run
+
+            note(f"Crawling {len(story.comments):,} comments from {server.url}.")
+            return story, run(store.root, TOPIC, min(story.chapters) - LEAD_IN, story.end)

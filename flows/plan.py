@@ -1,0 +1,30 @@
+"""What a run is asked to do, checked before any server starts."""
+
+from datetime import datetime
+
+from weibo_pulse import times
+from weibo_pulse.errors import PulseError
+from weibo_pulse.settings import Settings, settings_path
+
+
+def crawled_topics(settings: Settings, topic: str | None) -> list[str]:
+    """The topic named, or else all that have sources."""
+    known = settings.crawled_topics()
+    if topic is None and known:
+        return known
+    if topic is not None and settings.topic(topic).crawled:
+        return [topic]
+    subject = "No topic has" if topic is None else f"Topic {topic!r} has no"
+    choice = f", or choose from: {', '.join(known)}" if known else ""
+    raise PulseError(
+        f"{subject} keywords, accounts or posts to crawl.",
+        f"Add them to {settings_path()}, which `weibo-pulse init` writes{choice}.",
+    )
+
+
+def backfill_period(
+    since: str | None, until: str | None, top_posts: int | None
+) -> tuple[datetime | None, datetime | None]:
+    if since is None and (until is not None or top_posts):
+        raise PulseError("--until and --top-posts belong to a backfill.", "Give its start with --since.")
+    return times.period(since, until)

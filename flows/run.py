@@ -1,0 +1,94 @@
+"""The flow behind `run`, `serve` and `demo`: crawl, score and aggregate, then forecast and report."""
+
+from datetime import datetime
+from pathlib import Path
+
+from prefect import flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from crawler.launch import CrawlOutcome, crawl
+from flows.build import build
+from flows.plan import crawled_topics
+from flows.status import topic_status
+from flows.summary import RunFailed, Summary, TopicSummary
+from weibo_pulse.errors import PulseError
+from weibo_pulse.settings import Settings, load_settings
+from weibo_pulse.store import Store
+
+step = task(cache_policy=NO_CACHE)
+
+
+@flow(name="weibo-pulse")
+def run(
+    data: Path,
+    topic: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    top_posts: int | None = None,
+) -> Summary:
+    """Collect comments, and bring the series up to date. What a stopped crawl has collected is built too.
+
+    Prefect stores a flow's parameters in clear, so the settings and the cookie are read inside.
+    """
+    store, settings = Store(data), load_settings()
+    crawled = crawled_topics(settings, topic)
+    outcome = CrawlOutcome()
+    summary, errors = Summary(), []
+    try:
+        outcome = step(crawl)(data, crawled, settings, since=since, until=until, top_posts=top_posts)
+    except PulseError as error:
+        outcome.error = error
+    errors += filter(None, [outcome.error])
+    summary.requests = outcome.requests
+
+    stored = store.catalog().topics
+    for name in [topic] if topic else dict.fromkeys([*crawled, *settings.topics]):
+        if name not in stored:
+            continue
+        done = TopicSummary(name, fetched=outcome.comments.get(name, 0))
+        summary.topics.append(done)
+        try:
+            now = None if since or name not in crawled else outcome.clock
+            [built] = step(build)(data, name, settings=settings, workers=None, now=now)
+            done.added = built.added
+            summary.warnings += _publish(store, settings, done)
+            done.status = topic_status(store, name)
+        except PulseError as error:  # one topic's fault does not hold up the others
+            errors.append(error)
+
+    failure = _joined(errors, summary) if errors else None
+    create_markdown_artifact(summary.markdown(failure), key="weibo-pulse-summary")
+    if failure:
+        raise failure
+    return summary
+
+
+def _publish(store: Store, settings: Settings, done: TopicSummary) -> list[str]:
+    """Store the forecast and write the report, where the topic asks for them. Returns warnings."""
+    wanted, warnings = settings.topic(done.topic), []
+    if wanted.forecast:
+        from weibo_pulse.forecasting import store_forecast
+
+        try:
+            step(store_forecast)(store, done.topic)
+            done.forecast = True
+        except PulseError as error:
+            warnings.append(f"No forecast for {done.topic}: {error}")
+    if wanted.report:
+        from weibo_pulse.report import write_report
+
+        try:
+            step(write_report)(wanted.report, [done.topic], store.root)
+            done.report = wanted.report
+        except (PulseError, OSError) as error:
+            warnings.append(f"No report for {done.topic}: {error}")
+    return warnings
+
+
+def _joined(errors: list[PulseError], summary: Summary) -> RunFailed:
+    causes = dict.fromkeys(error.cause for error in errors)
+    steps = dict.fromkeys(error.next_step for error in errors)
+    failure = RunFailed(" ".join(causes), " ".join(steps))
+    failure.summary = summary
+    return failure

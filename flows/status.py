@@ -1,0 +1,125 @@
+"""How each topic stands: what it holds, what it lacks, and whether it is still growing."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import pyarrow.compute as pc
+
+from weibo_pulse import times
+from weibo_pulse.analysis.turning import TURNING_POINTS
+from weibo_pulse.crawl_tables import POSTS
+from weibo_pulse.series.coverage import Gap, gaps
+from weibo_pulse.store import Store, pending
+from weibo_pulse.tables import COMMENTS, COVERAGE, SERIES
+from weibo_pulse.times import BIN, show
+
+STALE_AFTER = 3 * BIN
+THREAD_DAYS = 30
+"""Collected and announced comments are compared over the posts of this many days."""
+RECENT = 5
+
+
+@dataclass(frozen=True)
+class TopicStatus:
+    topic: str
+    origin: str | None
+    scorer_version: str | None
+    comments: int
+    start: datetime | None
+    end: datetime | None
+    bins: dict[str, int]
+    """By status."""
+    gaps: list[Gap]
+    posts: int
+    collected: int
+    announced: int
+    live_until: datetime | None
+    """How far a crawl that follows the present has brought the series. None if there was no such crawl."""
+    stale: bool
+    last_crawl_at: datetime | None
+    last_error: str | None
+    inbox_batches: int
+    inbox_comments: int
+    turning_points: list[dict[str, Any]]
+    """The latest, oldest first."""
+
+    def lines(self, recent: int = RECENT) -> list[str]:
+        """The status in words, with the last `recent` gaps and turning points. Times are Beijing time."""
+        lines = []
+        if self.start and self.end:
+            counts = ", ".join(f"{count:,} {status}" for status, count in self.bins.items())
+            lines += [f"Span: {show(self.start)} to {show(self.end)}, Beijing time", f"Bins: {counts}"]
+        if self.announced:
+            lines.append(
+                f"Collected: {self.collected:,} of {self.announced:,} announced comments "
+                f"({self.collected / self.announced:.1%}) under {self.posts:,} recent posts"
+            )
+        if self.live_until:
+            lines.append(f"Live until: {show(self.live_until)}" + (" (STALE)" if self.stale else ""))
+        if self.last_crawl_at:
+            source = " of a replay" if self.origin == "replay" else ""
+            ending = f"stopped. {self.last_error}" if self.last_error else "finished"
+            lines.append(f"Last crawl{source}: {show(self.last_crawl_at)}, {ending}")
+        if self.inbox_batches:
+            lines.append(f"Inbox: {self.inbox_comments:,} comments wait for `weibo-pulse build`")
+        if self.gaps:
+            lines.append(f"Gaps: {len(self.gaps):,}" + (", the last:" if len(self.gaps) > recent else ""))
+            lines += [f"  {_gap(gap)}" for gap in self.gaps[-recent:]]
+        if self.turning_points:
+            lines.append("Recent turning points:")
+            lines += [f"  {_turn(point)}" for point in self.turning_points[-recent:]]
+        return lines
+
+
+def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER) -> TopicStatus:
+    """It opens no file of comments, so it takes no longer on a large store."""
+    record = store.record(topic)
+    series = store.read_file(SERIES, topic, columns=["bin_start", "status"])
+    span = pc.min_max(series["bin_start"]).as_py()
+    tally = series["status"].value_counts().to_pylist()
+    posts = Counter[str]()
+    for day in store.days(POSTS, topic)[-THREAD_DAYS:]:
+        rows = store.read_file(POSTS, topic, day, ["collected", "announced"])
+        posts.update({name: pc.sum(rows[name], min_count=0).as_py() for name in rows.column_names})
+        posts["posts"] += len(rows)
+    batches = pending(store, topic)
+    live_until = _live_until(store, topic)
+    turns = store.read_file(TURNING_POINTS, topic).drop_columns("topic")
+    return TopicStatus(
+        topic=topic,
+        origin=record.origin,
+        scorer_version=record.built.scorer_version,
+        comments=sum(record.built.days.values()),
+        start=span["min"],
+        end=span["max"] and span["max"] + BIN,
+        bins=dict(sorted((row["values"], row["counts"]) for row in tally)),
+        gaps=gaps(store, topic),
+        posts=posts["posts"],
+        collected=posts["collected"],
+        announced=posts["announced"],
+        live_until=live_until,
+        stale=live_until is not None and times.now() - live_until > stale_after,
+        last_crawl_at=record.last_crawl_at,
+        last_error=record.last_error,
+        inbox_batches=len(batches),
+        inbox_comments=sum(part.rows for batch in batches for _, part in batch.files(COMMENTS)),
+        turning_points=turns.slice(max(len(turns) - RECENT, 0)).to_pylist(),
+    )
+
+
+def _live_until(store: Store, topic: str) -> datetime | None:
+    log = store.read_file(COVERAGE, topic, columns=["known_at", "live"])
+    return pc.max(log["known_at"].filter(log["live"])).as_py()
+
+
+def _gap(gap: Gap) -> str:
+    return f"{show(gap.start)} to {show(gap.end)} {gap.status}" + (f": {gap.reason}" if gap.reason else "")
+
+
+def _turn(point: dict[str, Any]) -> str:
+    change = (
+        "{before:+.2f} to {after:+.2f}" if point["kind"] == "mood" else "{before:.0f} to {after:.0f} a bin"
+    )
+    return f"{show(point['bin_start'])} {point['kind']} from {change.format_map(point)}"
