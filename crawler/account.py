@@ -1,0 +1,145 @@
+"""The user's Weibo account: its cookie, its lock and its cool-down, all in the private folder."""
+
+import hashlib
+import ipaddress
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+
+from filelock import FileLock, Timeout
+
+from crawler.failures import HOW_TO_LOG_IN, Refused
+from crawler.protocol import HOUR
+from weibo_pulse.crawl_settings import CrawlSettings
+from weibo_pulse.errors import PulseError
+from weibo_pulse.privacy import home, write_private
+from weibo_pulse.times import show
+
+COOKIE_FILE = "cookie.txt"
+MAX_COOKIE_LENGTH = 16_000
+LONGEST_REST = 7 * 24 * HOUR
+
+
+def tidy_cookie(pasted: str) -> str:
+    """The header's value, from a paste that may include its name, quotes or line breaks."""
+    cookie = re.sub(r"(?i)^cookie:?\s+|^cookie:", "", pasted.strip("\ufeff\"' \t\r\n")).strip("\"'")
+    cookie = "; ".join(filter(None, (pair.strip() for pair in re.sub(r"[\r\n]", "", cookie).split(";"))))
+    if len(cookie) > MAX_COOKIE_LENGTH or not re.fullmatch("[ -~]*", cookie):
+        raise PulseError(
+            "The cookie is too long, or has characters that no cookie has (a `…` means a shortened copy).",
+            HOW_TO_LOG_IN,
+        )
+    if not re.search(r"(?:^|; )SUB=[^;]", cookie):
+        raise PulseError("The cookie has no `SUB=` part, so it is not that of a login.", HOW_TO_LOG_IN)
+    return cookie
+
+
+def saved_cookie() -> str | None:
+    """`WEIBO_COOKIE`, else the file as it is now."""
+    path = home() / COOKIE_FILE
+    pasted = os.environ.get("WEIBO_COOKIE") or (path.exists() and path.read_text("utf-8", "replace"))
+    return tidy_cookie(pasted) if pasted else None
+
+
+def replay_token(cookie: str) -> str:
+    """What a replay on loopback gets in place of a cookie: it changes with it, and cannot be reversed."""
+    return f"replay={hashlib.sha256(f'weibo-pulse replay {cookie}'.encode()).hexdigest()[:16]}"
+
+
+class Account:
+    """The login at Weibo, or at the replay server that `base_url` or `WEIBO_BASE_URL` names."""
+
+    def __init__(self, base_url: str | None = None) -> None:
+        self.base_url = (base_url or os.environ.get("WEIBO_BASE_URL", "")).strip().rstrip("/") or None
+        self.loopback = False
+        self._name = "account"
+        if self.base_url:
+            host = _host(self.base_url)
+            with suppress(ValueError):
+                self.loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
+            self._name = f"replay-{hashlib.sha256(self.base_url.encode()).hexdigest()[:8]}"
+        self._rest_file = home() / f"{self._name}.cooldown"
+
+    def cookie(self) -> str | None:
+        """The `Cookie` header to send."""
+        if self.base_url:
+            with suppress(PulseError):
+                return replay_token(cookie) if self.loopback and (cookie := saved_cookie()) else None
+            return None
+        if not (cookie := saved_cookie()):
+            raise PulseError(
+                "There is no Weibo cookie, and Weibo shows nothing without a login.",
+                f"{HOW_TO_LOG_IN} To try the program without one, run `weibo-pulse demo`.",
+            )
+        return cookie
+
+    def delays(self, settings: CrawlSettings) -> tuple[float, float]:
+        """The seconds to wait before a search request, and before any other."""
+        if self.loopback:
+            return settings.search_delay or 0, settings.comment_delay or 0
+        return max(settings.search_delay or 10, 10), max(settings.comment_delay or 4, 3)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Hold the account, unless it is busy or resting. A refusal inside starts a rest."""
+        lock = FileLock(home() / f"{self._name}.lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise PulseError(
+                "Another crawl is using this account.", "Wait for it to end, or stop it. Nothing is lost."
+            ) from None
+        try:
+            until, length = self._rest()
+            if until > time.time():
+                raise PulseError("The account is cooling down after a refusal.", _come_back(until))
+            try:
+                yield
+            except Refused as refusal:
+                length = min(2 * length or HOUR, 24 * HOUR)
+                until = time.time() + min(max(length, _seconds(refusal.retry_after)), LONGEST_REST)
+                write_private(self._rest_file.name, json.dumps([until, length]))
+                raise PulseError(refusal.cause, _come_back(until)) from None
+            self._rest_file.unlink(missing_ok=True)
+        finally:
+            lock.release()
+
+    def _rest(self) -> tuple[float, float]:
+        """The end and the length of the latest cool-down."""
+        try:
+            until, length = map(float, json.loads(self._rest_file.read_bytes()))
+        except FileNotFoundError:
+            return 0, 0
+        except (ValueError, TypeError):
+            return self._rest_file.stat().st_mtime + HOUR, HOUR
+        return until, length
+
+
+def _host(base_url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(base_url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.hostname
+    raise PulseError(
+        "WEIBO_BASE_URL is not a web address.", "Give the one that `replay` prints, as http://127.0.0.1:8765."
+    )
+
+
+def _seconds(retry_after: str) -> float:
+    """`Retry-After` holds seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        if retry_after.strip().isdigit():
+            return float(retry_after)
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0
+
+
+def _come_back(until: float) -> str:
+    end = show(datetime.fromtimestamp(until + 59, UTC))
+    return f"Run again after its cool-down ends at {end} Beijing time. Progress is saved."

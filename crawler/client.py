@@ -1,0 +1,169 @@
+"""Conduct towards Weibo: one request at a time, at a set pace, within robots.txt and a budget."""
+
+import logging
+import math
+import time
+from collections import Counter
+from email.utils import parsedate_to_datetime
+from typing import Any, Protocol
+
+from protego import Protego
+
+from crawler import failures
+from crawler.failures import Blank, Declined, Gap, Passing
+from crawler.parsers import parse
+from crawler.protocol import AJAX_HOST, NO_ANSWER, SEARCH_HOST, USER_AGENT, Answer, Ask
+from weibo_pulse.errors import PulseError
+
+log = logging.getLogger(__name__)
+
+ROBOT_NAME = "weibo-pulse"
+RETRIES = 2
+ROBOTS_CHOICE = (
+    "If you are entitled to collect this data, you can take that decision with "
+    "`obey_robots = false` under `[crawl]` in weibo-pulse.toml."
+)
+
+
+class Wire(Protocol):
+    """The network and the passing of time: Scrapy's, or a simulation's."""
+
+    async def get(self, url: str, headers: dict[str, str]) -> Answer: ...
+    async def sleep(self, seconds: float) -> None: ...
+    def monotonic(self) -> float: ...
+
+
+class OutOfTime(Exception):
+    """The next request would begin after the deadline."""
+
+
+class Client:
+    def __init__(
+        self, wire: Wire, base_url: str | None, cookie: str | None, delays: tuple[float, float]
+    ) -> None:
+        self.wire, self.base_url, self._cookie = wire, base_url, cookie
+        self.search_delay, self.delay = delays
+        self.requests = 0
+        self.now = int(time.time())
+        """The Unix time of the latest request. A replay server's clock counts in place of this machine's."""
+        self.deadline = math.inf
+        self._answered_at = -math.inf
+        self._robots: dict[str, Protego] = {}
+        self._long_texts = True
+        self._in_a_row: Counter[type[Gap]] = Counter()
+        self._answered: set[str] = set()
+        self._faults: dict[str, Gap] = {}
+        self._warned: set[str] = set()
+
+    async def open(self, obey_robots: bool) -> None:
+        """Read robots.txt, and with it a replay server's clock."""
+        for host in [self.base_url] if self.base_url else [SEARCH_HOST, AJAX_HOST] * obey_robots:
+            for attempt in range(RETRIES + 1):
+                answer = await self.robots(host, self.delay * 3**attempt)
+                if answer.status != NO_ANSWER and answer.status < 500:
+                    break
+            if answer.status == NO_ANSWER:
+                remedy = "Start `weibo-pulse replay`, or unset WEIBO_BASE_URL."
+                raise PulseError(
+                    f"{host} does not answer.", remedy if self.base_url else "Check the network."
+                )
+            if obey_robots:
+                self._robots[host] = rules = robot_rules(host, answer)
+                self.delay = max(self.delay, rules.crawl_delay(ROBOT_NAME) or 0)
+                self.search_delay = max(self.search_delay, rules.crawl_delay(ROBOT_NAME) or 0)
+
+    async def robots(self, host: str, wait: float) -> Answer:
+        answer = await self._get(f"{host}/robots.txt", {"User-Agent": USER_AGENT}, wait)
+        failures.check_refusal(answer)
+        return answer
+
+    async def send(self, ask: Ask, patience: float = 1) -> Answer:
+        """One request, after `patience` times the usual wait."""
+        url = ask.url(self.base_url)
+        for host, rules in self._robots.items():
+            if url.startswith(f"{host}/") and not rules.can_fetch(url, ROBOT_NAME):
+                raise PulseError(
+                    f"{host}/robots.txt forbids crawling {url.partition('?')[0]}.", ROBOTS_CHOICE
+                )
+        headers = ask.headers() | ({"Cookie": self._cookie} if self._cookie else {})
+        wait = self.search_delay if ask.kind == "search" else self.delay
+        return await self._get(url, headers, wait * patience)
+
+    async def fetch(self, ask: Ask) -> Any:
+        """The parsed page. Raises `Gap` if there is none, and `PulseError` if the crawl has to stop."""
+        if ask.kind == "longtext":
+            return await self._long_text(ask)
+        patience = 1
+        for attempt in range(RETRIES + 1):
+            try:
+                answer = await self.send(ask, patience)
+                page = parse(ask.kind, answer, self.now)
+            except Gap as gap:
+                self._faults[ask.kind] = fault = gap
+                if not isinstance(gap, Passing):
+                    break
+                patience = 6 if isinstance(gap, Blank) else 2 ** (attempt + 1)
+            else:
+                self._in_a_row.clear()
+                self._answered.add(ask.kind)
+                for warning in getattr(page, "warnings", ()):
+                    self.warn(f"Weibo's pages may have changed: {warning}.")
+                return page
+        self.warn(f"A {ask.kind} request gave nothing ({fault}).")
+        kind = next(kind for kind in (Blank, Declined, Gap) if isinstance(fault, kind))
+        self._in_a_row[kind] += 1
+        if self._in_a_row[kind] >= (3 if kind is Blank else 5):
+            raise _silence(f"{self._in_a_row[kind]} requests in a row", fault)
+        raise fault
+
+    def close(self) -> None:
+        """Refuse to end quietly if search, or everything, has only failed."""
+        for kind, fault in self._faults.items():
+            failed_alone = kind == "search" or not self._answered
+            if kind not in self._answered and failed_alone and not isinstance(fault, failures.Gone):
+                raise _silence(f"every {kind} request", fault)
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message)
+
+    async def _long_text(self, ask: Ask) -> str:
+        """A post's whole text is worth one try, and none once Weibo has forbidden it."""
+        if not self._long_texts:
+            raise Gap("HTTP 403")
+        answer = await self.send(ask)
+        self._long_texts = answer.status != 403
+        return parse(ask.kind, answer, self.now)
+
+    async def _get(self, url: str, headers: dict[str, str], wait: float) -> Answer:
+        start = max(self._answered_at + wait, self.wire.monotonic())
+        if start > self.deadline:
+            raise OutOfTime
+        while (remaining := start - self.wire.monotonic()) > 0:
+            await self.wire.sleep(remaining)
+        if not self.base_url:
+            self.now = int(time.time())
+        self.requests += 1
+        answer = await self.wire.get(url, headers)
+        self._answered_at = self.wire.monotonic()
+        if self.base_url and "date" in answer.headers:
+            self.now = int(parsedate_to_datetime(answer.headers["date"]).timestamp())
+        return answer
+
+
+def robot_rules(host: str, answer: Answer) -> Protego:
+    """As RFC 9309 has it, a missing file allows everything, and one that cannot be read nothing."""
+    if answer.status != 200 and not 400 <= answer.status < 500:
+        raise PulseError(
+            f"{host}/robots.txt cannot be read (HTTP {answer.status}), so crawling counts as forbidden.",
+            f"Try again later. {ROBOTS_CHOICE}",
+        )
+    return Protego.parse(answer.body.decode("utf-8-sig", "replace") if answer.status == 200 else "")
+
+
+def _silence(requests: str, fault: Gap) -> PulseError:
+    return PulseError(
+        f"Weibo gave nothing usable to {requests} ({fault}): it may be down, throttling or changed.",
+        failures.RUN_CHECK,
+    )

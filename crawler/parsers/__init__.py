@@ -1,0 +1,23 @@
+"""Pure functions from the body of an answer to records. One bad item never loses its page."""
+
+from typing import Any
+
+from crawler import failures
+from crawler.parsers import ajax
+from crawler.parsers.search import parse_search
+from crawler.protocol import Answer, Kind
+
+_AJAX = {
+    "comments": ajax.parse_comments,
+    "show": ajax.parse_post,
+    "longtext": ajax.parse_long_text,
+    "timeline": ajax.parse_timeline,
+}
+
+
+def parse(kind: Kind, answer: Answer, now: int) -> Any:
+    """The page in an answer that was fetched at `now`. Raises what `crawler.failures` defines."""
+    failures.check_status(kind, answer)
+    if kind == "search":
+        return parse_search(answer.body, now)
+    return _AJAX[kind](failures.envelope(kind, answer.body))

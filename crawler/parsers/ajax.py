@@ -1,0 +1,110 @@
+"""Comments, posts and timelines, from the JSON of `weibo.com/ajax/`."""
+
+from contextlib import suppress
+from typing import Any
+
+from crawler.failures import Gap
+from crawler.parsers.records import Comment, CommentPage, Listed, Listing
+from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_stamp, read_text
+from weibo_pulse.regions import region_of
+
+_MAX_LABEL_LENGTH = 100
+
+
+def parse_comments(content: dict[str, Any]) -> CommentPage:
+    items = content.get("data")
+    try:
+        cursor = int(read_id(content.get("max_id")))
+    except ValueError:
+        raise Gap("a page of comments had no cursor") from None
+    if not isinstance(items, list):
+        raise Gap("a page of comments had no list")
+    refused: list[int | None] = []
+    comments = _comments(items, refused, with_inline=True)
+    return CommentPage(comments, cursor, read_count(content.get("total_number")), refused)
+
+
+def parse_post(content: dict[str, Any]) -> Listed:
+    try:
+        return _post(content)
+    except ValueError as error:
+        raise Gap(f"a post had {error}") from None
+
+
+def parse_long_text(content: dict[str, Any]) -> str:
+    try:
+        return read_text(_object(content.get("data")).get("longTextContent") or None)
+    except ValueError as error:
+        raise Gap(f"a long post had {error}") from None
+
+
+def parse_timeline(content: dict[str, Any]) -> Listing:
+    items = _object(content.get("data")).get("list")
+    if not isinstance(items, list):
+        raise Gap("a timeline had no list")
+    posts = []
+    for item in items:
+        with suppress(ValueError):
+            posts.append(_post(_object(item)))
+    return Listing(posts, refused=len(items) - len(posts))
+
+
+def _comments(items: list[Any], refused: list[int | None], with_inline: bool) -> list[Comment]:
+    comments = []
+    for item in map(_object, items):
+        try:
+            inline = item.get("comments") if with_inline else None
+            user = _object(item.get("user"))
+            labelled = _region(item.get("source"))
+            region = labelled or _region(user.get("location"))
+            author = user.get("idstr") or user.get("id")
+            comments.append(
+                Comment(
+                    id=_id(item),
+                    created_at=read_stamp(item.get("created_at")),
+                    text=read_text(item.get("text_raw", item.get("text"))),
+                    author_id=str(author) if author and isinstance(author, int | str) else None,
+                    region=region,
+                    region_source="ip" if labelled else "profile" if region else None,
+                    likes=read_count(item.get("like_counts", item.get("like_count"))),
+                    replies=read_count(item.get("total_number")) or 0,
+                    inline=_comments(inline, refused, False) if isinstance(inline, list) else [],
+                )
+            )
+        except ValueError:
+            refused.append(None)
+            with suppress(ValueError):
+                refused[-1] = plausible(id_seconds(_id(item)))
+    return comments
+
+
+def _post(item: dict[str, Any]) -> Listed:
+    post_id = _id(item)
+    plausible(id_seconds(post_id))
+    whole = _object(item.get("longText")).get("content")
+    original = _object(item.get("retweeted_status"))
+    return Listed(
+        id=post_id,
+        created_at=read_stamp(item.get("created_at")),
+        text=read_text(whole or item.get("text_raw", item.get("text"))),
+        comments=read_count(item.get("comments_count")),
+        reposts=read_count(item.get("reposts_count")),
+        likes=read_count(item.get("attitudes_count")),
+        long=bool(item.get("isLongText")),
+        cut="continue_tag" in item and not whole,
+        pinned=bool(item.get("isTop")),
+        region=_region(item.get("region_name")),
+        original_id=_id(original) if original.keys() & {"idstr", "id"} else None,
+    )
+
+
+def _id(item: dict[str, Any]) -> str:
+    return read_id(item.get("idstr") or item.get("id"))
+
+
+def _region(label: object) -> str | None:
+    return region_of(label[:_MAX_LABEL_LENGTH]) if isinstance(label, str) else None
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

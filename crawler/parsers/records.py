@@ -1,0 +1,52 @@
+"""What the parsers return. Times are Unix seconds, and None is unknown."""
+
+from typing import NamedTuple
+
+
+class Listed(NamedTuple):
+    """A post as a search, a timeline or its own page shows it."""
+
+    id: str
+    created_at: int
+    text: str
+    comments: int | None
+    reposts: int | None = None
+    likes: int | None = None
+    long: bool = False
+    """Whether Weibo folds the text."""
+    cut: bool = False
+    """Whether `text` is only its beginning."""
+    pinned: bool = False
+    region: str | None = None
+    original_id: str | None = None
+
+
+class Listing(NamedTuple):
+    posts: list[Listed]
+    pages: int = 0
+    """The pages that a search announces; 0 for no result."""
+    refused: int = 0
+    warnings: frozenset[str] = frozenset()
+
+
+class Comment(NamedTuple):
+    id: str
+    created_at: int
+    text: str
+    author_id: str | None
+    region: str | None
+    region_source: str | None
+    likes: int | None
+    replies: int
+    """As announced."""
+    inline: list["Comment"]
+
+
+class CommentPage(NamedTuple):
+    comments: list[Comment]
+    cursor: int
+    """0 at the end."""
+    total: int | None
+    """Comments and replies, hidden ones included."""
+    refused: list[int | None]
+    """For each item that could not be accepted, the time in its id."""

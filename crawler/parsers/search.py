@@ -1,0 +1,98 @@
+"""Posts from the HTML of `s.weibo.com`, in today's layout and that of 2020."""
+
+from collections.abc import Iterator
+
+from lxml import etree
+from parsel import css2xpath
+
+from crawler.failures import Blank, wall
+from crawler.parsers.records import Listed, Listing
+from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_shown, read_text
+
+
+def _css(selector: str) -> etree.XPath:
+    return etree.XPath(css2xpath(selector))
+
+
+_NO_RESULT = _css("div.card-no-result")
+_CARDS = _css('#pl_feedlist_index div.card-wrap[action-type="feed_list_item"][mid]')
+_PAGES = _css("ul.s-scroll > li")
+# A repost's card embeds its original, so each selector is tied to the outer card.
+_FULL_TEXT = _css('.card-feed > .content > p[node-type="feed_list_content_full"]')
+_TEXT = _css('.card-feed > .content > p[node-type="feed_list_content"]')
+_DATE = _css('.card-feed > .content > .from > a[href*="weibo.com/"]')
+_COMMENTS = _css('.card > .card-act a[action-type="feed_list_comment"]')
+_REPOSTS = _css('.card > .card-act a[action-type="feed_list_forward"]')
+_LIKES = _css('.card > .card-act span.woo-like-count, .card > .card-act a[action-type="feed_list_like"] em')
+_WALLS = {"Sina Visitor System": "visitor", "passport.weibo.com/visitor": "visitor", "geetest": "captcha"}
+
+
+def parse_search(body: bytes, now: int) -> Listing:
+    page = etree.fromstring(b"<html>" + body, etree.HTMLParser(encoding="utf-8", remove_comments=True))
+    if _NO_RESULT(page):  # such a page also recommends unrelated posts
+        return Listing([])
+    cards = [card for card in _CARDS(page) if card.get("mid").isdigit()]
+    if not cards:
+        title = page.findtext(".//title") or ""
+        for mark, target in _WALLS.items():
+            if mark.encode() in body and "搜索" not in title:
+                raise wall(target)
+        raise wall("captcha") if "验证" in title else Blank("a blank search page")
+    posts: list[Listed] = []
+    warnings: set[str] = set()
+    for card in cards:
+        try:
+            posts.append(_card(card, now, warnings))
+        except ValueError as error:
+            warnings.add(f"a post had {error}")
+    return Listing(posts, len(_PAGES(page)) or 1, len(cards) - len(posts), frozenset(warnings))
+
+
+def _card(card: etree._Element, now: int, warnings: set[str]) -> Listed:
+    post_id = read_id(card.get("mid"))
+    created_at = plausible(id_seconds(post_id))
+    try:
+        if abs(read_shown(_words(_DATE(card)), now) - created_at) > 3700:
+            warnings.add("a post's date differs from the time in its id")
+    except ValueError:
+        warnings.add("a post's date has an unknown spelling")
+
+    def count(selector: etree.XPath, word: str) -> int | None:
+        found = selector(card)
+        number = 0 if found and _words(found).strip() in (word, "") else read_count(_words(found))
+        if number is None:
+            warnings.add(f"a post's count of {word} was not found")
+        return number
+
+    full = _FULL_TEXT(card)
+    if not (text := full or _TEXT(card)):
+        warnings.add("a post's text was not found")
+    return Listed(
+        id=post_id,
+        created_at=created_at,
+        text=read_text(_words(text).strip()),
+        comments=count(_COMMENTS, "评论"),
+        reposts=count(_REPOSTS, "转发"),
+        likes=count(_LIKES, "赞"),
+        long=bool(full),
+    )
+
+
+def _words(elements: list[etree._Element]) -> str:
+    return "".join(_pieces(elements[0])) if elements else ""
+
+
+def _pieces(element: etree._Element) -> Iterator[str]:
+    """The text that a reader sees, with emoticons as `[泪]`, and without icons and fold links."""
+    if element.tag == "br":
+        yield "\n"
+    elif element.tag == "img":
+        yield alt if (alt := element.get("alt", "")).startswith("[") else ""
+    elif "wbicon" not in element.get("class", "") and element.get("action-type") not in (
+        "fl_unfold",
+        "fl_fold",
+    ):
+        yield element.text or ""
+        for child in element.iterchildren("*"):
+            yield from _pieces(child)
+            yield child.tail or ""

@@ -1,0 +1,112 @@
+"""Each bin's status, worked out from the state of the searches and polls alone."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from crawler.plan import schedule
+from crawler.plan.scope import CAPPED_PAGES, Backfill, Scope
+from crawler.plan.state import Post, Search
+from crawler.protocol import HOUR
+from weibo_pulse.times import BIN_SECONDS as BIN
+
+OPEN = "the bin is still open"
+UNSEARCHED = "the bin or the tracking period before it has not been searched in full"
+CAPPED = "an hour had more posts than Weibo's search lists"
+UNPOLLED = "polls that were due have not finished: the budget ran out, or the crawl stopped"
+NOT_TOP = "only each day's most discussed posts were read"
+REFUSED = "a comment was too long or unreadable"
+
+
+class Statement(NamedTuple):
+    start: int
+    end: int
+    reason: str | None
+    """Why the bins are partial; None if they are complete."""
+
+
+class Hole(NamedTuple):
+    start: float
+    end: float
+    reason: str
+
+
+def statements(scope: Scope) -> list[Statement]:
+    """The status of the bins that the run bears on. Those that nothing has looked at get none."""
+    topic = scope.topic
+    start = scope.start - scope.start % HOUR
+    if not topic.queries and scope.live:
+        start = min(start, scope.linked_from)
+    end = min(scope.end + scope.tracking, scope.now + 1) if topic.queries else scope.end
+    first = start // BIN
+    bins: list[str | bool | None] = [False] * max(math.ceil(end / BIN) - first, 0)
+
+    def paint(start: float, end: float, value: str | None) -> None:
+        low, high = max(int(start // BIN) - first, 0), min(math.ceil(end / BIN) - first, len(bins))
+        bins[low : max(low, high)] = [value] * (high - low)
+
+    searches = [
+        search for query in topic.queries for search in topic.hours(query, start - scope.tracking, end)
+    ]
+    posts = topic.tracked()
+    for search in searches:
+        if search.looked_at:
+            paint(search.start, min(search.end, search.looked_at + 1), None)
+    if not topic.queries:
+        for post in map(topic.post, topic.linked):
+            if post.polled_at:
+                paint(post.created_at, min(end, _read_until(scope, post) + 1), None)
+    looked = [value is None for value in bins]
+
+    holes = [hole for search in searches for hole in _search_holes(scope, search)]
+    left_out = set(posts) - set(scope.posts()) if isinstance(scope, Backfill) and scope.top_posts else set()
+    holes += [hole for post in posts for hole in _post_holes(scope, post, post in left_out)]
+    for hole in sorted(holes, key=_precedence):
+        paint(*hole)
+    paint(scope.now, end + BIN, OPEN)
+
+    result, at = [], first
+    for (seen, reason), run in groupby(zip(looked, bins, strict=True), lambda pair: pair):
+        length = len(list(run))
+        if seen:
+            result.append(
+                Statement(at * BIN, (at + length) * BIN, reason if isinstance(reason, str) else None)
+            )
+        at += length
+    return result
+
+
+def _read_until(scope: Scope, post: Post) -> int:
+    return post.polled_at if scope.owed(post) else scope.now
+
+
+def _search_holes(scope: Scope, search: Search) -> Iterator[Hole]:
+    """A post that was not found can have comments in any bin of its tracking period."""
+    end = search.end + scope.tracking
+    if search.capped or (search.began_at and search.pages >= CAPPED_PAGES):
+        yield Hole(search.start, end, CAPPED)
+    elif search.searched_at < min(search.end, scope.now):
+        reason = f"a search failed: {search.problem}" if search.problem else UNSEARCHED
+        yield Hole(max(search.start, search.searched_at), end, reason)
+
+
+def _post_holes(scope: Scope, post: Post, left_out: bool) -> Iterator[Hole]:
+    for thread in post.threads.values():
+        yield from (Hole(start, start + BIN, REFUSED) for start in thread.refused)
+    if not scope.owed(post):
+        return
+    start: float = max(post.created_at, post.read_until)
+    if post.read_until and not (post.unfinished or schedule.unseen(post)):
+        start = max(start, min(schedule.due_at(post, scope.tracking_of(post)), scope.now) - BIN)
+    followed = scope.includes(post) and not left_out and not post.problem
+    end = scope.now if followed else min(scope.now, post.created_at + scope.tracking_of(post))
+    if start < end:
+        unpolled = NOT_TOP if left_out and scope.includes(post) else UNPOLLED
+        yield Hole(start, end, f"a poll failed: {post.problem}" if post.problem else unpolled)
+
+
+def _precedence(hole: Hole) -> tuple[int, str]:
+    """Where holes overlap the last is named: a failure before a cap, and that before work yet to be done."""
+    order = [REFUSED, UNSEARCHED, UNPOLLED, NOT_TOP, CAPPED]
+    return order.index(hole.reason) if hole.reason in order else len(order), hole.reason

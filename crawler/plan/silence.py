@@ -1,0 +1,70 @@
+"""Telling a quiet hour from a throttled account, to which Weibo answers "no result" whatever it asks."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from crawler import protocol
+from crawler.failures import Gap
+from crawler.plan.state import ACCOUNT, Search, Task, Topic, Want
+from weibo_pulse.errors import PulseError
+
+MAX_DOUBTS = 20
+UNCONFIRMED = "no hit has shown that its silence is not throttling"
+
+
+class Doubt(NamedTuple):
+    topic: Topic
+    search: Search
+    at: int
+    repeat: Callable[[], Task]
+
+
+class Silence:
+    """An empty hour counts as searched only once a search soon after it has had hits."""
+
+    def __init__(self, topics: list[Topic], clock: Callable[[], int]) -> None:
+        self._clock = clock
+        self.doubts: list[Doubt] = []
+        self.repeats: list[Doubt] = []
+        """Empty hours that lie too far before the next hit to be vouched for by it."""
+        known = [(t, s) for t in topics for s in t.searches.values() if s.hits and ACCOUNT not in s.query]
+        self._proof = max(known, key=lambda pair: (pair[1].hits, pair[1].start), default=None)
+
+    def doubt(self, topic: Topic, search: Search, repeat: Callable[[], Task]) -> Task:
+        self.doubts.append(Doubt(topic, search, self._clock(), repeat))
+        if len(self.doubts) % MAX_DOUBTS == 0:
+            yield from self.test()
+
+    def end(self, topic: Topic, search: Search) -> None:
+        """This search has had hits."""
+        self._proof = self._proof or (topic, search)
+        for doubt in self.doubts[-MAX_DOUBTS:]:
+            doubt.search.finish(doubt.at)
+            doubt.topic.changed.add(doubt.search)
+        self.repeats += self.doubts[:-MAX_DOUBTS]
+        self.doubts = []
+
+    def test(self) -> Task:
+        """Repeat a search that had hits."""
+        if not (self.doubts and self._proof):
+            return
+        topic, proof = self._proof
+        try:
+            page = yield Want((-1,), protocol.search(proof.query, proof.start, 1))
+        except Gap:
+            return
+        if page.posts:
+            self.end(topic, proof)
+        elif self.doubts:
+            proof.hits //= 2  # its posts may have been deleted, so let another search take its place in time
+            topic.changed.add(proof)
+            raise PulseError(
+                "Weibo finds nothing even for a search that had hits: it is probably throttling the account.",
+                "Run again in a few hours. The hours that came back empty stay unknown until then.",
+            )
+
+    def give_up(self) -> None:
+        """Record the hours that are still in doubt."""
+        for doubt in self.doubts:
+            doubt.search.problem = UNCONFIRMED
+            doubt.topic.changed.add(doubt.search)

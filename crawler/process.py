@@ -1,0 +1,42 @@
+"""The process that `crawler.launch` starts. It reads a job, and stops early when its input closes."""
+
+import asyncio
+import os
+import pickle
+import sys
+import threading
+
+from scrapy import signals
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.settings import Settings
+
+from crawler.spiders import WeiboSpider
+
+
+def main() -> None:
+    job = pickle.load(sys.stdin.buffer)
+    result, sys.stdout = sys.stdout.buffer, sys.stderr
+    settings = Settings()
+    settings.setmodule("crawler.settings")
+    settings.update({"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(message)s", "LOG_COLOR": False})
+    process = AsyncCrawlerProcess(settings)
+    crawler = process.create_crawler(WeiboSpider)
+
+    def watch_parent() -> None:
+        loop = asyncio.get_running_loop()
+
+        def wait() -> None:
+            os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or dies
+            asyncio.run_coroutine_threadsafe(crawler.stop_async(mode="fast"), loop)
+
+        threading.Thread(target=wait, daemon=True).start()
+
+    crawler.signals.connect(watch_parent, signals.engine_started)
+    process.crawl(crawler, job=job)
+    process.start()
+    if isinstance(crawler.spider, WeiboSpider):
+        os.write(result.fileno(), pickle.dumps(crawler.spider.outcome))
+
+
+if __name__ == "__main__":
+    main()

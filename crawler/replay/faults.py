@@ -1,0 +1,89 @@
+"""Switches that make a replay misbehave in each way that Weibo is known to."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from crawler.protocol import MAX_RESPONSE_BYTES, NO_ANSWER, Answer, Kind
+from crawler.replay import pages
+
+JSON = {"content-type": "application/json; charset=utf-8"}
+HTML = {"content-type": "text/html; charset=utf-8"}
+
+
+def as_json(content: dict[str, Any]) -> Answer:
+    return Answer(200, json.dumps(content, ensure_ascii=False).encode("utf-8", "replace"), JSON)
+
+
+def as_html(page: str) -> Answer:
+    return Answer(200, page.encode("utf-8", "replace"), HTML)
+
+
+ANSWERS: dict[str, Answer] = {
+    "login": as_json({"ok": -100, "url": "/login.php"}),
+    "redirect": Answer(302, headers={"location": "/passport/visitor/visitor"}),
+    "captcha": as_json({"ok": -100, "url": "/captcha?scene=limit"}),
+    "verification": as_html("<html><head><title>安全验证</title></head></html>"),
+    "gone": as_json({"ok": 0, "message": "该微博不存在", "error_code": 20101}),
+    "declined": as_json({"ok": 0}),
+    "html": as_html("<html><body>404</body></html>"),
+    "blank": as_html(pages.search_page("")),
+    "no-result": as_html(pages.search_page(pages.NO_RESULT)),
+    "cut": Answer(200, b'{"ok": 1, "data": [{"id": 5', JSON),
+    "deep": Answer(200, b'{"ok": 1, "data": ' + b"[" * 200_000, JSON),
+    "oversized": Answer(200, b" " * (MAX_RESPONSE_BYTES + 1), JSON),
+    "timeout": Answer(NO_ANSWER),
+    **{str(status): Answer(status) for status in (400, 403, 418, 429, 432, 500, 503)},
+}
+CURSOR_FAULTS = ("empty-page", "same-cursor")
+"""A page without comments that leads on to the real one, and a page that leads back to itself."""
+_ONLY_ON: dict[str, Kind] = {
+    **dict.fromkeys(("blank", "no-result", "verification"), "search"),
+    **dict.fromkeys(("gone", "declined", "html", "cut", "deep", *CURSOR_FAULTS), "comments"),
+}
+NAMES = [*ANSWERS, *CURSOR_FAULTS]
+
+
+@dataclass
+class _Injection:
+    fault: str | Answer
+    after: int
+    times: float
+    on: Kind | None
+
+
+@dataclass
+class Faults:
+    order: Literal["newest", "oldest", "ignored"] = "newest"
+    """What a request for comments by time gets."""
+    popular_search: bool = True
+    """Whether a search for popular posts gets them, and not the newest."""
+    hidden: float = 0.0
+    """The share of comments that are announced and never served."""
+    search_pages: int = 50
+    """The most pages that a search lists."""
+    cookie: str | None = None
+    """If set, the only cookie that counts as a login. The crawler shows it by a one-way token."""
+    robots: str = "User-agent: *\nAllow: /\n"
+    injections: list[_Injection] = field(default_factory=list)
+
+    def inject(
+        self, fault: str | Answer, after: int = 0, times: float = float("inf"), on: Kind | None = None
+    ) -> None:
+        """Let `after` more requests (of the kind `on`) pass, then meet `times` of them with the fault."""
+        if isinstance(fault, str):
+            if fault not in NAMES:
+                raise ValueError(f"{fault!r} is none of: {', '.join(NAMES)}")
+            on = on or _ONLY_ON.get(fault)
+        self.injections.append(_Injection(fault, after, times, on))
+
+    def next(self, kind: Kind) -> str | Answer | None:
+        """The fault that a request of this kind meets, if any."""
+        fault = None
+        for injection in self.injections:
+            if injection.on in (None, kind):
+                injection.after -= 1
+                if injection.after < 0 < injection.times and fault is None:
+                    injection.times -= 1
+                    fault = injection.fault
+        return fault

@@ -1,0 +1,140 @@
+"""The replay as a real HTTP server on loopback."""
+
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Self
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+
+from crawler.protocol import NO_ANSWER, Answer
+from crawler.replay.faults import Faults
+from crawler.replay.site import Logged, Site
+from crawler.replay.stream import Stream
+from weibo_pulse import times
+from weibo_pulse.errors import PulseError
+
+CLOCK_PATH = "/replay/clock"
+
+
+class ReplayServer:
+    """Serves within its `with` block, on a free port unless given one.
+
+    Nothing later than `clock` exists yet. By default it stands at the first full hour after the
+    last comment. With `speed` it runs, at that many seconds a second. `GET /replay/clock` reads
+    it, and `PUT` with a time as the body sets it.
+    """
+
+    def __init__(
+        self,
+        comments: pa.Table,
+        posts: pa.Table | None = None,
+        *,
+        clock: times.Moment | None = None,
+        speed: float = 0,
+        port: int = 0,
+    ) -> None:
+        self.stream = Stream(comments, posts)
+        last = max([self.stream.times.max(initial=0), *(post.time for post in self.stream.posts.values())])
+        self._site, self._speed, self._lock = Site(self.stream, 0), speed, threading.Lock()
+        self.faults: Faults = self._site.faults
+        self.log: deque[Logged] = self._site.log
+        self.clock = clock or (
+            datetime.fromtimestamp(last // 3600 * 3600 + 3600, UTC) if last else times.now()
+        )
+        try:
+            self._http = _Http(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            raise PulseError(f"Cannot listen on port {port}: {error.strerror}.", "Choose another.") from None
+        self._http.replay = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    @property
+    def clock(self) -> datetime:
+        start, set_at = self._clock
+        seconds = min(
+            start + (time.monotonic() - set_at) * self._speed, times.plausible_span()[1].timestamp()
+        )
+        return datetime.fromtimestamp(int(seconds), UTC)
+
+    @clock.setter
+    def clock(self, value: times.Moment) -> None:
+        moment, (earliest, latest) = times.moment(value), times.plausible_span()
+        if not earliest <= moment <= latest:
+            raise PulseError(f"The clock cannot stand at {value}.", "Give a time between 2009-08-01 and now.")
+        self._clock = moment.timestamp(), time.monotonic()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._http.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.shutdown()
+        self._http.server_close()
+
+    def answer(self, path: str, headers: dict[str, str]) -> Answer:
+        with self._lock:
+            self._site.now = int(self.clock.timestamp())
+            return self._site.answer(path, headers, time.monotonic())
+
+
+class _Http(ThreadingHTTPServer):
+    replay: ReplayServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Http
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def finish(self) -> None:
+        with suppress(ConnectionError):
+            super().finish()
+
+    def do_GET(self) -> None:
+        replay = self.server.replay
+        if self._foreign():
+            self._send(Answer(403))
+        elif self.path == CLOCK_PATH:
+            self._send(Answer(200, f"{replay.clock.astimezone(times.BEIJING).isoformat()}\n".encode()))
+        elif (answer := replay.answer(self.path, dict(self.headers))).status == NO_ANSWER:
+            self.rfile.read(1)  # until the client gives up
+            self.close_connection = True
+        else:
+            self._send(answer)
+
+    def do_PUT(self) -> None:
+        self.close_connection = True
+        length = self.headers.get("Content-Length", "")
+        if self._foreign() or self.path != CLOCK_PATH or not length.isdecimal() or len(length) > 2:
+            return self._send(Answer(400))
+        try:
+            self.server.replay.clock = self.rfile.read(int(length)).decode("utf-8", "replace")
+        except PulseError as error:
+            return self._send(Answer(400, f"{error}\n".encode()))
+        self.do_GET()
+
+    def _foreign(self) -> bool:
+        """Whether a web page has pointed its own host name at this server, to read the comments."""
+        with suppress(ValueError):
+            return urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname not in (
+                "127.0.0.1",
+                "localhost",
+            )
+        return True
+
+    def _send(self, answer: Answer) -> None:
+        self.send_response_only(answer.status)
+        for name, value in {"content-length": str(len(answer.body)), **answer.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(answer.body)

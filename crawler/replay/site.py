@@ -1,0 +1,210 @@
+"""Weibo's protocol over a stream, as a function from a request to an answer."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Mapping
+from datetime import datetime
+from email.utils import formatdate
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+
+from crawler.account import replay_token, tidy_cookie
+from crawler.protocol import PAGE_SIZE, PATHS, Answer, Kind
+from crawler.replay import pages
+from crawler.replay.faults import ANSWERS, Faults, as_html, as_json
+from crawler.replay.stream import Stream, StreamPost
+from weibo_pulse import ids
+from weibo_pulse.regions import ABROAD
+from weibo_pulse.times import BEIJING
+
+CARDS = 10
+INLINE_REPLIES = 2
+LOG_LENGTH = 100_000
+_KINDS = {path: kind for kind, path in PATHS.items()}
+_CURSOR = 1 << 40
+"""A cursor is this bit, the row after which the list goes on, and a byte that counts empty pages."""
+_SHORT_TEXT = 140
+
+Query = dict[str, str]
+
+
+class Logged(NamedTuple):
+    at: float
+    kind: Kind | None
+    query: Query
+    headers: Mapping[str, str]
+
+
+class Site:
+    def __init__(self, stream: Stream, now: int) -> None:
+        self.stream, self.now = stream, now
+        self.faults = Faults()
+        self.log: deque[Logged] = deque(maxlen=LOG_LENGTH)
+
+    def answer(self, url: str, headers: Mapping[str, str], at: float) -> Answer:
+        """The answer to a GET that arrives at `at`, on whichever clock the log is to use."""
+        parts = urlsplit(url)
+        headers = {name.lower(): value for name, value in headers.items()}
+        request = Logged(at, _KINDS.get(parts.path), dict(parse_qsl(parts.query)), headers)
+        self.log.append(request)
+        date = formatdate(self.now, usegmt=True)
+        try:
+            robots = Answer(200, self.faults.robots.encode())
+            answer = robots if parts.path == "/robots.txt" else self._route(request)
+        except (KeyError, ValueError, OverflowError, IndexError):
+            answer = Answer(400)
+        return answer._replace(headers={"date": date, **answer.headers})
+
+    def _route(self, request: Logged) -> Answer:
+        _, kind, query, headers = request
+        if kind is None:
+            return Answer(404)
+        fault, cookie = self.faults.next(kind), self.faults.cookie
+        if cookie and headers.get("cookie") != replay_token(tidy_cookie(cookie)):
+            fault = "login"
+        if kind != "search" and "referer" not in headers:
+            fault = "403"
+        if isinstance(fault, Answer):
+            return fault
+        if fault in ANSWERS:
+            return ANSWERS["redirect" if kind == "search" and fault == "login" else
+                           "verification" if kind == "search" and fault == "captcha" else fault]  # fmt: skip
+        if kind == "search":
+            return as_html(self._search(query))
+        if kind == "comments":
+            return self._comments(query, fault)
+        if kind == "timeline":
+            return as_json({"ok": 1, "data": {"list": self._timeline(query), "since_id": ""}})
+        post = self._post(query["id"])
+        if not post:
+            return ANSWERS["gone"]
+        whole = {"data": {"longTextContent": post.text}}
+        return as_json({"ok": 1} | (self._status(post, whole=True) if kind == "show" else whole))
+
+    def _search(self, query: Query) -> str:
+        posts, first, last = self.stream.matching(query["q"]), 0, self.now
+        if "timescope" in query:
+            first, end = map(_hour, query["timescope"].split(":")[1:])
+            last = min(end, last)  # as on Weibo, a post of the very end slips in
+        hits = posts[bisect_left(posts, first, key=_time) : bisect_right(posts, last, key=_time)][::-1]
+        if query.get("xsort") == "hot" and self.faults.popular_search:
+            hits.sort(key=lambda post: -(1 + self._count(post)) * post.appeal)
+        count = min(math.ceil(len(hits) / CARDS), self.faults.search_pages)
+        page = int(query.get("page", 1))
+        page = page if 1 <= page <= self.faults.search_pages else 1
+        shown = hits[(page - 1) * CARDS : page * CARDS]
+        recommended = self.stream.matching("")
+        current = bisect_right(recommended, self.now, key=_time)
+        listed = shown or recommended[max(current - 3, 0) : current]
+        cards = "".join(pages.card(post, self._count(post), self.now) for post in listed)
+        return pages.search_page(cards, page, count) if shown else pages.search_page(pages.NO_RESULT + cards)
+
+    def _comments(self, query: Query, fault: str | None) -> Answer:
+        stream, cursor = self.stream, int(query.get("max_id", 0))
+        if query.get("flow") == "1" and not query["id"].isdecimal():
+            return Answer(400)
+        if query.get("fetch_level") == "1":
+            root = stream.row(int(query["id"]))
+            thread = stream.thread(-1 if root is None else int(stream.post_of[root]), self.now)
+            rows = thread = thread[(stream.root_of[thread] == root) & (thread != root)]
+        elif post := self._post(query["id"]):
+            thread = stream.thread(post.id, self.now)
+            rows = thread[stream.root_of[thread] == thread]
+        elif query["id"].isdecimal() and stream.row(int(query["id"])) is not None:
+            rows = thread = np.arange(0)
+        else:
+            return ANSWERS["gone"]
+        replies = thread[stream.root_of[thread] != thread]
+        rows = self._ordered(self._visible(rows), query.get("flow") == "1")
+        if cursor:
+            after = np.flatnonzero(rows == (cursor ^ _CURSOR) >> 8) if cursor & _CURSOR else rows[:0]
+            rows = rows[after[0] + 1 :] if len(after) else rows if cursor >> 8 == _CURSOR >> 7 else rows[:0]
+        size = 3 if query.get("type") == "feed" else PAGE_SIZE - int(_scattered(rows[:1]).sum()) % 4
+        served = rows[:size].tolist()
+        following = _CURSOR | served[-1] << 8 if len(rows) > size else 0
+        if fault == "empty-page":
+            served, following = [], (cursor or _CURSOR << 1) + 1
+        elif fault == "same-cursor":
+            following = cursor or following
+        data = [self._comment(row, replies) for row in served]
+        content = {"data": data, "max_id": following, "total_number": len(thread)}
+        return as_json({"ok": 1, **content, "trendsText": "已加载全部评论"})
+
+    def _visible(self, rows: np.ndarray) -> np.ndarray:
+        return rows[_scattered(rows) % 1000 >= self.faults.hidden * 1000] if self.faults.hidden else rows
+
+    def _ordered(self, rows: np.ndarray, by_time: bool) -> np.ndarray:
+        if by_time and self.faults.order != "ignored":
+            return rows[::-1] if self.faults.order == "newest" else rows
+        return rows[np.lexsort([_scattered(rows), -self.stream.likes[rows]])]
+
+    def _comment(self, row: int, replies: np.ndarray) -> dict[str, Any]:
+        stream = self.stream
+        root, comment_id = stream.root_of[row], int(stream.ids[row])
+        author = stream.value("author_id", row)
+        author = stream.value("author_key", row) if author is None else author
+        comment: dict[str, Any] = {
+            "id": comment_id,
+            "idstr": str(comment_id),
+            "rootid": int(stream.ids[root]),
+            "created_at": pages.stamp(int(stream.times[row])),
+            "text_raw": str(stream.value("text", row) or ""),
+            "user": {} if author is None else {"idstr": str(author), "screen_name": f"用户{author}"},
+        }
+        if (likes := stream.value("likes", row)) is not None and likes == likes:
+            comment["like_counts"] = int(likes)
+        if region := stream.value("region", row):
+            comment["source"] = f"来自{' ' * (row % 2)}{'美国' if region == ABROAD else region}"
+        if root == row:
+            own = replies[stream.root_of[replies] == row] if len(replies) else replies
+            inline = self._visible(own)[: row % (INLINE_REPLIES + 1)].tolist()
+            comment |= {"total_number": len(own), "comments": [self._comment(r, own) for r in inline]}
+        return comment
+
+    def _timeline(self, query: Query) -> list[dict[str, Any]]:
+        own = [
+            post for post in self.stream.matching("") if post.author == query["uid"] and post.time <= self.now
+        ]
+        own.sort(key=lambda post: (post.pinned, post.id), reverse=True)
+        start = (int(query.get("page", 1)) - 1) * PAGE_SIZE
+        return [self._status(post, whole=False) for post in own[start : start + PAGE_SIZE]]
+
+    def _status(self, post: StreamPost, whole: bool) -> dict[str, Any]:
+        long = len(post.text) > _SHORT_TEXT
+        return {
+            "id": post.id,
+            "idstr": str(post.id),
+            "mblogid": ids.id_to_bid(post.id),
+            "created_at": pages.stamp(post.time),
+            "text_raw": (post.text if whole else post.text[:_SHORT_TEXT]) + "\u200b",
+            "isLongText": long,
+            "comments_count": self._count(post),
+            "user": {"idstr": post.author},
+            **({"continue_tag": {}} if long and not whole else {}),
+            **({"isTop": 1} if post.pinned else {}),
+        }
+
+    def _post(self, name: str) -> StreamPost | None:
+        post = self.stream.posts.get(int(name if name.isdecimal() else ids.bid_to_id(name)))
+        return post if post and post.time <= self.now else None
+
+    def _count(self, post: StreamPost) -> int:
+        return len(self.stream.thread(post.id, self.now))
+
+
+def _time(post: StreamPost) -> int:
+    return post.time
+
+
+def _hour(text: str) -> int:
+    year, month, day, hour = map(int, text.split("-"))
+    return int(datetime(year, month, day, hour, tzinfo=BEIJING).timestamp())
+
+
+def _scattered(rows: np.ndarray) -> np.ndarray:
+    """A number for each row that looks random and never changes."""
+    mixed = (rows + 1) * 2654435761 % 2**32
+    return (mixed ^ mixed >> 15) * 1540483477 % 2**32 >> 8
