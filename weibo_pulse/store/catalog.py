@@ -41,6 +41,8 @@ class TopicRecord(BaseModel):
     origin: Origin | None = None
     last_crawl_at: datetime | None = None
     last_error: str | None = None
+    last_finished_at: datetime | None = None
+    """The time of the latest crawl that ended without an error."""
     built: Built = Built()
 
 

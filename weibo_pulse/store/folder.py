@@ -104,8 +104,10 @@ class Store:
     def note_crawl(self, topic: str, at: datetime, error: str | None) -> None:
         """Record how the latest crawl ended, for `status`."""
         with self.editing() as catalog:
-            catalog.topics[topic].last_crawl_at = at
-            catalog.topics[topic].last_error = error
+            record = catalog.topics[topic]
+            record.last_crawl_at, record.last_error = at, error
+            if error is None:
+                record.last_finished_at = at
 
     def path(self, table: Table, topic: str, day: date | None = None) -> Path:
         base = self.root / table.name / slug(topic)
