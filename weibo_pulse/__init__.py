@@ -13,6 +13,7 @@ _HOMES = {
     "backtest": "forecasting",
     "forecast": "forecasting",
     "load_comments": "series",
+    "load_regions": "export",
     "load_series": "series",
 }
 __all__ = list(_HOMES)

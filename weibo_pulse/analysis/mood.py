@@ -1,0 +1,127 @@
+"""Shifts of mood: the latest bins against those before them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from weibo_pulse.analysis.window import TODAY, Point, Window, around, running
+from weibo_pulse.arrays import codes
+from weibo_pulse.times import BINS_A_DAY
+
+RECENT = np.array([1, 2, 3, 5, 10, 30])
+"""The lengths, in bins, of the stretch that is tested."""
+BASELINE_BINS = (15, 90)
+BASELINE_COMMENTS = 500
+"""Within those bounds, the baseline goes back until it holds this many."""
+FEWEST = 20
+"""Comments, on either side."""
+SMALLEST = 0.15
+THRESHOLD = 3.6
+"""In standard errors."""
+
+
+def mood_shifts(window: Window, settled: int) -> list[Point]:
+    """Today's shifts. No baseline reaches back past bin `settled`, at which the last one was detected."""
+    bins, points = window.bins, []
+    # Only bins of the same status, sources and scorer are compared.
+    regime = codes(window.status, window.source, window.scorer)
+    adjusted = window.scores - _rhythm(window.week)[bins % BINS_A_DAY]
+    suspects = []
+    for kind in np.unique(regime[TODAY][window.n[TODAY] > 0]):
+        own = regime[bins] == kind
+        like = _Comments(bins[own], window.threads[own], window.scores[own], adjusted[own])
+        suspects += [(*stretch, like) for stretch in like.suspects()]
+    for end, onset, start, like in sorted(suspects, key=lambda suspect: suspect[0]):
+        if point := like.shift(max(start, settled - window.first), onset, end, window.first):
+            points.append(point)
+            settled = point.detected_at
+    return points
+
+
+class _Comments:
+    """Scored comments in order of time. `adjusted` is the score less the usual mood of that time of day."""
+
+    def __init__(self, bins: np.ndarray, threads: np.ndarray, scores: np.ndarray, adjusted: np.ndarray):
+        self.bins, self.threads, self.scores, self.adjusted = bins, threads, scores, adjusted
+        self.rows = np.searchsorted(bins, np.arange(TODAY[-1] + 2))
+        self.size = threads.max(initial=0) + 1
+
+    def suspects(self) -> Iterator[list[int]]:
+        """End, onset and baseline start of each stretch that would be a shift were comments independent."""
+        rows = self.rows
+        sums, squares = running(self.adjusted)[rows], running(self.adjusted**2)[rows]
+        end = np.broadcast_to(TODAY + 1, (len(RECENT), len(TODAY)))
+        onset = end - RECENT[:, None]
+        filled = np.searchsorted(rows, rows[onset] - BASELINE_COMMENTS, side="right") - 1
+        shortest = np.maximum(BASELINE_BINS[0], 2 * RECENT[:, None])
+        start = np.clip(filled, onset - BASELINE_BINS[1], onset - shortest)
+        n0, n1 = rows[onset] - rows[start], rows[end] - rows[onset]
+        enough = (np.minimum(n0, n1) >= FEWEST) & (rows[end] > rows[end - 1])
+        n0, n1 = np.maximum(n0, FEWEST), np.maximum(n1, FEWEST)
+        m0, m1 = (sums[onset] - sums[start]) / n0, (sums[end] - sums[onset]) / n1
+        variance = _floored((squares[end] - squares[start] - n0 * m0**2 - n1 * m1**2) / (n0 + n1 - 2))
+        z = np.abs(m1 - m0) / np.sqrt(variance * (1 / n0 + 1 / n1)) * (enough & (np.abs(m1 - m0) >= SMALLEST))
+        found = np.flatnonzero(z.max(axis=0) >= THRESHOLD)
+        yield from np.stack([end, onset, start], axis=-1)[z.argmax(axis=0)[found], found].tolist()
+
+    def shift(self, start: int, onset: int, end: int, first: int) -> Point | None:
+        """The shift at `onset`, if it stands when the likeness of a thread's comments is allowed for."""
+        a, b, c = self.rows[[start, onset, end]].tolist()
+        if b - a < FEWEST:
+            return None
+        (n0, s0), (n1, s1) = self._by_thread(a, b), self._by_thread(b, c)
+        change = s1.sum() / (c - b) - s0.sum() / (b - a)
+        before, after = self.scores[a:b].sum() / (b - a), self.scores[b:c].sum() / (c - b)
+        if min(abs(change), (after - before) * np.sign(change)) < SMALLEST:
+            return None
+        both = self.adjusted[a:c]
+        explained = s0 @ (s0 / np.maximum(n0, 1)) + s1 @ (s1 / np.maximum(n1, 1))
+        freedom = c - a - np.count_nonzero(n0) - np.count_nonzero(n1)
+        within = _floored((both @ both - explained) / freedom if freedom >= FEWEST else both.var())
+
+        # The whole crowd, of which each thread brings a mood of its own.
+        moved = n1 / (c - b) - n0 / (b - a)
+        between = self._between(self.rows[max(onset - BINS_A_DAY, 0)], b, within)
+        overall = change / np.sqrt(within * (1 / (b - a) + 1 / (c - b)) + between * (moved @ moved))
+        # The threads that are on both sides, each against itself.
+        n = np.maximum(n0 + n1, 1)
+        tone = ((s1 * n0 - s0 * n1) / n).sum() / np.sqrt(within * max(n0 @ (n1 / n), FEWEST / 2))
+
+        z = max(abs(overall), tone * np.sign(change))
+        if z < THRESHOLD:
+            return None
+        return Point("mood", first + self.bins[a], first + self.bins[b], first + end, before, after, c - b, z)
+
+    def _by_thread(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        threads = self.threads[start:stop]
+        return np.bincount(threads, None, self.size), np.bincount(
+            threads, self.adjusted[start:stop], self.size
+        )
+
+    def _between(self, start: int, stop: int, within: float) -> float:
+        """The variance of the threads' own moods, beyond what sampling gives. Small threads say less of it."""
+        n, sums = self._by_thread(start, stop)
+        sums, n = sums[n > 0], n[n > 0]
+        weights = (n / (n + 30)) ** 2
+        weights /= weights.sum()
+        spread = weights @ (sums / n - weights @ (sums / n)) ** 2
+        excess = spread - within * (weights * (1 - weights)) @ (1 / n)
+        return max(excess / (1 - weights @ weights), 0) if len(n) > 1 else 0
+
+
+def _floored(variance: np.ndarray) -> np.ndarray:
+    """Comments that all say the same are not infinitely sure."""
+    return np.maximum(variance, 0.02)
+
+
+def _rhythm(week: np.ndarray) -> np.ndarray:
+    """How far the mood of each time of day lay from the day's mean, as far as the days agree on it."""
+    *_, n, sums = week
+    means = sums.sum(axis=1, keepdims=True) / np.maximum(n.sum(axis=1, keepdims=True), 1)
+    counts = around(n, 2)
+    seen = counts >= FEWEST
+    offsets = around(sums - means * n, 2) / np.maximum(counts, 1) * seen
+    days = seen.sum(axis=0)
+    usual = offsets.sum(axis=0) / np.maximum(days, 1)
+    error = (((offsets - usual) * seen) ** 2).sum(axis=0) / np.maximum(days * (days - 1), 1)
+    return usual * np.maximum(1 - 4 * error / np.maximum(usual**2, 1e-9), 0) * (days >= 3)

@@ -1,0 +1,102 @@
+"""The table of turning points: keeping it up to date, and reading it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from weibo_pulse import times
+from weibo_pulse.analysis.heat import heat_surges
+from weibo_pulse.analysis.mood import mood_shifts
+from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS, Bins, Point, Window
+from weibo_pulse.series.grid import FINEST
+from weibo_pulse.store import Store, Transaction, locked
+from weibo_pulse.store.folder import between
+from weibo_pulse.tables import COMMENTS, COUNT, NUMBER, SERIES, TEXT, TIME, TOPIC, Column, Table
+from weibo_pulse.times import Moment
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TURNING_POINTS = Table(
+    "turning_points",
+    "Shifts of mood and surges of heat, each found from what had been written by `detected_at`.",
+    key=("kind", "detected_at"),
+    by_day=None,
+    columns=(
+        TOPIC,
+        Column("kind", TEXT, "`mood` or `heat`."),
+        Column("baseline_start", TIME, "The start of the stretch that it is compared with."),
+        Column("bin_start", TIME, "The bin in which it began."),
+        Column("detected_at", TIME, "The end of the bin that made it certain."),
+        Column("before", NUMBER, "The baseline's mean `score`; for `heat`, the comments expected in a bin."),
+        Column("after", NUMBER, "The mean `score`, or the comments in a bin, from `bin_start` on."),
+        Column("n", COUNT, "The comments that `after` rests on."),
+        Column("z", NUMBER, "The change in standard errors."),
+    ),
+)
+
+_DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
+_TIMES = ("baseline_start", "bin_start", "detected_at")
+
+
+def update_turning_points(store: Store, topic: str, since: datetime | None = None) -> None:
+    """Find the turning points again from the UTC day of `since` on. Earlier ones cannot have changed."""
+    with locked(store):
+        first = since.astimezone(UTC).date() if since else date.min
+        old = store.read_file(TURNING_POINTS, topic) if since else TURNING_POINTS.schema.empty_table()
+        kept = between(old, "detected_at", None, _midnight(first) + times.BIN)
+        settled = dict(zip(kept["kind"].to_pylist(), FINEST.bins(kept["detected_at"]).tolist(), strict=True))
+        found = detect(
+            store.read_file(SERIES, topic, columns=SERIES_COLUMNS),
+            [day for day in store.record(topic).built.days if day >= first],
+            lambda day: store.read_file(COMMENTS, topic, day, COMMENT_COLUMNS),
+            settled,
+        )
+        new = pa.concat_tables([kept, TURNING_POINTS.conform(found, topic=topic)])
+        if not since or not new.equals(old):
+            transaction = Transaction(store, topic)
+            transaction.put(TURNING_POINTS, new)
+            transaction.commit()
+
+
+def detect(
+    series: pa.Table, days: Iterable[date], read: Callable[[date], pa.Table], settled: Mapping[str, int]
+) -> pa.Table:
+    """The turning points of these UTC days. `settled` has the bin at which each kind was last detected."""
+    if not len(series):
+        return TURNING_POINTS.schema.empty_table()
+    bins, read, points = Bins(series), lru_cache(2)(read), list[Point]()
+    last = {kind: settled.get(kind, 0) for kind in _DETECTORS}
+    for day in days:
+        comments = pa.concat_tables([read(day - timedelta(days=1)), read(day)])
+        window = Window.of(bins, FINEST.bin(_midnight(day)), comments)
+        for kind, detector in _DETECTORS.items():
+            for point in detector(window, last[kind]):
+                points.append(point)
+                last[kind] = point.detected_at
+    points.sort(key=lambda point: point.detected_at)
+    columns = {name: [getattr(point, name) for point in points] for name in Point._fields}
+    stamps = {name: FINEST.starts(np.array(columns[name], np.int64)) for name in _TIMES}
+    return TURNING_POINTS.conform(pa.table(columns | stamps))
+
+
+def load_turning_points(
+    topic: str | None = None,
+    data: str | Path | None = None,
+    *,
+    since: Moment | None = None,
+    until: Moment | None = None,
+) -> "pd.DataFrame":
+    """A topic's shifts of mood and surges of heat that began in `[since, until)`, in order of detection."""
+    store = Store(data)
+    rows = store.read_file(TURNING_POINTS, store.topic(topic))
+    return between(rows, "bin_start", *times.period(since, until)).to_pandas()
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)

@@ -1,0 +1,111 @@
+"""What the detectors see of a topic: one UTC day, the day before it, and the rhythm of the week before."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.arrays import codes, first_of, mask
+from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, status_codes
+from weibo_pulse.series.grid import FINEST
+from weibo_pulse.times import BINS_A_DAY
+
+WEEK = 7 * BINS_A_DAY
+TODAY = np.arange(BINS_A_DAY, 2 * BINS_A_DAY)
+"""The bins of a window in which to look."""
+
+COMMENT_COLUMNS = ["created_at", "source", "post_id", "score"]
+SERIES_COLUMNS = ["bin_start", "status", "n", "n_scored", "score_sum", "scorer_version"]
+
+
+class Point(NamedTuple):
+    """A turning point. Times are bin numbers, and the rest is as in the stored table."""
+
+    kind: str
+    baseline_start: int
+    bin_start: int
+    detected_at: int
+    before: float
+    after: float
+    n: int
+    z: float
+
+
+class Bins:
+    """A topic's series as arrays that any range of bins can be cut from."""
+
+    def __init__(self, series: pa.Table) -> None:
+        self.first = int(FINEST.bins(series["bin_start"][:1])[0])
+        self.stop = self.first + len(series)
+        counts = [series[name].fill_null(0).to_numpy() for name in ("n", "n_scored", "score_sum")]
+        self._rows = np.stack([status_codes(series["status"]), codes(series["scorer_version"]), *counts])
+
+    def cut(self, start: int, stop: int) -> np.ndarray:
+        """Status, scorer, `n`, `n_scored` and `score_sum`. Outside the series all is 0, which is `missing`."""
+        rows = np.zeros((len(self._rows), stop - start))
+        known = self._rows[:, max(start - self.first, 0) : max(stop - self.first, 0)]
+        offset = max(self.first - start, 0)
+        rows[:, offset : offset + known.shape[1]] = known
+        return rows
+
+
+@dataclass(frozen=True)
+class Window:
+    first: int
+    """The number of bin 0, which starts the day before."""
+    status: np.ndarray
+    scorer: np.ndarray
+    source: np.ndarray
+    """Equal for bins that the same sources filled."""
+    n: np.ndarray
+    week: np.ndarray
+    """`Bins.cut` of the seven days before today, by column, day and time of day."""
+    bins: np.ndarray
+    """The bin of each scored comment, in order."""
+    threads: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, series: Bins, today: int, comments: pa.Table) -> "Window":
+        """`today` is the day's first bin, and `comments` are those of both days, oldest first."""
+        first = today - BINS_A_DAY
+        status, scorer, n, *_ = series.cut(first, today + BINS_A_DAY)
+        week = series.cut(today - WEEK, today).reshape(-1, 7, BINS_A_DAY)
+        bins, scored = FINEST.bins(comments["created_at"]) - first, mask(comments["score"].is_valid())
+        # Where the thread is unknown, the comments of one bin are the likeliest to share it.
+        threads = np.where(mask(comments["post_id"].is_valid()), codes(comments["post_id"]) + len(n), bins)
+        scores = pc.drop_null(comments["score"]).to_numpy().astype(float)
+        source = _sources(bins, codes(comments["source"]), status)
+        return cls(first, status, scorer, source, n, week, bins[scored], threads[scored], scores)
+
+
+def observed(status: np.ndarray) -> np.ndarray:
+    """Whether a bin's count is more than a lower bound."""
+    return status > PARTIAL
+
+
+def around(days: np.ndarray, reach: int) -> np.ndarray:
+    """For each day and time of day, the sum over `reach` bins to either side, round the clock."""
+    sums = np.concatenate([days[..., -reach - 1 :], days, days[..., :reach]], axis=-1).cumsum(axis=-1)
+    return sums[..., 2 * reach + 1 :] - sums[..., :BINS_A_DAY]
+
+
+def running(values: np.ndarray) -> np.ndarray:
+    """Sums such that `sums[b] - sums[a]` is that of `values[a:b]`."""
+    return np.concatenate([[0], values.cumsum()])
+
+
+def _sources(bins: np.ndarray, sources: np.ndarray, status: np.ndarray) -> np.ndarray:
+    """A number for each bin's set of sources. A quiet bin continues the bin before it."""
+    pairs = first_of(codes(bins, sources)) if sources.any() else np.flatnonzero(np.diff(bins, prepend=-1))
+    sets = [0] * len(status)
+    for number, source in zip(bins[pairs].tolist(), sources[pairs].tolist(), strict=True):
+        sets[number] |= 1 << source
+    known: dict[int, int] = {}
+    current, numbers = next(filter(None, sets), 0), []
+    for held in sets:
+        current = held or current
+        numbers.append(known.setdefault(current, len(known)))
+    return np.where(status == MISSING, -1, 2 * np.array(numbers) + (status == IMPORTED))
