@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,13 @@ import pandas as pd
 
 import lexicons
 from weibo_pulse.errors import PulseError
+from weibo_pulse.files import read_rows
+from weibo_pulse.forecasting.cells import dated
 from weibo_pulse.forecasting.tabular import read_dated
 from weibo_pulse.text import clean, fold, segment
 
 Keywords = str | Path | pd.DataFrame | Sequence[str] | None
-"""A dated table or its file; or words to count, as a list or a `.txt` file."""
+"""A dated table or its file; or words to count, as a list or a file without dates."""
 
 COMMON_WORDS = 100
 MOST_WORDS = 2_000
@@ -22,8 +25,13 @@ MOST_WORDS = 2_000
 def read_keywords(keywords: Keywords) -> pd.DataFrame | list[str] | None:
     if keywords is None:
         return None
-    if isinstance(keywords, str | Path | pd.DataFrame):
-        return read_dated(Path(keywords) if isinstance(keywords, str) else keywords).table
+    if isinstance(keywords, pd.DataFrame):
+        return read_dated(keywords).table
+    if isinstance(keywords, str | Path):
+        first_rows = list(islice(read_rows(keywords), MOST_WORDS + 1))
+        if any(dated(cell) for row in first_rows for cell in row.cells):
+            return read_dated(Path(keywords)).table
+        keywords = [word for row in first_rows for cell in row.cells if (word := str(cell or "").strip())]
     if not 0 < len(keywords) <= MOST_WORDS:
         raise PulseError(f"{len(keywords):,} keywords were given.", f"Give 1 to {MOST_WORDS:,}.")
     return list(keywords)

@@ -1,5 +1,6 @@
 """Where histories come from: a topic or a table, cut at an origin."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -134,9 +135,10 @@ def open_source(
     else:
         topic, dated = None, read_dated(subject)
     target = dated.column(target)
+    table = dated.table if target in VALUES else dated.table.loc[: dated.table[target].last_valid_index()]
     if isinstance(words, pd.DataFrame):
-        words = _predictors(words.drop(columns=target, errors="ignore"), dated.table.index)
-    return Source(dated.name, target, dated.table, dated.bounds or BOUNDS.get(target), topic, words)
+        words = _predictors(words.drop(columns=target, errors="ignore"), table.index)
+    return Source(dated.name, target, table, _known_bounds(target), topic, words)
 
 
 def check_lengths(horizon: int, history: int) -> None:
@@ -163,6 +165,11 @@ def _predictors(keywords: pd.DataFrame, index: pd.DatetimeIndex) -> pd.DataFrame
             "Give keywords for the same period and at the same spacing. For a topic, --freq 1d gives days.",
         )
     return keywords
+
+
+def _known_bounds(target: str) -> tuple[float, float] | None:
+    """Google Trends, whose index runs from 0 to 100, names its columns `keyword: (place)`."""
+    return (0, 100) if re.fullmatch(r".+[:：] ?\(.+\)", target) else BOUNDS.get(target)
 
 
 def _evident_bounds(values: pd.Series) -> tuple[float, float]:

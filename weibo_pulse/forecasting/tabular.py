@@ -1,28 +1,195 @@
-"""A table of dated values as evenly spaced bins."""
+"""A user's table of dated values as evenly spaced bins: an export, a plain table or a search index."""
 
+import warnings
+from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from weibo_pulse import times
 from weibo_pulse.errors import PulseError
-from weibo_pulse.series.shape import observed
-from weibo_pulse.times import BEIJING
+from weibo_pulse.files import read_rows
+from weibo_pulse.files.names import aliases_in, plain
+from weibo_pulse.files.reading import about
+from weibo_pulse.forecasting.cells import dated, dates, numbers
+from weibo_pulse.series.assemble import ADDITIVE
+from weibo_pulse.series.shape import VALUES
+
+MOST_ROWS = 1_000_000
+MOST_SERIES = 2_000
+SAMPLE_ROWS = 60
+NAMING = ("topic", "uniqueid", "keyword", "searchterm", "word", "关键词")
+"""Columns that say which series a row belongs to."""
+DEVICES = {"all", "pc", "wise"}
+"""Baidu Index gives each day three times: in all, and for each of two kinds of device."""
 
 
 class Dated(NamedTuple):
     name: str
     table: pd.DataFrame
-    bounds: tuple[float, float] | None = None
+    """Floats by each bin's start in Beijing time, without holes."""
 
     def column(self, target: str | None) -> str:
-        target = target or "score_mean"
-        if target not in self.table:
-            raise PulseError(f"There is no column {target!r}.", f"Choose from: {', '.join(self.table)}.")
-        return target
+        """The column that a user means. `covid` is enough for `covid: (Worldwide)`."""
+        names = list(self.table)
+        if target is None:
+            if "score_mean" not in names and len(names) > 1:
+                others = ", ".join(names[1:20])
+                warnings.warn(
+                    f"Taking the column {names[0]}. --target chooses another: {others}.", stacklevel=4
+                )
+            return "score_mean" if "score_mean" in names else names[0]
+        alike = [name for name in names if plain(target) in (plain(name), plain(name.split(":")[0]))]
+        if target in names or len(alike) == 1:
+            return target if target in names else alike[0]
+        if target == self.name and len(names) == 1:
+            return names[0]
+        raise PulseError(
+            f"{self.name} has no column of numbers {target!r}.",
+            f"Choose a --target from: {', '.join(names[:50])}.",
+        )
 
 
 def read_dated(rows: Path | pd.DataFrame | pd.Series) -> Dated:
-    assert isinstance(rows, pd.DataFrame)
-    index = pd.DatetimeIndex(rows["bin_start"], freq="infer").tz_convert(BEIJING)
-    return Dated(rows["topic"].iloc[0], observed(rows).set_axis(pd.DatetimeIndex(index, freq="infer")))
+    if isinstance(rows, Path):
+        with about(rows):
+            return _dated(_under_header(rows), rows.stem)
+    table = rows.to_frame(rows.name or "value") if isinstance(rows, pd.Series) else rows
+    table = table.to_timestamp() if isinstance(table.index, pd.PeriodIndex) else table
+    if isinstance(table.index, pd.DatetimeIndex) or any(map(dated, table.index[:1])):
+        table = table.reset_index(drop=table.index.name in table)
+    return _dated(
+        table.set_axis(range(1, len(table) + 1)).set_axis(_distinct(table.columns), axis=1), "table"
+    )
+
+
+def _under_header(path: Path) -> pd.DataFrame:
+    """The cells by line. The header is the row above the first dates; titles and footers are left out."""
+    rows = list(islice(read_rows(path), MOST_ROWS + 1))
+    if len(rows) > MOST_ROWS:
+        raise PulseError(f"It has over {MOST_ROWS:,} rows.", "Give the latest part, one row a bin.")
+    sheets = [row.sheet for row in rows if any(map(dated, row.cells[:SAMPLE_ROWS]))] if _sheets(rows) else []
+    rows = [row for row in rows if not sheets or row.sheet == Counter(sheets).most_common(1)[0][0]]
+    cells = pd.DataFrame([row.cells for row in rows], [row.line for row in rows], dtype=object)
+    found = cells.iloc[:SAMPLE_ROWS].map(dated)
+    if not found.any(axis=None):  # a header may name a column of Unix times or a spreadsheet's day numbers
+        return cells[1:].set_axis(_distinct(cells.iloc[0]), axis=1) if len(cells) else cells
+    column = found.sum().idxmax()
+    first = int((found[column] & found[column].shift(-1, fill_value=True)).argmax())
+    header = cells.iloc[first - 1] if first else [f"column {number + 1}" for number in cells]
+    cells = cells[first:]
+    cells = cells[cells[column] != header[column]]
+    while not any(character.isdigit() for character in str(cells[column].iloc[-1])) or (
+        cells.iloc[-1].replace("", None).count() == 1 and not dated(cells[column].iloc[-1])
+    ):
+        cells = cells[:-1]
+    return cells.set_axis(_distinct(header), axis=1)
+
+
+def _sheets(rows: list) -> bool:
+    return bool(rows) and rows[0].sheet != rows[-1].sheet
+
+
+def _distinct(header: pd.Index | pd.Series | list[str]) -> list[str]:
+    """The names, with the series' own in their usual spelling."""
+    known = {plain(name): name for name in [*VALUES, "status", "bin_start", "scorer_version"]}
+    names: list[str] = []
+    for number, cell in enumerate(header, 1):
+        name = "" if pd.isna(cell) else str(cell).strip()
+        name = known.get(plain(name), name) or f"Unnamed: {number}"
+        names.append(f"{name} ({number})" if name in names else name)
+    return names
+
+
+def _dated(cells: pd.DataFrame, name: str) -> Dated:
+    time = _time_column(cells)
+    starts = dates(cells[time])
+    values, labels = {}, {}
+    for number, column in enumerate(cells):
+        if column in (time, "scorer_version") or _is_row_number(cells[column], number):
+            continue
+        if plain(column) in NAMING or (found := numbers(cells[column])) is None:
+            labels[column] = cells[column].astype("str").fillna("").str.strip()
+        elif found.notna().any() or column in VALUES:
+            values[column] = found
+    if not values:
+        raise PulseError("It has no column of numbers.", "Give a table with a date and a value in each row.")
+    table, label = pd.DataFrame(values).set_axis(starts), pd.DataFrame(labels, cells.index).set_axis(starts)
+    if "status" in label:
+        status = label.pop("status").str.lower()
+        table.loc[status == "partial", table.columns.intersection(ADDITIVE)] = np.nan
+        table.loc[status == "missing"] = np.nan
+    for column in label:
+        if "all" in (devices := set(label[column].str.lower())) and devices <= DEVICES:
+            total = label[column].str.lower() == "all"
+            table, label = table[total], label[total]
+    for column in label:
+        if plain(column) in NAMING and label[column].nunique() == 1:
+            name = label[column].iloc[0]
+    return Dated(name, _evenly_spaced(_side_by_side(table, label)))
+
+
+def _time_column(cells: pd.DataFrame) -> str:
+    sample = cells.head(SAMPLE_ROWS)
+    named = [name for _, found in aliases_in(tuple(cells), "time") for name in found]
+    evident = [name for name in cells if 2 * sum(map(dated, sample[name].dropna())) > len(sample)]
+    if not (candidates := [name for name in ("bin_start", *named) if name in evident] + evident + named):
+        raise PulseError("It has no column of dates.", "Give a table with a date and a value in each row.")
+    if len(cells) < 2:
+        raise PulseError("It has fewer than two dated rows.", "Give a longer series.")
+    return candidates[0]
+
+
+def _is_row_number(cells: pd.Series, position: int) -> bool:
+    name = plain(str(cells.name))
+    return name in ("id", "no", "序号", "#") or (not position and name.startswith("unnamed"))
+
+
+def _side_by_side(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """One row a time. Where times repeat, the text columns tell several series apart."""
+    labels = labels.loc[:, labels.nunique() > 1]
+    naming = [name for name in labels if plain(name) in NAMING]
+    if naming or table.index.has_duplicates:
+        series = np.array([", ".join(row) for row in labels[naming or list(labels)].to_numpy()])
+        once = (
+            ~table.set_index(series, append=True).reset_index(allow_duplicates=True).duplicated().to_numpy()
+        )
+        table, series = table[once], series[once]
+        index = pd.MultiIndex.from_arrays([table.index, series])
+        if index.has_duplicates or len(set(series)) > min(MOST_SERIES, len(table) / 2):
+            raise PulseError(
+                f"Several rows give different values for {times.show(table.index[table.index.duplicated().argmax()])}.",
+                "Keep one row for each time and keyword. Comments go through `weibo-pulse import` first.",
+            )
+        if len(set(series)) > 1:
+            wide = table.set_axis(index).unstack(sort=False)
+            several = table.shape[1] > 1
+            table = wide.set_axis([f"{own} {column}" if several else own for column, own in wide], axis=1)
+    return table.sort_index()
+
+
+def _evenly_spaced(table: pd.DataFrame) -> pd.DataFrame:
+    """Absent rows become unknown values."""
+    index = table.index
+    if len(index) < 2:
+        raise PulseError("It has fewer than two dates.", "Give a longer series.")
+    steps = pd.Series(index[1:] - index[:-1])
+    step = steps.mode()[0] if (steps % steps.min()).any() else steps.min()
+    months = np.diff(index.year * 12 + index.month).min()
+    if months and (index.is_month_start.all() or index.is_month_end.all()):
+        step = (pd.offsets.MonthBegin if index[0].day == 1 else pd.offsets.MonthEnd)(months)
+    elif (index[-1] - index[0]) / step > min(MOST_ROWS, 1_000 * len(index)):
+        raise PulseError(
+            f"The times from {times.show(index[0])} to {times.show(index[-1])} are nearly all gaps.",
+            "Check the first and last dates, and give one row a bin.",
+        )
+    grid = pd.date_range(index[0], index[-1], freq=step)
+    for stray in index.difference(grid)[:1]:
+        raise PulseError(
+            f"The times are not evenly spaced: {times.show(stray)} falls between two bins.",
+            "Give one row for each day, week, month or other fixed period.",
+        )
+    return table.reindex(grid)

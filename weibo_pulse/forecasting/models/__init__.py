@@ -21,6 +21,8 @@ class Model(NamedTuple):
 BASELINES = ("last", "mean", "seasonal", "smoothing")
 PUBLISHED = {"rvm": 8, "lssvm": 6, "eemd-transformer": 30, "ceemdan-xgb": 30}
 """With the observed values that each needs."""
+PUBLISHED_HISTORY = 3_600
+"""The most bins that these take, since a kernel machine's cost grows with their cube."""
 NAMES = ("auto", *PUBLISHED, *BASELINES)
 
 
@@ -49,6 +51,11 @@ def predict(model: Model, history: History, horizon: int) -> Prediction:
             f"The model {model.name} needs at least {model.least} observed values, "
             f"and the {len(history)} bins of history hold {len(observed)}.",
             "Collect more, or use a longer --history. Missing bins, and partial bins' counts, do not count.",
+        )
+    if model.name in PUBLISHED and len(history) > PUBLISHED_HISTORY:
+        raise PulseError(
+            f"The model {model.name} takes at most {PUBLISHED_HISTORY:,} bins, not {len(history):,}.",
+            "Use a shorter --history or a coarser --freq.",
         )
     kept, gap = slice(observed[0], observed[-1] + 1), len(history) - 1 - observed[-1]
     history = replace(

@@ -1,0 +1,50 @@
+"""XGBoost on CEEMDAN-denoised values of the target and of keywords that lead it (Li and Wang)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+from xgboost import XGBRegressor
+
+from weibo_pulse.forecasting.history import History, Prediction
+from weibo_pulse.forecasting.models.baselines import around
+from weibo_pulse.forecasting.models.lagged import bridged, room
+from weibo_pulse.forecasting.models.modes import ceemdan
+from weibo_pulse.forecasting.models.screening import THRESHOLD, screen
+
+GRID = {"max_depth": [2, 4], "learning_rate": [0.05, 0.2], "n_estimators": [50, 200]}
+
+
+def tuned_trees() -> GridSearchCV:
+    """XGBoost, whose settings are chosen by predicting later parts of the history from earlier ones."""
+    return GridSearchCV(XGBRegressor(n_jobs=1), GRID, scoring="neg_mean_squared_error", cv=TimeSeriesSplit(3))
+
+
+def predict(history: History, horizon: int, learner: Callable[[], Any] = tuned_trees) -> Prediction:
+    keywords = history.bins[[]] if history.keywords is None else history.keywords
+    leads = screen(history.bins["value"], keywords, room(history, 0.3))
+    lags = np.array([1, *(lead.lag for lead in leads)])
+    raw = [history.values, *(keywords[lead.keyword].to_numpy(float) for lead in leads)]
+    series = np.array([ceemdan(bridged(values))[1] for values in raw])
+    low, size = series.min(axis=1, keepdims=True), np.ptp(series, axis=1, keepdims=True)
+    # Beyond its lag a keyword's value is not known yet, so its last one stands in.
+    series = np.pad((series - low) / size, [(0, 0), (0, horizon)], mode="edge")
+
+    def inputs(rows: np.ndarray) -> np.ndarray:
+        return series[np.arange(len(lags)), rows[:, None] - lags]
+
+    rows = np.flatnonzero(~np.isnan(history.values))
+    rows = rows[rows >= lags.max()]
+    fitted = learner().fit(inputs(rows), series[0, rows])
+    for row in np.arange(len(history), len(history) + horizon)[:, None]:
+        series[0, row] = fitted.predict(inputs(row))
+
+    chosen = ", ".join(f"{word} (lag {lag}, r {correlation:.2f})" for word, lag, correlation in leads)
+    if leads:
+        details = f"keywords {chosen}"
+    elif keywords.empty:
+        details = "no --keywords were given, so it uses only the last value"
+    else:
+        details = f"none of {keywords.shape[1]} keywords passed |r| ≥ {THRESHOLD} and AIC: it uses the last value"
+    return around(low[0] + size[0] * series[0, -horizon:], history, details)

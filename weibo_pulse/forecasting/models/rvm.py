@@ -1,0 +1,42 @@
+"""A relevance vector machine on the latest values and the same time on earlier days (Ma et al. 2018)."""
+
+import numpy as np
+from fastrvm import RVR
+
+from weibo_pulse.forecasting.history import History, Prediction
+from weibo_pulse.forecasting.models.lagged import bridged, examples, room, simulate
+
+LATEST = 6
+CYCLES = 3
+GAMMAS = (0.03, 0.1, 0.3)
+"""Gaussian kernels to choose from, for standardised inputs and per input."""
+
+
+def predict(history: History, horizon: int) -> Prediction:
+    centre, size = np.nanmean(history.values), np.nanstd(history.values)
+    series = (bridged(history.values) - centre) / size
+    lags = np.union1d(np.arange(1, LATEST + 1), max(1, round(history.season)) * np.arange(1, CYCLES + 1))
+    lags = lags[lags <= room(history, 0.25)]
+    machine = fit(*examples(series, lags, history))
+    random = np.random.default_rng(0)
+
+    def step(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, deviation = predictive(machine, inputs)
+        return mean, deviation * random.standard_normal(len(inputs))
+
+    forecast, lower, upper = centre + size * simulate(step, series, lags, horizon)
+    details = f"{machine.n_relevance_} relevance vectors; lags {', '.join(map(str, lags))}"
+    return Prediction(forecast, lower, upper, details)
+
+
+def fit(inputs: np.ndarray, outcomes: np.ndarray) -> RVR:
+    """The machine whose kernel width gives the highest marginal likelihood."""
+    machines = [RVR(gamma=gamma / inputs.shape[1]).fit(inputs, outcomes) for gamma in GAMMAS]
+    return max(machines, key=lambda machine: np.ravel(machine.scores_)[-1])
+
+
+def predictive(machine: RVR, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and standard deviation of the next value."""
+    if not machine.n_relevance_:  # all is noise, which the library cannot predict from
+        return np.zeros(len(inputs)), np.full(len(inputs), machine.beta_**-0.5)
+    return machine.predict(inputs, return_std=True)
