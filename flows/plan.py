@@ -1,8 +1,5 @@
-"""What a run is asked to do, checked before any server starts."""
+"""Which topics a run is about."""
 
-from datetime import datetime
-
-from weibo_pulse import times
 from weibo_pulse.errors import PulseError
 from weibo_pulse.settings import Settings, settings_path
 
@@ -20,11 +17,3 @@ def crawled_topics(settings: Settings, topic: str | None) -> list[str]:
         f"{subject} keywords, accounts or posts to crawl.",
         f"Add them to {settings_path()}, which `weibo-pulse init` writes{choice}.",
     )
-
-
-def backfill_period(
-    since: str | None, until: str | None, top_posts: int | None
-) -> tuple[datetime | None, datetime | None]:
-    if since is None and (until is not None or top_posts):
-        raise PulseError("--until and --top-posts belong to a backfill.", "Give its start with --since.")
-    return times.period(since, until)

@@ -7,7 +7,7 @@ from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from crawler.launch import CrawlOutcome, crawl
+from crawler.launch import crawl
 from flows.build import build
 from flows.plan import crawled_topics
 from flows.status import topic_status
@@ -33,14 +33,8 @@ def run(
     """
     store, settings = Store(data), load_settings()
     crawled = crawled_topics(settings, topic)
-    outcome = CrawlOutcome()
-    summary, errors = Summary(), []
-    try:
-        outcome = step(crawl)(data, crawled, settings, since=since, until=until, top_posts=top_posts)
-    except PulseError as error:
-        outcome.error = error
-    errors += filter(None, [outcome.error])
-    summary.requests = outcome.requests
+    outcome = step(crawl)(data, crawled, settings, since=since, until=until, top_posts=top_posts)
+    summary, errors = Summary(outcome.requests), [outcome.error] if outcome.error else []
 
     stored = store.catalog().topics
     for name in [topic] if topic else dict.fromkeys([*crawled, *settings.topics]):
@@ -52,7 +46,7 @@ def run(
             now = None if since or name not in crawled else outcome.clock
             [built] = step(build)(data, name, settings=settings, workers=None, now=now)
             done.added = built.added
-            summary.warnings += _publish(store, settings, done)
+            summary.warnings += _publish(store, settings, done, outcome.clock)
             done.status = topic_status(store, name)
         except PulseError as error:  # one topic's fault does not hold up the others
             errors.append(error)
@@ -64,15 +58,14 @@ def run(
     return summary
 
 
-def _publish(store: Store, settings: Settings, done: TopicSummary) -> list[str]:
+def _publish(store: Store, settings: Settings, done: TopicSummary, now: datetime | None) -> list[str]:
     """Store the forecast and write the report, where the topic asks for them. Returns warnings."""
     wanted, warnings = settings.topic(done.topic), []
     if wanted.forecast:
         from weibo_pulse.forecasting import store_forecast
 
         try:
-            step(store_forecast)(store, done.topic)
-            done.forecast = True
+            done.forecast = len(step(store_forecast)(store, done.topic, now)) > 0
         except PulseError as error:
             warnings.append(f"No forecast for {done.topic}: {error}")
     if wanted.report:

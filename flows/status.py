@@ -35,8 +35,10 @@ class TopicStatus:
     posts: int
     collected: int
     announced: int
-    live_until: datetime | None
-    """How far a crawl that follows the present has brought the series. None if there was no such crawl."""
+    live: bool
+    """Whether a run without dates has followed the topic."""
+    fresh_at: datetime | None
+    """When such a run last finished its crawl and was built."""
     stale: bool
     last_crawl_at: datetime | None
     last_error: str | None
@@ -56,8 +58,9 @@ class TopicStatus:
                 f"Collected: {self.collected:,} of {self.announced:,} announced comments "
                 f"({self.collected / self.announced:.1%}) under {self.posts:,} recent posts"
             )
-        if self.live_until:
-            lines.append(f"Live until: {show(self.live_until)}" + (" (STALE)" if self.stale else ""))
+        if self.live or self.stale:
+            fresh = f"up to date at {show(self.fresh_at)}" if self.fresh_at else "never up to date"
+            lines.append(f"Freshness: {fresh}" + (" (STALE)" if self.stale else ""))
         if self.last_crawl_at:
             source = " of a replay" if self.origin == "replay" else ""
             ending = f"stopped. {self.last_error}" if self.last_error else "finished"
@@ -85,7 +88,10 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         posts.update({name: pc.sum(rows[name], min_count=0).as_py() for name in rows.column_names})
         posts["posts"] += len(rows)
     batches = pending(store, topic)
-    live_until = _live_until(store, topic)
+    log = store.read_file(COVERAGE, topic, columns=["known_at", "live"])
+    built_at = pc.max(log["known_at"].filter(log["live"])).as_py()
+    fresh_at = built_at and record.last_finished_at and min(built_at, record.last_finished_at)
+    never_began = bool(record.last_error) and not record.last_finished_at and not record.built.days
     turns = store.read_file(TURNING_POINTS, topic).drop_columns("topic")
     return TopicStatus(
         topic=topic,
@@ -99,19 +105,15 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         posts=posts["posts"],
         collected=posts["collected"],
         announced=posts["announced"],
-        live_until=live_until,
-        stale=live_until is not None and times.now() - live_until > stale_after,
+        live=built_at is not None,
+        fresh_at=fresh_at,
+        stale=times.now() - fresh_at > stale_after if fresh_at else built_at is not None or never_began,
         last_crawl_at=record.last_crawl_at,
         last_error=record.last_error,
         inbox_batches=len(batches),
         inbox_comments=sum(part.rows for batch in batches for _, part in batch.files(COMMENTS)),
         turning_points=turns.slice(max(len(turns) - RECENT, 0)).to_pylist(),
     )
-
-
-def _live_until(store: Store, topic: str) -> datetime | None:
-    log = store.read_file(COVERAGE, topic, columns=["known_at", "live"])
-    return pc.max(log["known_at"].filter(log["live"])).as_py()
 
 
 def _gap(gap: Gap) -> str:

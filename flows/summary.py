@@ -12,15 +12,17 @@ from weibo_pulse.errors import PulseError
 class TopicSummary:
     topic: str
     fetched: int = 0
-    """Comments that the crawl delivered, known ones among them."""
+    """The comments that the crawl put into the inbox."""
     added: int = 0
+    """Those by which the build enlarged the store."""
     forecast: bool = False
     report: Path | None = None
     status: TopicStatus | None = None
 
     def headline(self) -> str:
-        stored = self.status.comments if self.status else 0
-        return f"{self.topic}: {self.added:,} new comments, {stored:,} in all"
+        if not self.status:
+            return f"{self.topic}: {self.fetched:,} comments fetched, and not built"
+        return f"{self.topic}: {self.added:,} new comments, {self.status.comments:,} in all"
 
     def details(self) -> list[str]:
         return [

@@ -1,5 +1,6 @@
 """`init`, `run` and `serve`."""
 
+import time
 from dataclasses import asdict
 from datetime import timedelta
 from importlib.resources import files
@@ -49,14 +50,16 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Crawl, score and aggregate once. With dates, a resumable backfill of the posts from then."""
-    from flows.plan import backfill_period, crawled_topics
+    from crawler.job import Job
+    from flows.plan import crawled_topics
     from flows.server import prefect_server
     from weibo_pulse.settings import load_settings
     from weibo_pulse.store import Store
 
     store, settings = Store(data), load_settings()
     topics = crawled_topics(settings, topic)
-    start, end = backfill_period(since, until, top_posts)
+    start, end = times.period(since, until)
+    Job(data, topics, settings, start, end, top_posts).span(int(time.time()))  # refuse before a server starts
     if dry_run:
         from crawler.estimate import estimate
 
@@ -79,6 +82,9 @@ def run(
             summary = flow(store.root, topic, start, end, top_posts)
         except RunFailed as failure:
             print_summary(failure.summary, as_json, failure)
+            raise
+        except KeyboardInterrupt:
+            note("Interrupted. What was collected is kept: run this again to go on, or `weibo-pulse build`.")
             raise
     print_summary(summary, as_json)
 
@@ -133,8 +139,8 @@ def print_summary(summary: "Summary", as_json: bool = False, error: PulseError |
         print("\n  ".join([topic.headline(), *([] if error else topic.details())]))
 
 
-def _roughly(time: timedelta) -> str:
+def _roughly(length: timedelta) -> str:
     for unit, seconds in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if time.total_seconds() >= 2 * seconds:
-            return f"{time.total_seconds() / seconds:,.1f} {unit}"
-    return f"{time.total_seconds():.0f} seconds"
+        if length.total_seconds() >= 2 * seconds:
+            return f"{length.total_seconds() / seconds:,.1f} {unit}"
+    return f"{length.total_seconds():.0f} seconds"

@@ -33,6 +33,6 @@ def status(
         print("\n\n".join("\n  ".join([f"{s.topic}: {s.comments:,} comments", *s.lines()]) for s in found))
     if stale := [each.topic for each in found if each.stale]:
         raise PulseError(
-            f"Stale for more than {stale_after}: {', '.join(stale)}.",
+            f"Stale: no crawl has finished and been built in the last {stale_after} for {', '.join(stale)}.",
             "Mend the last crawl's error if there is one, and see that `weibo-pulse serve` is running.",
         )

@@ -11,10 +11,13 @@ from flows.summary import Summary
 from weibo_pulse.store import Store
 
 TOPIC = "synthetic-demo"
-LEAD_IN = timedelta(hours=72)
-"""A bin is complete once the tracking period before it has been searched too."""
+LEAD_IN_HOURS = 2
+"""A bin is complete once the tracking period before it is searched. Nothing precedes the story."""
 
 SETTINGS = f"""# Written by `weibo-pulse demo`, for its own run.
+[crawl]
+tracking_hours = {LEAD_IN_HOURS}
+
 [topics.{TOPIC}]
 keywords = ["{{keyword}}"]
 forecast = true
@@ -37,4 +40,5 @@ def run_demo(store: Store) -> tuple[Story, Summary]:
             from flows.run import run
 
             note(f"Crawling {len(story.comments):,} comments from {server.url}.")
-            return story, run(store.root, TOPIC, min(story.chapters) - LEAD_IN, story.end)
+            since = min(story.chapters) - timedelta(hours=LEAD_IN_HOURS)
+            return story, run(store.root, TOPIC, since, story.end)

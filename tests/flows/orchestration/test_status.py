@@ -1,0 +1,101 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from flows.status import topic_status
+from tests.stores import at, comment, deliver, fill
+from weibo_pulse import times
+from weibo_pulse.crawl_tables import POSTS
+from weibo_pulse.errors import PulseError
+from weibo_pulse.settings import CrawlSettings, TopicSettings, load_settings
+from weibo_pulse.store import NewBatch, Store
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return lambda minutes: monkeypatch.setattr(times, "now", lambda: at(minutes))
+
+
+def cycle(minute, error=None):
+    store = fill(
+        [comment(minute - 5)], [(minute - 12, minute, "partial" if error else "complete")], minute, live=True
+    )
+    store.note_crawl("t", at(minute), error)
+    return store
+
+
+def test_it_counts_bins_threads_and_the_inbox_and_names_gaps(pulse):
+    store = deliver()
+    with NewBatch(store, "t") as batch:
+        batch.add(POSTS, [{"post_id": "1", "created_at": at(0), "announced": 8, "collected": 2}])
+    cover = [(0, 24, "complete"), (24, 36, "partial", "the budget ran out"), (60, 72, "complete")]
+    fill([comment(1), comment(25, 1)], cover)
+    deliver([comment(61, 2)])
+
+    [found] = json.loads(pulse("status", "--json"))
+    assert found["comments"] == 2
+    assert (found["start"], found["end"]) == (at(0).isoformat(), at(72).isoformat())
+    assert found["bins"] == {"complete": 3, "missing": 2, "partial": 1}
+    assert [(gap["status"], gap["reason"]) for gap in found["gaps"]] == [
+        ("partial", "the budget ran out"),
+        ("missing", None),
+    ]
+    assert (found["collected"], found["announced"], found["inbox_comments"]) == (2, 8, 1)
+    assert not found["stale"]  # a backfill is old by design
+    shown = pulse("status")
+    assert "2024-03-04 12:24 to 2024-03-04 12:36 partial: the budget ran out" in shown
+    assert "2 of 8 announced comments (25.0%)" in shown
+
+
+def test_a_live_topic_goes_stale_when_no_run_comes(pulse, clock):
+    cycle(12)
+    clock(48)
+    assert "up to date at 2024-03-04 12:12" in pulse("status")
+    clock(49)
+    with pytest.raises(PulseError, match="Stale.* for t"):
+        pulse("status")
+    assert "STALE" not in pulse("status", "--stale-after", "1h")
+
+
+def test_failing_runs_do_not_keep_it_fresh(clock):
+    cycle(12)
+    store = cycle(60, "The cookie has expired.")
+    clock(61)
+    found = topic_status(store, "t")
+    assert (found.stale, found.fresh_at, found.last_error) == (True, at(12), "The cookie has expired.")
+
+
+def test_crawls_that_are_not_built_do_not_keep_it_fresh(clock):
+    cycle(12).note_crawl("t", at(60), None)
+    clock(61)
+    assert topic_status(Store(), "t").stale
+
+
+def test_a_topic_that_never_got_going_is_stale():
+    deliver().note_crawl("t", times.now(), "There is no cookie.")
+    assert topic_status(Store(), "t").stale
+
+
+def test_without_a_store_it_says_so(pulse):
+    with pytest.raises(PulseError, match="no store"):
+        pulse("status")
+
+
+def test_init_writes_a_valid_file_and_never_overwrites(pulse):
+    pulse("init")
+    assert load_settings().crawled_topics() == ["covid"]
+    Path("weibo-pulse.toml").write_text("# mine")
+    with pytest.raises(PulseError, match="exists already"):
+        pulse("init")
+    assert Path("weibo-pulse.toml").read_text() == "# mine"
+
+
+def test_every_example_of_init_is_valid_and_crawl_values_are_the_defaults(pulse):
+    pulse("init")
+    path = Path("weibo-pulse.toml")
+    path.write_text(re.sub(r"(?m)^# (?=\w+ = )", "", path.read_text("utf-8")), "utf-8")
+    settings = load_settings()
+    assert settings.crawl.model_dump() == CrawlSettings().model_dump()
+    assert settings.topics["covid"].model_fields_set == set(TopicSettings.model_fields)
