@@ -11,7 +11,7 @@ from sentiment.classifier.features import Vocabulary, feature_keys
 __all__ = ["Classifier", "read_card"]
 
 _TEXTS_AT_ONCE = 8192
-_WORDS_AT_ONCE = 512  # so that a batch's activations stay in the processor's cache
+_WORDS_AT_ONCE = 1024  # so that a batch's activations stay in the processor's cache
 
 
 class Classifier:

@@ -12,11 +12,6 @@ CARD, NETWORK, KEYS = "card.json", "network.onnx", "features.bin"
 FORMAT = 1
 """Of the folder and of `features.feature_keys`. Raise it when either changes: older models are then refused."""
 
-LABELS = {
-    "-1": "anger, blame, complaint, mockery, fear, worry, grief and mourning (一路走好 is negative)",
-    "0": "a fact, a plain question or advice, a tag, an advertisement, or too little to tell",
-    "1": "support, thanks, praise, tribute, hope, joy and relief (加油 is positive)",
-}
 _REPLACE = "Copy the model folder again, train it again, or reinstall weibo-pulse for the shipped model."
 
 

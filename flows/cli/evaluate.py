@@ -1,0 +1,93 @@
+"""`evaluate`: both scorers against the user's labels."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flows.cli.common import Json, print_json, print_table
+
+app = typer.Typer()
+
+TextColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column of texts, if not found by name.")
+]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column of labels, if not found by name.")
+]
+Labels = Annotated[
+    str | None,
+    typer.Option(
+        metavar="VALUE=CLASS,...", help="What your labels mean, such as 0=negative,1=neutral,2=positive."
+    ),
+]
+MEASURES = {
+    "accuracy": "accuracy",
+    "macro_recall": "macro recall",
+    "macro_f1": "macro F1",
+    "roc_auc": "ROC AUC",
+}
+
+
+@app.command()
+def evaluate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a text and a label column.")],
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")] = None,
+    lexicon: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")
+    ] = None,
+    profile: Annotated[
+        str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")
+    ] = "default",
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    labels: Labels = None,
+    as_json: Json = False,
+) -> None:
+    """Measure both scorers on your own labelled texts."""
+    from sentiment import evaluation
+    from sentiment.labelled import read_labelled
+    from sentiment.scorer import load_scorer
+
+    scorer = load_scorer(model, lexicon, profile=profile)
+    labelled = read_labelled(file, text_column, label_column, labels)
+    result = evaluation.evaluate(scorer, labelled.texts, labelled.labels)
+    if as_json:
+        print_json({"labels": labelled.meanings, "unlabelled": labelled.unlabelled} | result)
+        return
+    print(labelled.summary())
+    if result["skipped"]:
+        print(
+            f"{result['skipped']:,} texts get no score (empty, a bare repost or spam) and count as neutral."
+        )
+    if "neutral" not in labelled.meanings.values():
+        print("With no neutral label, the sign of a score is its answer, and a score of 0 is a wrong one.")
+    print_comparison({name: result[name] for name in ("classifier", "rules")})
+    if "calibration_error" in (figures := result["classifier"]):
+        print(
+            f"\nThe classifier's expected calibration error is {figures['calibration_error']:.3f}.\n"
+            f"The mean score of 50 texts lies {figures['mean_of_50_rmse']:.3f} from their mean label "
+            f"(root mean square; bias {figures['mean_bias']:+.3f})."
+        )
+
+
+def print_comparison(results: dict[str, dict[str, Any]]) -> None:
+    """Print results of `sentiment.evaluation.measure` side by side, then each one's classes."""
+    print()
+    rows = ([title, *(_interval(each[key]) for each in results.values())] for key, title in MEASURES.items())
+    print_table(["with 95% intervals", *results], rows)
+    for name, result in results.items():
+        print()
+        print_table(
+            ["", "negative", "neutral", "positive", "precision", "recall", "F1"],
+            (
+                [label, *result["confusion"][label].values()]
+                + [_interval(rates[key]) for key in ("precision", "recall", "f1")]
+                for label, rates in result["classes"].items()
+            ),
+            f"{name} (a row for each of your labels, a column for each answer)",
+        )
+
+
+def _interval(estimate: dict[str, float] | None) -> str | None:
+    return "{value:.3f} ({low:.2f}-{high:.2f})".format(**estimate) if estimate else None

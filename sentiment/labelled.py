@@ -1,0 +1,84 @@
+"""A user's file of labelled texts, and what its labels mean."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sentiment.evaluation import CLASSES
+from weibo_pulse.errors import PulseError
+from weibo_pulse.files import read_columns
+from weibo_pulse.text import fold
+
+_WORDS = {
+    "negative": "-1 negative neg bad 负 负面 负向 负类 负性 消极 贬义 差评",
+    "neutral": "0 neutral neu 中 中性 中立 中评 客观 无情绪",
+    "positive": "1 positive pos good 正 正面 正向 正类 正性 积极 褒义 好评",
+}
+_CLASS_OF = {word: name for name, words in _WORDS.items() for word in words.split()}
+_NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
+_HOW_TO_SAY = "Say what each label means, as in --labels 0=negative,1=neutral,2=positive."
+
+
+@dataclass(frozen=True)
+class Labelled:
+    path: Path
+    texts: list[str | None]
+    labels: np.ndarray  # -1, 0 or 1
+    meanings: dict[str, str]  # the class of each label in the file
+    unlabelled: int  # rows left out
+
+    def summary(self) -> str:
+        """How the file was read."""
+        counts = np.bincount(self.labels + 1, minlength=3)
+        read = (
+            f"{' or '.join(value for value in self.meanings if self.meanings[value] == name)} as {name} ({count:,})"
+            for name, count in zip(CLASSES, counts, strict=True)
+            if count
+        )
+        left_out = f" Left out {self.unlabelled:,} rows without a label." if self.unlabelled else ""
+        return f"Read {len(self.texts):,} texts from {self.path.name}, and the labels {', '.join(read)}.{left_out}"
+
+
+def read_labelled(
+    path: Path, text_column: str | None = None, label_column: str | None = None, labels: str | None = None
+) -> Labelled:
+    """Read texts with labels 1/0/-1, 1/0, or words. `labels`, such as `2=positive`, explains other values."""
+    table = read_columns(path, text=text_column, label=label_column)
+    texts, cells = table["text"].to_pylist(), table["label"].to_pylist()
+    plain = {cell: _plain(cell or "") for cell in set(cells)}
+    stated = _stated(labels or "")
+    found = sorted(set(plain.values()) - (_NO_LABEL - set(stated)))
+    if not found:
+        raise PulseError(
+            f"No row of {path} has a label.", "Label the texts 1, 0 or -1, or name the --label-column."
+        )
+    usual = {"0": "negative", "1": "positive"} if found == ["0", "1"] else _CLASS_OF
+    if unknown := [value for value in found if value not in usual and value not in stated]:
+        shown = ", ".join(repr(value[:20]) for value in unknown[:8])
+        raise PulseError(f"{path} has labels whose meaning is not clear: {shown}.", _HOW_TO_SAY)
+    meanings = {value: stated.get(value) or usual[value] for value in found}
+    if "0" in found and "0" not in stated and "-1" not in found and found != ["0", "1"]:
+        raise PulseError(f"In {path}, the label 0 could be negative or neutral.", _HOW_TO_SAY)
+    kept = [row for row, cell in enumerate(cells) if plain[cell] in meanings]
+    values = np.array([CLASSES.index(meanings[plain[cells[row]]]) - 1 for row in kept], np.int8)
+    return Labelled(path, [texts[row] for row in kept], values, meanings, len(cells) - len(kept))
+
+
+def _stated(labels: str) -> dict[str, str]:
+    stated = {}
+    for pair in filter(str.strip, re.split("[,;、]", fold(labels))):
+        value, equals, meaning = pair.rpartition("=")
+        if not equals or _plain(meaning) not in _CLASS_OF:
+            raise PulseError(f"--labels has {pair!r}, which gives no value a class.", _HOW_TO_SAY)
+        stated[_plain(value)] = _CLASS_OF[_plain(meaning)]
+    return stated
+
+
+def _plain(cell: str) -> str:
+    """A label without the differences of typing: `+1.0` is 1, and `負面情緒` is 负面."""
+    value = re.sub("^[−–—]", "-", fold(cell).strip().removeprefix("'").removeprefix("__label__"))
+    if number := re.fullmatch(r"\+?(-?) ?0*(\d+)(?:[.,]0*)?", value):
+        return "0" if number[2] == "0" else number[1] + number[2]
+    return re.sub("(?<=..)(情感|情绪|的)$", "", value)

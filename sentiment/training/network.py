@@ -1,0 +1,141 @@
+"""The networks in TensorFlow, and how they learn."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers
+
+from sentiment.classifier.features import FEATURES, Texts
+from sentiment.training.weights import Weights, class_offsets
+
+LSTM_SIZE = 48
+ACC = 1e-4
+DROP = 0.1
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Both rates fall in a straight line, to zero at the end of the last epoch."""
+
+    epochs: int
+    words_per_batch: int
+    rate: float  # of the layers, for Adam
+    vector_rate: float  # of the vectors, for Adagrad
+    feature_dropout: float = 0.15
+    patience: int = 3
+
+
+def build(architecture: str, dimensions: int) -> keras.Model:
+    """From word vectors (text × word × dimension) to three logits.
+
+    `paper` is RNN → dropout → LSTM → dense, and `rnn` and `lstm` are each layer alone. `extended` adds
+    the vectors to the RNN's output, reads both ways, and takes each unit's maximum over the text.
+    """
+    words = keras.Input((None, dimensions))
+    if architecture == "extended":
+        hidden = layers.Dropout(DROP)(words)
+        hidden += layers.SimpleRNN(dimensions, return_sequences=True, name="rnn")(hidden)
+        hidden = layers.Bidirectional(layers.LSTM(LSTM_SIZE, return_sequences=True), name="lstm")(hidden)
+        hidden = layers.Dense(64, "relu", name="dense")(layers.GlobalMaxPooling1D()(hidden))
+    else:
+        hidden = words
+        if architecture != "lstm":
+            hidden = layers.SimpleRNN(dimensions, return_sequences=architecture == "paper", name="rnn")(
+                hidden
+            )
+        hidden = layers.Dropout(0.2)(hidden)
+        if architecture != "rnn":
+            hidden = layers.LSTM(dimensions, name="lstm")(hidden)
+    return keras.Model(words, layers.Dense(3, name="classes")(hidden))
+
+
+class Network:
+    """Weights in training. Only the vectors that a batch uses are updated, so the table's size costs nothing."""
+
+    def __init__(self, start: Weights, seed: int) -> None:
+        keras.utils.set_random_seed(seed)
+        self._start, self._random = start, np.random.default_rng(seed)
+        self._model = build(start.architecture, start.vectors.shape[1])
+        for name, arrays in start.layers.items():
+            self._model.get_layer(name).set_weights(arrays)
+        self._vectors = tf.Variable(start.vectors)
+        self._squares = tf.Variable(tf.fill((len(start.vectors), 1), ACC))
+        self._adam = keras.optimizers.Adam(beta_2=0.99, global_clipnorm=2.0)
+        self._adam.build(self._model.trainable_variables)
+
+    def weights(self) -> Weights:
+        learned = {layer.name: layer.get_weights() for layer in self._model.layers if layer.trainable_weights}
+        return replace(self._start, vectors=self._vectors.numpy(), layers=learned)
+
+    def logits(self, texts: Texts, chosen: np.ndarray) -> np.ndarray:
+        result = np.zeros((len(texts.lengths), 3), np.float32)
+        for indices, rows in texts.batches(chosen, 8192):
+            result[indices] = self._predict(rows)
+        return result[chosen]
+
+    def fit(
+        self,
+        texts: Texts,
+        targets: np.ndarray,
+        learn: np.ndarray,
+        check: np.ndarray,
+        schedule: Schedule,
+        advance: Callable[[float], None],
+    ) -> Weights:
+        """Learn the class probabilities `targets` of the texts `learn`; a row's sum is its weight.
+
+        Returns the weights of the epoch with the least loss on the texts `check`.
+        """
+        best, least, waited = self.weights(), math.inf, 0
+        usual_size = schedule.words_per_batch / texts.lengths[learn].mean()
+        for epoch in range(schedule.epochs):
+            batches = list(texts.batches(self._random.permutation(learn), schedule.words_per_batch))
+            for step, choice in enumerate(self._random.permutation(len(batches))):
+                indices, rows = batches[choice]
+                kept = self._random.random(rows.shape, np.float32) >= schedule.feature_dropout
+                left = 1 - (epoch + step / len(batches)) / schedule.epochs
+                rates = np.float32([schedule.rate, schedule.vector_rate]) * left
+                self._learn(rows * kept, np.float32(targets[indices] / usual_size), rates)
+                advance(len(indices))
+            loss = float(_loss(targets[check], self.logits(texts, check)))
+            best, least, waited = (self.weights(), loss, 0) if loss < least else (best, least, waited + 1)
+            if waited == schedule.patience:
+                break
+        return best
+
+    def _forward(self, vectors: tf.Tensor, training: bool) -> tf.Tensor:
+        words = tf.transpose(tf.reduce_sum(vectors, axis=2), [1, 0, 2])
+        return self._model(words, training=training) + class_offsets(self._start.neutral)
+
+    @tf.function(input_signature=[tf.TensorSpec((None, None, FEATURES), tf.int32)])
+    def _predict(self, rows: tf.Tensor) -> tf.Tensor:
+        return self._forward(tf.gather(self._vectors, rows), training=False)
+
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec((None, None, FEATURES), tf.int32),
+            tf.TensorSpec((None, 3)),
+            tf.TensorSpec(2),
+        ]
+    )
+    def _learn(self, rows: tf.Tensor, targets: tf.Tensor, rates: tf.Tensor) -> None:
+        used, places = tf.unique(tf.reshape(rows, [-1]))
+        vectors = tf.gather(self._vectors, used)
+        with tf.GradientTape() as tape:
+            tape.watch(vectors)
+            loss = _loss(targets, self._forward(tf.gather(vectors, tf.reshape(places, tf.shape(rows))), True))
+        slope, *slopes = tape.gradient(loss, [vectors, *self._model.trainable_variables])
+        self._adam.learning_rate = rates[0]
+        self._adam.apply(slopes)
+        slope = tf.convert_to_tensor(slope) * tf.cast(used > 0, tf.float32)[:, None]  # row 0 stays zero
+        squares = tf.gather(self._squares, used) + tf.reduce_mean(slope**2, axis=1, keepdims=True)
+        self._squares.scatter_update(tf.IndexedSlices(squares, used))
+        self._vectors.scatter_sub(tf.IndexedSlices(rates[1] * slope * tf.math.rsqrt(squares), used))
+
+
+def _loss(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    return -tf.reduce_sum(targets * tf.nn.log_softmax(logits))

@@ -1,0 +1,143 @@
+"""Learn from a user's labels, and measure the result on rows that were held back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sentiment.classifier import read_card
+from sentiment.classifier.card import write_card
+from sentiment.classifier.features import Vocabulary, feature_keys
+from sentiment.evaluation import CLASSES, evaluate
+from sentiment.filter import Filter
+from sentiment.scorer import load_scorer
+from sentiment.training.network import Network, Schedule
+from sentiment.training.vectors import first_vectors, place_new_words, skipgram, with_features
+from sentiment.training.weights import Weights
+from weibo_pulse.errors import PulseError
+from weibo_pulse.progress import progress
+from weibo_pulse.text import segment
+
+TEST_SHARE, CHECK_SHARE = 0.2, 0.1
+LEAST_PER_CLASS = 10
+FINE_TUNING = Schedule(epochs=8, words_per_batch=512, rate=1e-3, vector_rate=0.02)
+AFRESH = Schedule(epochs=10, words_per_batch=1024, rate=4e-3, vector_rate=0.05, feature_dropout=0.3)
+PAPER = Schedule(epochs=100, words_per_batch=1024, rate=1e-3, vector_rate=0.03)  # about 64 comments a batch
+
+
+@dataclass(frozen=True)
+class Options:
+    start: Path | None = None  # the model to fine-tune and to compare with; None is the shipped one
+    architecture: str | None = None  # of a new network; None fine-tunes `start`
+    epochs: int | None = None
+    seed: int = 0
+
+
+def train(
+    examples: pd.DataFrame,
+    unlabelled: Sequence[str | None],
+    output: Path,
+    options: Options,
+    sources: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Train on the `text` and `label` of `examples`, write a model to `output`, and return its card.
+
+    With no neutral label, the model has two classes.
+    """
+    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+        raise PulseError(
+            f"{output} already exists and is not an empty folder.", "Give --output a new folder."
+        )
+    rows = split(examples, options.seed)
+    test = rows[rows["part"] == "test"]
+    before = evaluate(load_scorer(options.start), test["text"].tolist(), test["label"].to_numpy())
+    output.mkdir(parents=True, exist_ok=True)
+
+    held_back = set(rows["cleaned"][rows["part"] != "learn"])
+    extra = [text for skipped, text in map(Filter(), unlabelled) if not skipped and text not in held_back]
+    weights = fit(rows, segment(list(dict.fromkeys(extra))), options)
+
+    earlier = {} if options.architecture else read_card(options.start)
+    own = {
+        "name": ", ".join(sources),
+        "rows": int((rows["part"] == "learn").sum()),
+        "terms": "the user's own",
+    }
+    weights.save(
+        output,
+        {
+            "labels": {label: f"{name}, as in the user's files" for label, name in enumerate(CLASSES, -1)},
+            "fine_tuned_from": earlier.get("version"),
+            "seed": options.seed,
+            "terms": earlier.get("terms", "Those of the user's files."),
+            "training_data": [*earlier.get("training_data", []), own],
+        },
+    )
+    after = evaluate(load_scorer(output), test["text"].tolist(), test["label"].to_numpy())
+    counts = {part: int((rows["part"] == part).sum()) for part in ("learn", "check", "test")}
+    counts["left_out"] = len(examples) - len(rows)
+    figures = {"rows": counts, "before": before["classifier"], "after": after["classifier"]}
+    card = read_card(output) | {"figures": figures}
+    write_card(output, card)
+    return card
+
+
+def split(examples: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The distinct scorable rows, each in the `part` learn, check or test, class by class.
+
+    Texts that are the same after cleaning share a part, so that no test text is learned.
+    """
+    filtered = pd.DataFrame(map(Filter(), examples["text"]), examples.index, ["skipped", "cleaned"])
+    rows = examples.assign(cleaned=filtered["cleaned"])[filtered["skipped"].isna()]
+    rows = rows.drop_duplicates(["cleaned", "label"]).sample(frac=1, random_state=seed).reset_index(drop=True)
+    firsts = rows.drop_duplicates("cleaned").set_index("cleaned")["label"]
+    counts = firsts.value_counts()
+    for label in sorted({-1, 1, *counts.index}):
+        if counts.get(label, 0) < LEAST_PER_CLASS:
+            raise PulseError(
+                f"There are only {counts.get(label, 0)} different {CLASSES[label + 1]} texts to learn from.",
+                f"Label at least {LEAST_PER_CLASS} of each class; a few hundred make a difference."
+                + " Or leave the neutral ones out with --classes 2." * (label == 0),
+            )
+    rank = firsts.groupby(firsts).cumcount() / firsts.map(counts)
+    parts = pd.cut(
+        rank, [0, TEST_SHARE, TEST_SHARE + CHECK_SHARE, 1], right=False, labels=["test", "check", "learn"]
+    )
+    return rows.assign(part=rows["cleaned"].map(parts))
+
+
+def fit(rows: pd.DataFrame, unlabelled: list[list[str]], options: Options) -> Weights:
+    """Learn the rows of `split`, stopping when the loss on the `check` part no longer falls."""
+    tokens = segment(rows["cleaned"].tolist())
+    learn, check = (np.flatnonzero(rows["part"] == part) for part in ("learn", "check"))
+    start = _start([tokens[index] for index in learn], unlabelled, options)
+    schedule = {None: FINE_TUNING, "extended": AFRESH}.get(options.architecture, PAPER)
+    schedule = replace(schedule, epochs=options.epochs or schedule.epochs)
+    network = Network(replace(start, neutral=bool((rows["label"] == 0).any())), options.seed)
+    texts = start.vocabulary.rows(feature_keys(tokens))
+    targets = np.eye(3, dtype=np.float32)[rows["label"] + 1]
+    with progress("Training (stops early when it no longer gains)", schedule.epochs * len(learn)) as advance:
+        return network.fit(texts, targets, learn, check, schedule, advance)
+
+
+def _start(labelled: list[list[str]], unlabelled: list[list[str]], options: Options) -> Weights:
+    """The weights to begin with, with rows for the words that they lack."""
+    old = None if options.architecture else Weights.load(options.start)
+    architecture = old.architecture if old else str(options.architecture)
+    vocabulary = old.vocabulary if old else Vocabulary.empty()
+    vocabulary = with_features(
+        vocabulary, feature_keys(labelled), 2, 5 if architecture == "extended" else None
+    )
+    if unlabelled:
+        vocabulary = with_features(vocabulary, feature_keys(unlabelled), 3, None)
+    if old is None:
+        return Weights(
+            architecture, vocabulary, first_vectors(vocabulary, skipgram(labelled + unlabelled)), {}
+        )
+    vectors = np.pad(old.vectors, [(0, len(vocabulary.keys) - len(old.vectors)), (0, 0)])
+    if unlabelled:
+        place_new_words(vocabulary, vectors, len(old.vectors), skipgram(labelled + unlabelled))
+    return replace(old, vocabulary=vocabulary, vectors=vectors)

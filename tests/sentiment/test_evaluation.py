@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sentiment.evaluation import calibration, evaluate, measure
+from sentiment.labelled import read_labelled
+from sentiment.scorer import load_scorer
+from weibo_pulse.errors import PulseError
+
+
+def test_measures_equal_a_count_by_hand():
+    labels, predicted = np.array([1, 1, 1, 0, -1, -1]), np.array([1, 1, 0, 0, 1, -1])
+    result = measure(labels, predicted, np.array([0.9, 0.5, 0.1, 0, 0.5, -0.8]))
+    assert result["accuracy"]["value"] == pytest.approx(4 / 6)
+    assert result["macro_recall"]["value"] == pytest.approx((2 / 3 + 1 + 1 / 2) / 3)
+    assert result["macro_f1"]["value"] == pytest.approx(2 / 3)
+    assert result["roc_auc"]["value"] == pytest.approx(4.5 / 6)
+    assert result["classes"]["neutral"]["precision"]["value"] == 0.5
+    assert result["confusion"]["negative"] == {"negative": 1, "neutral": 0, "positive": 1}
+
+
+@given(st.lists(st.tuples(st.integers(-1, 1), st.integers(-1, 1)), min_size=1, max_size=30))
+def test_an_interval_holds_its_value_and_never_claims_certainty(pairs):
+    labels, predicted = np.array(pairs).T
+    result = measure(labels, predicted, predicted)
+    assert (result["roc_auc"] is None) == (not {-1, 1} <= set(labels))
+    for estimate in filter(
+        None, (result[key] for key in ("accuracy", "macro_recall", "macro_f1", "roc_auc"))
+    ):
+        assert 0 <= estimate["low"] <= estimate["value"] <= estimate["high"] <= 1
+        assert estimate["low"] < estimate["high"]
+
+
+def test_intervals_cover_the_truth_about_95_times_in_100():
+    random, labels, covered = np.random.default_rng(0), np.repeat([-1, 1], 60), []
+    for _ in range(200):
+        scores = labels + random.normal(size=120)
+        result = measure(labels, np.sign(scores), scores)
+        truths = {"accuracy": 0.8413, "macro_f1": 0.8413, "roc_auc": 0.9214}
+        covered.append([result[key]["low"] <= truth <= result[key]["high"] for key, truth in truths.items()])
+    assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.04)
+
+
+def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
+    result = calibration(np.array([1, 1, 1, -1]), np.tile([0.05, 0, 0.95], (4, 1)))
+    assert result["calibration_error"] == pytest.approx(0.2)
+    assert result["mean_bias"] == pytest.approx(0.4)
+    assert result["mean_of_50_rmse"] == pytest.approx((0.4**2 + 0.75 / 50) ** 0.5)
+
+
+def test_a_skipped_text_counts_as_neutral():
+    result = evaluate(load_scorer(), ["太棒了", "转发微博", None], np.array([1, 0, -1]))
+    assert result["skipped"] == 2
+    for scorer in ("classifier", "rules"):
+        assert result[scorer]["accuracy"]["value"] == pytest.approx(2 / 3)
+        assert result[scorer]["confusion"]["negative"]["neutral"] == 1
+
+
+def test_with_two_classes_the_sign_of_the_score_answers():
+    result = evaluate(load_scorer(), ["请问图书馆周几开门", "太棒了"], np.array([-1, 1]))
+    assert result["classifier"]["confusion"]["negative"]["neutral"] == 0
+
+
+def read(tmp_path, values, stated=None):
+    path = tmp_path / "labels.csv"
+    path.write_text("text,label\n" + "".join(f"文本,{value}\n" for value in values), encoding="utf-8")
+    return read_labelled(path, labels=stated)
+
+
+@pytest.mark.parametrize(
+    ("values", "stated", "expected"),
+    [
+        (["1", "0", "-1"], None, [1, 0, -1]),
+        (["1", "0"], None, [1, -1]),
+        (["1", "-1"], None, [1, -1]),
+        (["+1.0", "0.0", "−１", "", "NA"], None, [1, 0, -1]),
+        (["Positive", " NEUTRAL ", "neg"], None, [1, 0, -1]),
+        (["積極", "中性", "负面情绪"], None, [1, 0, -1]),
+        (["2", "1", "0"], "0=negative，1=中性, 2=Positive", [1, 0, -1]),
+        (["1", "0"], "0=neutral", [1, 0]),
+        (["happy", "sad"], "happy=1,sad=-1", [1, -1]),
+    ],
+)
+def test_labels_are_read_as_people_write_them(tmp_path, values, stated, expected):
+    labelled = read(tmp_path, values, stated)
+    assert labelled.labels.tolist() == expected
+    assert labelled.unlabelled == len(values) - len(expected)
+
+
+def test_it_says_how_it_read_the_labels(tmp_path):
+    assert "0 as negative (2), 1 as positive (1). Left out 1 row" in read(tmp_path, [0, 0, 1, ""]).summary()
+
+
+@pytest.mark.parametrize(
+    ("values", "stated", "cause"),
+    [
+        (["0", "1", "2"], None, "not clear: '2'"),
+        (["0", "1", "2"], "2=positive", "0 could be negative or neutral"),
+        (["0", "positive"], None, "0 could be negative or neutral"),
+        (["0.5", "1"], None, "not clear: '0.5'"),
+        (["", ""], None, "No row"),
+        (["1"], "1:good", "gives no value a class"),
+    ],
+)
+def test_unclear_labels_are_refused(tmp_path, values, stated, cause):
+    with pytest.raises(PulseError, match=cause):
+        read(tmp_path, values, stated)
