@@ -47,9 +47,10 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
     ],
     "time": [
         ("comment", f"(?:{_COMMENT}|回复)(?:{_TIME})"),
+        ("any", "(?:发布|发表|publish(?:ed)?|pub)(?:时间|日期|at|date|time|datetime|timestamp)"),
         ("any", _TIME),
         ("post", f"(?:{_POST})(?:{_TIME})"),
-        ("post", "wbfrom"),
+        ("any", "wbfrom"),
     ],
     "id": [
         ("comment", f"(?:{_COMMENT})(?:id|mid|编号)|cid"),
@@ -74,7 +75,6 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
     "ip_region": [
         ("comment", f"(?:{_COMMENTER}|{_COMMENT})(?:{_IP})"),
         ("any", f"(?:{_PERSON}|发布)?(?:{_IP})|region(?:name)?|发布于"),
-        ("any", f"(?:{_COMMENT})?(?:source|来源)"),
         ("post", f"(?:{_POSTER}|{_POST})(?:{_IP})"),
     ],
     "profile_region": [
@@ -82,6 +82,7 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
         ("any", f"(?:{_PERSON})(?:{_PLACE})|所在地|地区|地域|省份|province"),
         ("post", f"(?:{_POSTER})(?:{_PLACE})"),
     ],
+    "origin": [("any", f"(?:{_COMMENT})?(?:source|来源)|来自")],
     "region_source": [("any", "regionsource")],
     "likes": [
         ("comment", f"(?:{_COMMENTER}|{_COMMENT})(?:{_LIKES})"),
