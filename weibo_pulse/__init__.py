@@ -13,6 +13,7 @@ _HOMES = {
     "backtest": "forecasting",
     "forecast": "forecasting",
     "load_comments": "series",
+    "export_table": "export",
     "load_regions": "export",
     "load_series": "series",
 }

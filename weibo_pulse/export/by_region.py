@@ -19,6 +19,25 @@ from weibo_pulse.times import BEIJING, BIN, Moment
 
 PERIODS = {"day": "D", "week": "W-SUN", "month": "M", "all": None}
 COUNTS = ["n", "n_scored", "n_positive", "n_neutral", "n_negative", "n_profile"]
+REGION_COLUMNS = {
+    "topic": "The topic's name.",
+    "period_start": "Midnight in Beijing; for `all`, the first bin's start.",
+    "status": "The weakest of the period's bins; `partial` if some are missing.",
+    "region": "One of the 34 short names, `海外`, or null for the comments without a region.",
+    "region_code": "Its six-digit administrative code.",
+    "region_en": "Its English name.",
+    "n": "Comments. Null if the period is `missing`, or none of its comments has a region.",
+    "n_scored": "Comments with scores.",
+    "n_positive": "Comments with `label` 1.",
+    "n_neutral": "Comments with `label` 0.",
+    "n_negative": "Comments with `label` -1.",
+    "n_profile": "Comments placed by the author's profile, not by an IP label.",
+    "n_posts": "Distinct threads. Null if any comment's thread is unknown.",
+    "score_mean": "The mean `score`.",
+    "score_stderr": "Its standard error, clustered by thread (else by 12-minute bin). Null below two clusters.",
+    "rule_mean": "The mean `rule_score`.",
+    "rule_stderr": "Its standard error, clustered likewise.",
+}
 
 _KEYS = ["period", "place", "thread", "bin"]
 _NEEDED = ["created_at", "post_id", "region", "region_source", "score", "label", "rule_score"]
@@ -35,11 +54,8 @@ def load_regions(
     """One row for each period and each of the 34 regions, `海外`, and null for comments without a region.
 
     `period` is `day`, `week` (from Monday) or `month` in Beijing time, or `all`. `since` and `until`
-    choose 12-minute bins as in `load_series`; a period that they cut is `partial`.
-
-    Columns: topic, period_start, status, region, region_code, region_en, n, n_scored, n_positive,
-    n_neutral, n_negative, n_profile (placed by profile, not by IP), n_posts, score_mean, score_stderr,
-    rule_mean and rule_stderr. The errors are clustered by thread, and null below two threads.
+    choose 12-minute bins as in `load_series`; a period that they cut is `partial`. `REGION_COLUMNS`
+    describes the result.
     """
     store = Store(data)
     topic, period = store.topic(topic), _period(period)
