@@ -17,6 +17,8 @@ from weibo_pulse.times import BIN
 
 TYPICAL = np.log([0.2, 0.5, 0.3, 0.02, 1, 0.01, 0.01, 1])
 """Two swings' variances and rates, a factor on the sampling noise, other noise, the rhythm, the pace."""
+TYPICAL_CHANGES = np.log([0.1, 0.02, 0.5, 0.1, 1, 0.7, 0.03, 1])
+"""The same for a series of changes, which are mostly noise."""
 DOUBT = np.array([1, 1, 1, 1, 1, 2, 1.5, 0.3])
 """The prior's standard deviation around each."""
 POWER = 0.25
@@ -78,10 +80,11 @@ def _plain(history: History, past: Hindcast) -> Prediction:
         def unrooted(roots: np.ndarray) -> np.ndarray:
             return (np.maximum(roots, 1) ** (1 / POWER) - 1) * unit
 
-        # The expected count lies above the typical one, by as much as past errors say.
+        # Within a day, bursts lift the expected count above the typical one, by as much as past errors say.
         centred = np.ma.masked_invalid(errors).anom(axis=0)
         expected = unrooted(forecast + scale[-1] * centred).mean(axis=0)
-        forecast = np.where(centred.count(axis=0) >= ENOUGH_ERRORS, expected, unrooted(forecast))
+        measured = (centred.count(axis=0) >= ENOUGH_ERRORS) & (history.step < DAY)
+        forecast = np.where(measured, expected, unrooted(forecast))
         outcomes = unrooted(outcomes).round() if unit == 1 else unrooted(outcomes)
     return Prediction(forecast, *outcomes)
 
@@ -92,10 +95,12 @@ def _counting_noise(roots: np.ndarray) -> np.ndarray:
 
 
 def _best_share(errors: np.ndarray, shifts: np.ndarray, past: Hindcast) -> float:
-    """How much of the shifts would have removed most error, with more weight on later origins."""
-    weights = ~np.isnan(errors) * past.origins**2
-    gain, size = np.nansum(weights * errors * shifts), np.sum(weights * shifts**2)
-    return float(np.clip(gain / size, 0, 1)) if size else 0
+    """How much of the shifts would have removed most error lately; a half where the past cannot tell."""
+    weights = ~np.isnan(errors) * (past.origins / past.origins[-1]) ** 2
+    gain, size, misses = (np.nansum(weights * term) for term in (errors * shifts, shifts**2, errors**2))
+    remaining = max(misses - gain**2 / size, 0) if size else 1
+    doubt = 10 * remaining / (weights[:, 0].sum() + 1)
+    return float(np.clip((gain + doubt / 2) / (size + doubt), 0, 1))
 
 
 def _recent_unrest(history: History, errors: np.ndarray, past: Hindcast) -> np.ndarray:
@@ -123,12 +128,12 @@ def _fit(
     phase = np.arange(past.targets[-1, -1] + 1) / history.season % 1
     regressors = _rhythm(phase, history)
     pace = _pace(phase, activity, history)[:, None]
-    typical = TYPICAL.copy()
+    typical = (TYPICAL if centred else TYPICAL_CHANGES).copy()
     typical[2:4] += np.log(history.step / BIN) / 2 if history.step < DAY else 0
 
     def model(parameters: np.ndarray) -> StateSpace:
         swings, rates, (factor, other, rhythm, power) = np.split(np.exp(parameters), [2, 4])
-        priors = np.append(1, np.full(regressors.shape[1] - 1, rhythm))
+        priors = np.append(1 if centred else 0.02, np.full(regressors.shape[1] - 1, rhythm))
         return StateSpace(standard, factor * noise + other, regressors, priors, swings, rates * pace**power)
 
     def misfit(parameters: np.ndarray) -> float:

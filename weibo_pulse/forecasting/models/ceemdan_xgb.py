@@ -46,5 +46,7 @@ def predict(history: History, horizon: int, learner: Callable[[], Any] = tuned_t
     elif keywords.empty:
         details = "no --keywords were given, so it uses only the last value"
     else:
-        details = f"none of {keywords.shape[1]} keywords passed |r| ≥ {THRESHOLD} and AIC: it uses the last value"
+        details = (
+            f"none of {keywords.shape[1]} keywords passed |r| ≥ {THRESHOLD} and AIC: it uses the last value"
+        )
     return around(low[0] + size[0] * series[0, -horizon:], history, details)
