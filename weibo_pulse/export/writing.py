@@ -110,7 +110,9 @@ def _comments_by_day(
 ) -> Iterator[pd.DataFrame]:
     first, last = times.period(since, until)
     days = [datetime.combine(day, time(), UTC) for day in store.record(topic).built.days]
-    spans = [(max(day, first or day), min(day + timedelta(1), last or day + timedelta(1))) for day in days]
+    spans: list[tuple[Any, Any]] = [
+        (max(day, first or day), min(day + timedelta(1), last or day + timedelta(1))) for day in days
+    ]
     spans = [(start, end) for start, end in spans if start < end] or [(since, until)]
     with progress("Exporting days", len(spans)) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", ScorerChangeWarning)  # the series has given it for the whole period

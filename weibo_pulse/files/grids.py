@@ -90,9 +90,9 @@ def _records(lines: list[str], delimiter: str, more: bool) -> tuple[list[int], l
         except csv.Error:
             if more and start and base + reader.line_num == len(lines):
                 break  # the record goes on in the next part
-            quoting = csv.QUOTE_NONE if lines[start].count('"') % 2 else csv.QUOTE_MINIMAL
+            quote = None if lines[start].count('"') % 2 else '"'
             starts.append(start)
-            rows.append(next(csv.reader([lines[start]], delimiter=delimiter, quoting=quoting)))
+            rows.append(next(csv.reader([lines[start]], delimiter=delimiter, quotechar=quote)))
             start += 1
     return starts, rows, start
 

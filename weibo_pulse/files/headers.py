@@ -44,7 +44,8 @@ def _first_header(rows: list[list[Any]], given: Sequence[str | None]) -> int:
     """The row with the most known names, or else the first that is wider than a title."""
     widths = [sum(map(_filled, row)) for row in rows]
     wide = [2 * width > max(widths) for width in widths]
-    return max(range(len(rows)), key=lambda at: (known_names(rows[at], given), wide[at]))
+    best = max(range(len(rows)), key=lambda at: (known_names(rows[at], given), wide[at]))
+    return next(iter(_later_headers(rows[:best], 0, _names(rows[best]))), best)  # it may be a second run's
 
 
 def _later_headers(rows: list[list[Any]], start: int, header: list[str]) -> list[int]:

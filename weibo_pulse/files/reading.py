@@ -165,7 +165,7 @@ def _text_parts(
         start = start[len(text.read(1)) :]
     if re.match(r"""\s*(?:\[\s*)*(?:\{\s*["}]|\]\s*$)""", start) or suffix in (".json", ".jsonl", ".ndjson"):
         lines = _JSON_LINES.match(start) or (suffix != ".json" and not re.match(r"\s*(?:\[|\{\s*\n)", start))
-        return json_blocks(text, by_line=bool(lines)), False
+        return json_blocks(text, bool(lines), given), False
     return grids.delimited(text, given), True
 
 

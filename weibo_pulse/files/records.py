@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, TextIO
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from weibo_pulse.errors import PulseError
-from weibo_pulse.files.cells import Block, check_width, column_of
+from weibo_pulse.files.cells import MAX_COLUMNS, Block, check_width, column_of
 from weibo_pulse.files.grids import PART_CHARACTERS, PART_ROWS, line_parts
 from weibo_pulse.files.names import aliases_in
 
@@ -22,19 +23,23 @@ _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def json_blocks(file: TextIO, by_line: bool) -> Iterator[Block]:
-    for part in _by_line(file) if by_line else _values(file):
+def json_blocks(file: TextIO, by_line: bool, given: Sequence[str | None]) -> Iterator[Block]:
+    for number, part in enumerate(_by_line(file) if by_line else _values(file)):
         records, lines, broken = [], [], []
         for line, value in part:
             if isinstance(value, dict | list):
-                found = _with_text(value) or _unwrapped(value, alone=len(part) == 1)
+                found = _with_text(value, given) or _unwrapped(value, alone=not number and len(part) == 1)
                 records += found
                 lines += [line] * len(found)
             else:
                 broken.append(line)
         for start in range(0, len(records) or 1, PART_ROWS):
-            rows = pa.table(dict(_columns(records[start : start + PART_ROWS])))
+            rows = table_of(records[start : start + PART_ROWS])
             yield Block(rows, np.array(lines[start : start + PART_ROWS], int), "", [] if start else broken)
+
+
+def table_of(records: Sequence[dict[str, Any]]) -> pa.Table:
+    return pa.table(dict(_columns(records)))
 
 
 def _by_line(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
@@ -81,16 +86,22 @@ def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
         text = text[done:]
 
 
-def _with_text(value: Any, depth: int = 0) -> list[dict[str, Any]]:
+def _with_text(value: Any, given: Sequence[str | None], depth: int = 0) -> list[dict[str, Any]]:
     """The outermost objects that have a text, as in `{"user": …, "weibo": [{"text": …}]}`."""
     if isinstance(value, dict):
-        groups = aliases_in(tuple(value), "text") if len(value) < 500 else []
-        if any(isinstance(value[name], str) and name != "message" for _, names in groups for name in names):
-            return [value]
+        for name in _text_names(tuple(value), *given) if len(value) <= MAX_COLUMNS else []:
+            if value[name] is None or isinstance(value[name], str):
+                return [value]
         value = list(value.values())
     if not isinstance(value, list) or depth > MAX_WRAPPERS:
         return []
-    return [record for item in value for record in _with_text(item, depth + 1)]
+    return [record for item in value for record in _with_text(item, given, depth + 1)]
+
+
+@lru_cache(maxsize=256)
+def _text_names(names: tuple[str, ...], *given: str | None) -> list[str]:
+    known = [name for _, found in aliases_in(names, "text") for name in found if name != "message"]
+    return [name for name in names if name in given] + known
 
 
 def _unwrapped(value: Any, alone: bool) -> list[dict[str, Any]]:
@@ -98,12 +109,10 @@ def _unwrapped(value: Any, alone: bool) -> list[dict[str, Any]]:
     if isinstance(value, list):
         return [item for item in value if isinstance(item, dict)]
     inner = list(value.values()) if alone else []
-    if "columns" in value and isinstance(value.get("data"), list):  # pandas, orient="split"
-        return [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
     if lists := [item for item in inner if isinstance(item, list) and item and isinstance(item[0], dict)]:
         return _unwrapped(max(lists, key=len), alone)
-    if inner and all(isinstance(item, list) for item in inner):
-        return [dict(zip(value, row, strict=True)) for row in zip(*inner, strict=False)]
+    if inner and all(isinstance(item, list) and len(item) == len(inner[0]) for item in inner):
+        return [dict(zip(value, row, strict=True)) for row in zip(*inner, strict=True)]
     if inner and all(isinstance(item, dict) for item in inner):  # pandas, orient="columns"
         return [{name: cells.get(key) for name, cells in value.items()} for key in inner[0]]
     return [value]

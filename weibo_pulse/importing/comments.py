@@ -1,11 +1,13 @@
 """From a file's rows to rows of the comments table, each with its key and without its author's name."""
 
+from binascii import hexlify
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.util import hash_array
 
 from weibo_pulse.arrays import DAY, Values, codes, first_of, mask
 from weibo_pulse.errors import PulseError
@@ -15,8 +17,9 @@ from weibo_pulse.files.names import NoColumn
 from weibo_pulse.files.reading import about
 from weibo_pulse.importing import details
 from weibo_pulse.importing.identifiers import Ids, labels, read_ids
-from weibo_pulse.importing.layout import Layout, choose_layout, joined, realigned
+from weibo_pulse.importing.layout import Layout, choose_layout
 from weibo_pulse.importing.options import Options
+from weibo_pulse.importing.shapes import flat_blocks
 from weibo_pulse.importing.summary import Fault, FileSummary
 from weibo_pulse.importing.timing import Timing, plausible, timing
 from weibo_pulse.privacy import Hasher
@@ -61,55 +64,49 @@ class FileReader:
         self.path, self.scope, self.options, self.hasher = path, scope, options, hasher
         self.summary = FileSummary(str(path))
         self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._refusal: NoColumn | None = None
 
     def comments(self, advance: Callable[[float], None]) -> Iterator[pa.Table]:
         """The readable rows, a part at a time. Raises at the end if they are not to be imported."""
-        summary, options, refusal = self.summary, self.options, None
+        summary, given = self.summary, [self.options.text_column, self.options.time_column]
         with about(self.path):
-            for block in read_blocks(self.path, [options.text_column, options.time_column], advance):
+            for block in read_blocks(self.path, given, advance):
                 summary.leave_out(_BROKEN, block.sheet, np.array(block.broken, int))
-                if not len(block.rows):
-                    continue
-                block = block._replace(rows=realigned(_flat(block.rows)))
-                try:
-                    layout = self._layout(block.rows)
-                except NoColumn as error:
-                    refusal = refusal or error
-                    if block.sheet:
-                        summary.note(
-                            f"in sheet {block.sheet!r} skipped: no text or time column", len(block.rows)
-                        )
-                    else:
-                        summary.leave_out(_NO_COLUMNS, "", block.lines)
-                else:
-                    yield self._convert(block, layout)
+                for part in flat_blocks(block) if len(block.rows) else []:
+                    if layout := self._layout(part):
+                        yield self._convert(part, layout)
                 if summary.left_out >= HOPELESS_AFTER and not summary.rows:
                     break
-            if refusal and not summary.columns:
-                raise refusal
+            if self._refusal and not summary.columns:
+                raise self._refusal
             ambiguous = any(group.reason == _FAULTS[Lack.ORDER].reason for group in summary.unreadable)
             if summary.left_out > summary.rows or ambiguous:  # else the first 12 days of each month would go
                 raise summary.refusal()
             if not summary.rows:
                 raise Empty("The file has no rows.", "Give a table of posts or comments under a header.")
 
-    def _layout(self, rows: pa.Table) -> Layout:
-        names = tuple(rows.column_names)
+    def _layout(self, block: Block) -> Layout | None:
+        names = tuple(block.rows.column_names)
         if names not in self._layouts:
-            layout = self._layouts[names] = choose_layout(rows, self.options)
+            try:
+                layout = self._layouts[names] = choose_layout(block.rows, self.options)
+            except NoColumn as refusal:
+                self._refusal = self._refusal or refusal
+                if block.sheet:
+                    what = f"of sheet {block.sheet!r} were passed over: it has no text or no time column"
+                    self.summary.note(what, len(block.rows))
+                else:
+                    self.summary.leave_out(_NO_COLUMNS, "", block.lines)
+                return None
             if layout.columns not in self.summary.columns:
                 self.summary.columns.append(layout.columns)
         return self._layouts[names]
 
     def _convert(self, block: Block, layout: Layout) -> pa.Table:
         rows, summary = block.rows, self.summary
-        raw, cells = as_text(layout.cells(rows, "text")), layout.cells(rows, "time")
+        raw = as_text(layout.cells(rows, "text"))
         own = _without_collisions(read_ids(layout.cells(rows, "id"), layout.posts), raw)
-        if layout.columns["time"] == layout.columns.get("id"):
-            cells = pa.nulls(len(rows), TEXT)
-        elif "clock" in layout.columns:
-            cells = joined(cells, layout.cells(rows, "clock"))
-        timed = timing(cells, own, self.options)
+        timed = timing(layout.times(rows), own, self.options)
         kept = np.flatnonzero(self._readable(block, layout, raw, timed))
         if len(kept) < len(rows):
             rows, raw = rows.take(kept), raw.take(kept)
@@ -178,10 +175,10 @@ class FileReader:
         shaped = found.numbers > 0
         if 2 * np.count_nonzero(shaped & (found.times < times + DAY)) <= shaped.sum():
             shaped[:] = False
-        scoped = details.mapped(
-            lambda name: self.hasher.digest(f"{space}\n{self.scope}\n{name}") if name else None,
-            pc.if_else(shaped, "", found.texts),
+        own = pc.dictionary_encode(
+            pc.if_else(~shaped & mask(pc.not_equal(found.texts, "")), found.texts, None)
         )
+        scoped = self._digests(_lines(f"{space}\n{self.scope}", own.dictionary)).take(own.indices)
         return pc.if_else(shaped, found.texts, scoped)
 
     def _keys(
@@ -204,16 +201,18 @@ class FileReader:
             material = pc.if_else(
                 absent, pc.coalesce(_lines(as_text(post_id), author, content), place), material
             )
-        digests = list(map(self.hasher.digest, material.filter(made).to_pylist()))
-        return pc.replace_with_mask(own.texts, made, pa.array(digests, TEXT))
+        return pc.replace_with_mask(own.texts, made, self._digests(material.filter(made)))
+
+    def _digests(self, material: pa.Array) -> pa.Array:
+        """SipHash under the user's key, which pandas does for a whole array: `k` and 16 hex digits."""
+        cells = material.cast(pa.binary()).to_numpy(zero_copy_only=False)
+        hashes = hash_array(cells, hash_key=self.hasher.digest("keys")[:16], categorize=False)
+        digits = np.frombuffer(hexlify(hashes.astype(">u8").tobytes()), "S16")
+        return pc.binary_join_element_wise("k", pa.array(digits).cast(TEXT), "")
 
 
 def _lines(*parts: Values | str) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "\n")
-
-
-def _flat(rows: pa.Table) -> pa.Table:
-    return rows.flatten() if any(pa.types.is_struct(kind) for kind in rows.schema.types) else rows
 
 
 def _without_collisions(own: Ids, texts: pa.Array) -> Ids:

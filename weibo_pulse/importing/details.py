@@ -25,13 +25,16 @@ IP_LABELS_BEGAN = datetime(2022, 3, 1, tzinfo=BEIJING)
 _PAGE_FURNITURE = r"(?s)举报[\s\xa0]+赞\[\d+\][\s\xa0]+回复.*$|(?:展开|收起)全文 ?[cd]?\s*$"
 _SIGNED = r"^[^:：]{1,40}[:：]|的(?:微博|秒拍)视频"
 _IP_PREFIX = r"(?:来自|发布于|(?i:ip)属地)"
-_COUNT = re.compile(r"(?:点?赞)?\[? ?(\d{1,10}(?:\.\d+)?)? ?([万亿wk]?)\+?\]?")
+_THOUSANDS = re.compile(r"(?<=\d)[.,'\s](?=\d{3}(?:[.,'\s]|$))")
+_COUNT = re.compile(r"(?:点?赞)?\[? ?(\d{1,9}(?:\.\d+)?(?:e\+?0?\d)?)? ?([万亿wk]?)\+?\]?")
 
 
 def mapped(function: Callable[[str], Any], texts: pa.Array, kind: pa.DataType = TEXT) -> pa.Array:
     """Apply a function once to each distinct text."""
     distinct = pc.dictionary_encode(texts)
-    return pa.array(list(map(function, distinct.dictionary.to_pylist())), kind).take(distinct.indices)
+    return pa.array(list(map(function, distinct.dictionary.to_numpy(zero_copy_only=False))), kind).take(
+        distinct.indices
+    )
 
 
 def texts(raw: pa.Array, names: pa.Array) -> pa.Array:
@@ -101,7 +104,8 @@ def _region_not_app(label: str) -> str | None:
 
 def _count(cell: str) -> int | None:
     """`1,700`, `1.2万`, and the bare button `赞`, which stands for 0."""
-    found = _COUNT.fullmatch(cell := cell.strip().lower().replace(",", ""))
+    found = _COUNT.fullmatch(cell := _THOUSANDS.sub("", cell.strip().lower()))
     if not found or not (found[1] or "赞" in cell):
         return None
-    return round(float(found[1] or 0) * {"": 1, "k": 1e3, "万": 1e4, "w": 1e4, "亿": 1e8}[found[2]])
+    count = round(float(found[1] or 0) * {"": 1, "k": 1e3, "万": 1e4, "w": 1e4, "亿": 1e8}[found[2]])
+    return count if count < 10**10 else None

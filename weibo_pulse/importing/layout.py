@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from weibo_pulse.arrays import DAY, SECOND, codes, first_of, mask, micros
 from weibo_pulse.files import Lack, as_text, find_column, read_times
-from weibo_pulse.files.headers import UNNAMED
 from weibo_pulse.files.names import aliases_in, no_column, plain, unclear
 from weibo_pulse.importing.identifiers import labels, read_ids
 from weibo_pulse.importing.options import Options
+from weibo_pulse.importing.timing import timing
 
 SAMPLE_ROWS = 5_000
 DETAILS = ("author_id", "author", "ip_region", "origin", "profile_region", "region_source", "likes", "kind")
@@ -32,6 +32,13 @@ class Layout:
     def cells(self, rows: pa.Table, role: str) -> pa.Array | pa.ChunkedArray:
         return rows[self.columns[role]] if role in self.columns else pa.repeat("", len(rows))
 
+    def times(self, rows: pa.Table) -> pa.Array | pa.ChunkedArray:
+        """The cells that state the time. There are none if the user has pointed to the ids."""
+        if self.columns["time"] == self.columns.get("id"):
+            return pa.repeat("", len(rows))
+        cells = self.cells(rows, "time")
+        return _joined(cells, self.cells(rows, "clock")) if "clock" in self.columns else cells
+
 
 def choose_layout(rows: pa.Table, options: Options) -> Layout:
     text = find_column(rows, "text", options.text_column)
@@ -40,23 +47,7 @@ def choose_layout(rows: pa.Table, options: Options) -> Layout:
     )
 
 
-def realigned(rows: pa.Table) -> pa.Table:
-    """MediaCrawler writes `parent_comment_id` in some rows only, under the header of its first row."""
-    names = rows.column_names
-    if not {"note_id", "last_modify_ts", "user_id"} <= set(names):
-        return rows
-    if "parent_comment_id" not in names and names[-1].startswith(UNNAMED):
-        at = names.index("user_id")
-        rows = rows.rename_columns([*names[:at], "parent_comment_id", *names[at:-1]])
-    elif "parent_comment_id" not in names or any(column.type != pa.string() for column in rows.columns):
-        return rows
-    short, at = rows.columns[-1].is_null(), rows.column_names.index("parent_comment_id")
-    tail = rows.columns[at:]
-    moved = [pc.if_else(short, left, own) for left, own in zip(["", *tail], tail, strict=False)]
-    return pa.table([*rows.columns[:at], *moved], rows.column_names)
-
-
-def joined(day: pa.ChunkedArray, clock: pa.ChunkedArray) -> pa.Array:
+def _joined(day: pa.ChunkedArray, clock: pa.ChunkedArray) -> pa.Array:
     dates = pc.replace_substring_regex(as_text(day), r"[ T]0?0:00(?::00(?:\.0+)?)?$", "")
     return pc.binary_join_element_wise(dates, as_text(clock), " ")
 
@@ -65,9 +56,9 @@ class _Chooser:
     def __init__(self, rows: pa.Table, text: str) -> None:
         self.rows, self.text, self.names = rows, text, tuple(rows.column_names)
         self.whose = next((whose for whose, found in aliases_in(self.names, "text") if text in found), "any")
-        of_comments = self.named("id", "comment") or self.named("parent", "any")
+        self.of_comments = self.named("id", "comment") or self.named("parent", "any")
         self.posts = self.whose == "post" or (
-            self.whose == "any" and not of_comments and bool(self.named("reposts", "post"))
+            self.whose == "any" and not self.of_comments and bool(self.named("reposts", "post"))
         )
         others = [name for name in self.named("text", "post", "any") if name != text and not self.posts]
         self.post_text = next(
@@ -76,6 +67,9 @@ class _Chooser:
 
     def layout(self, options: Options) -> Layout:
         columns = {"text": self.text, **self.time(options), **self.ids()}
+        if self.are_posts(Layout(columns, False, False), options):
+            self.posts = True
+            return self.layout(options)
         for role in DETAILS:
             found = [name for group in self.groups(role) for name in group]
             if role == "author":
@@ -87,6 +81,10 @@ class _Chooser:
                 ]
             if found:
                 columns[role] = max(found, key=lambda name: _filled(self.rows[name]))
+        if {"author_id", "author"} <= set(columns):
+            accounts, names = (labels(self.rows[columns[role]]) for role in ("author_id", "author"))
+            if _filled(accounts) and _distinct(names) > 3 * _distinct(accounts):  # it is the post's author
+                del columns["author_id"]
         if "ip_region" in columns:  # the two say different things, and are not to be mixed
             columns.pop("profile_region", None)
         if self.post_text:
@@ -96,6 +94,17 @@ class _Chooser:
             own, parents = (read_ids(self.rows[columns[role]]).texts for role in ("id", "parent"))
             linked = bool(pc.any(pc.is_in(parents.filter(pc.not_equal(parents, "")), own)).as_py())
         return Layout(columns, self.posts, linked)
+
+    def are_posts(self, layout: Layout, options: Options) -> bool:
+        """Whether each row has a post of its own, and was written when that post was."""
+        if self.whose != "any" or self.post_text or self.of_comments or "post_id" not in layout.columns:
+            return False
+        posts = read_ids(layout.cells(self.rows, "post_id"), of_posts=True)
+        return (
+            len(np.unique(posts.numbers)) > 2
+            and self.one_a_row(layout.columns["post_id"])
+            and timing(layout.times(self.rows), posts, options).genuine.mean() > 0.9
+        )
 
     def named(self, role: str, *whose: str) -> list[str]:
         return [name for owner, found in aliases_in(self.names, role) if owner in whose for name in found]
@@ -119,7 +128,7 @@ class _Chooser:
         if not self.post_text or not _filled(self.rows[self.post_text]):
             return False
         posts, cells = as_text(self.rows[self.post_text]), as_text(self.rows[name])
-        return _distinct(posts, cells) == _distinct(posts) < len(posts) / 3
+        return _distinct(posts, cells) == _distinct(posts) < len(posts) - 1
 
     def ids(self) -> dict[str, str]:
         def best(names: list[str], of_posts: bool) -> str | None:
@@ -139,7 +148,12 @@ class _Chooser:
                 for name in self.named("id", "any")
                 if name not in single and read_ids(self.rows[name], True).numbers.any()
             ]
-            threads = [name for name in self.named("id", "post") + shared if name != own]
+            itself = read_ids(self.rows[own], True).texts if own else None  # Weibo repeats it as mid and bid
+            threads = [
+                name
+                for name in self.named("id", "post") + shared
+                if read_ids(self.rows[name], True).texts != itself
+            ]
             chosen = {
                 "id": own,
                 "post_id": best(threads, True),
@@ -174,7 +188,7 @@ class _Chooser:
                 usable.sort(key=lambda name: (_EXACTNESS.index(lacks[name]), _is_numeric(self.rows[name])))
                 if not all(_agree(self.rows[usable[0]], self.rows[name], options) for name in usable[1:]):
                     raise unclear(self.rows, "time", usable)
-                if clock and _usual_lack(joined(self.rows[usable[0]], self.rows[clock])) != Lack.SENSE:
+                if clock and _usual_lack(_joined(self.rows[usable[0]], self.rows[clock])) != Lack.SENSE:
                     return {"time": usable[0], "clock": clock}
                 return {"time": usable[0]}
         return {"time": groups[0][0]}
@@ -183,7 +197,7 @@ class _Chooser:
 def _usual_lack(column: pa.Array | pa.ChunkedArray) -> Lack:
     cells = labels(column) if not pa.types.is_floating(column.type) else as_text(column)
     lacks = read_times(cells.filter(pc.not_equal(cells, ""))[:200])[1]
-    return Lack(np.bincount(lacks).argmax()) if len(lacks) else Lack.VALUE
+    return Lack(int(np.bincount(lacks).argmax())) if len(lacks) else Lack.VALUE
 
 
 def _agree(best: pa.ChunkedArray, other: pa.ChunkedArray, options: Options) -> bool:

@@ -1,0 +1,121 @@
+from datetime import UTC, date, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from weibo_pulse.files import Lack, read_time, read_times
+from weibo_pulse.times import BEIJING
+
+NOON = datetime(2023, 3, 5, 14, 2, tzinfo=BEIJING)
+minutes = st.integers(0, 25 * 525_600).map(
+    lambda n: datetime(2009, 8, 1, tzinfo=BEIJING) + timedelta(minutes=n)
+)
+
+SPELLINGS = [
+    lambda t: f"{t:%Y-%m-%d %H:%M}",
+    lambda t: f"{t:%Y-%m-%d %H:%M:%S}.0",
+    lambda t: t.isoformat(),
+    lambda t: f"{t.astimezone(UTC):%Y-%m-%dT%H:%M:%S}.000Z",
+    lambda t: t.astimezone(timezone(timedelta(hours=-5, minutes=-30))).isoformat(" "),
+    lambda t: f" {t.year}/{t.month}/{t.day} {t.hour}:{t:%M}\t",
+    lambda t: f"{t:%Y.%m.%d %H}：{t:%M}",
+    lambda t: f"{t.year}年{t.month}月{t.day}日 {t:%H:%M}",
+    lambda t: f"{t.year}年{t.month}月{t.day}日 星期三 {'上下'[t.hour // 12]}午{t.hour % 12 or 12}点{t:%M}分",
+    lambda t: f"{t:%y}-{t.month}-{t.day} {t:%H:%M} 来自北京",
+    lambda t: f"{t:%a %b %d %H:%M:%S +0800 %Y}",
+    lambda t: f"{t:%a %b %d %H:%M:%S CST %Y}",
+    lambda t: f"{t:%B %d, %Y %I:%M %p}",
+    lambda t: f"{t:%d-%b-%y %H:%M}",
+    lambda t: f"{t.astimezone(UTC):%a, %d %b %Y %H:%M:%S} GMT",
+    lambda t: f"{t:%Y%m%d%H%M%S}",
+    lambda t: f"{t:%Y%m%d %H:%M}",
+    lambda t: int(t.timestamp()),
+    lambda t: f"{t.timestamp() * 1000:.0f}",
+    lambda t: (t - datetime(1899, 12, 30, tzinfo=BEIJING)) / timedelta(1) + 1e-9,
+    lambda t: t.replace(tzinfo=None),
+    lambda t: t,
+]
+
+
+@given(minutes)
+def test_every_spelling_gives_the_same_time(time):
+    for spell in SPELLINGS:
+        assert read_time(spell(time)) == (time, Lack.NOTHING), spell(time)
+
+
+@given(st.lists(minutes, min_size=1, max_size=4), st.sampled_from(SPELLINGS), st.sampled_from([UTC, BEIJING]))
+def test_a_column_reads_as_its_cells_do(times, spell, zone):
+    cells = [*map(spell, times), None]
+    found, lacks = read_times(cells, zone=zone)
+    assert list(zip(found.to_pylist(), lacks, strict=True)) == [read_time(cell, zone=zone) for cell in cells]
+
+
+@given(st.text() | st.text("0123456789 :/-.+年月日时分前TZapm", max_size=30) | st.floats() | st.integers())
+def test_any_cell_gives_a_time_or_says_what_it_lacks(cell):
+    time, lacks = read_time(cell)
+    assert (time is not None) == (lacks in (Lack.NOTHING, Lack.CLOCK))
+    assert read_times([cell])[1][0] == lacks
+
+
+@given(minutes)
+def test_a_year_is_never_guessed(time):
+    for cell in (f"{time.month}月{time.day}日 {time:%H:%M}", f"{time:%m-%d %H:%M}", f"{time:%b %d %H:%M}"):
+        assert read_time(cell) == (None, Lack.YEAR)
+        assert read_time(cell, year=time.year).time == time
+
+
+@given(minutes)
+def test_day_and_month_are_never_guessed(time):
+    for order, cell in (("dmy", f"{time:%d/%m/%Y %H:%M}"), ("mdy", f"{time:%m/%d/%Y %I:%M %p}")):
+        unclear = time.day <= 12 and time.day != time.month
+        assert read_time(cell) == ((None, Lack.ORDER) if unclear else (time, Lack.NOTHING))
+        assert read_time(cell, order=order).time == time
+
+
+def test_one_clear_date_settles_a_column_and_two_that_differ_do_not():
+    assert read_times(["05/03/2023 14:02", "13/03/2023 09:00"])[0][0].as_py() == NOON
+    assert read_times(["03/05/2023 14:02", "03/13/2023 09:00"])[0][0].as_py() == NOON
+    assert read_times(["05/03/2023 14:02", "13/03/2023 09:00", "03/13/2023 09:00"])[1][0] == Lack.ORDER
+
+
+@pytest.mark.parametrize(
+    ("cell", "lacks"),
+    [
+        ("2023-03-05", Lack.CLOCK),
+        (date(2023, 3, 5), Lack.CLOCK),
+        ("14:02:00", Lack.DATE),
+        ("今天 09:12", Lack.PRESENT),
+        ("今天09:12 来自 iPhone", Lack.PRESENT),
+        ("刚刚", Lack.PRESENT),
+        ("3小时前", Lack.PRESENT),
+        (" ", Lack.VALUE),
+        ("1.67800E+09", Lack.SENSE),
+        ("2023-02-30 10:00", Lack.SENSE),
+        ("2023-03-05 25:00", Lack.SENSE),
+        ("17", Lack.SENSE),
+        ("March 2023", Lack.SENSE),
+        ("9" * 100_000, Lack.SENSE),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_a_cell_lacks(cell, lacks):
+    assert read_time(cell).lacks == lacks
+
+
+def test_relative_times_count_from_the_given_present_if_they_are_fine_enough():
+    present = NOON + timedelta(minutes=5)
+    assert read_time("5分钟前", present=present).time == NOON
+    assert read_time("今天 14:02", present=present).time == NOON
+    assert read_time("昨天 14:02", present=present).time == NOON - timedelta(1)
+    assert read_time("2小时前", present=present).lacks == Lack.PRESENT
+
+
+def test_a_zone_with_summer_time_applies_to_time_stamps_without_one():
+    stamps = pa.array(["2023-01-01 12:00:00", "2023-07-01 12:00:00"]).cast(pa.timestamp("ns"))
+    assert [time.hour for time in read_times(stamps, zone=ZoneInfo("America/New_York"))[0].to_pylist()] == [
+        17,
+        16,
+    ]
