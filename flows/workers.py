@@ -22,7 +22,7 @@ def run_locally(jobs: list[DayJob], workers: int | None) -> Iterator[DayResult]:
     if count < 2:
         yield from map(build_day, jobs)
         return
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve_parent)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), serve_parent)
     try:
         largest_first = sorted(jobs, key=lambda job: -job.rows)
         for finished in as_completed([pool.submit(build_day, job) for job in largest_first]):
@@ -36,7 +36,7 @@ def run_locally(jobs: list[DayJob], workers: int | None) -> Iterator[DayResult]:
         pool.shutdown(cancel_futures=True)
 
 
-def _serve_parent() -> None:
+def serve_parent() -> None:
     """Leave Ctrl-C to the parent, and end when it ends, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
