@@ -6,6 +6,7 @@ from pathlib import Path
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Failed
 
 from crawler.launch import crawl
 from flows.build import build
@@ -53,8 +54,8 @@ def run(
 
     failure = _joined(errors, summary) if errors else None
     create_markdown_artifact(summary.markdown(failure), key="weibo-pulse-summary")
-    if failure:
-        raise failure
+    if failure:  # the caller gets it raised; raised here, it would leave a traceback and a file each time
+        return Failed(message=str(failure), data=failure)  # type: ignore[return-value]
     return summary
 
 
@@ -69,10 +70,10 @@ def _publish(store: Store, settings: Settings, done: TopicSummary, now: datetime
         except PulseError as error:
             warnings.append(f"No forecast for {done.topic}: {error}")
     if wanted.report:
-        from weibo_pulse.report import write_report
+        from flows.reporting import report
 
         try:
-            step(write_report)(wanted.report, [done.topic], store.root)
+            step(report)(wanted.report, [done.topic], store.root, settings)
             done.report = wanted.report
         except (PulseError, OSError) as error:
             warnings.append(f"No report for {done.topic}: {error}")

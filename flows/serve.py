@@ -20,6 +20,7 @@ from prefect.types.entrypoint import EntrypointType
 from flows.alarm import Alarm
 from flows.run import run
 from flows.server import unreachable
+from flows.workers import serve_parent
 from weibo_pulse.store.catalog import slug
 
 ANCHOR = datetime(2020, 1, 1, 0, 0, 20, tzinfo=UTC)
@@ -31,13 +32,16 @@ UNFINISHED = ["PENDING", "RUNNING", "CANCELLING"]
 def serve(data: Path, topic: str | None, every: timedelta, alarm: Alarm) -> None:
     """Run at once and then on schedule, until Ctrl-C or SIGTERM. The caller holds the store's serve lock."""
 
+    def began(flow: Any, flow_run: Any, state: State) -> None:
+        serve_parent()
+
     def ended(flow: Any, flow_run: Any, state: State) -> None:
         alarm.ended(state.result(raise_on_failure=False))
 
     runner = Runner(query_seconds=POLL_SECONDS, prefetch_seconds=POLL_SECONDS, limit=None)
     try:
         deployment = runner.add_flow(
-            run.with_options(on_completion=[ended], on_failure=[ended]),
+            run.with_options(on_running=[began], on_completion=[ended], on_failure=[ended]),
             name=slug(str(data)),
             description="Crawls, scores and aggregates. Started by `weibo-pulse serve`.",
             parameters={"data": str(data), "topic": topic},

@@ -77,7 +77,7 @@ def test_a_killed_worker_changes_nothing(cluster, prefect_api, local, tmp_path):
 def test_a_worker_that_does_not_see_the_store_is_named(cluster, prefect_api, tmp_path):
     from flows.cluster.flow import build_flow
 
-    with pytest.raises(PulseError, match="does not see .*elsewhere"):
+    with pytest.raises(PulseError, match=r"does not see .*elsewhere"):
         build_flow(cluster.scheduler_address, tmp_path / "elsewhere", None, {})
 
 

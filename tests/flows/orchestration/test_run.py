@@ -1,6 +1,7 @@
 import json
 import os
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -65,7 +66,8 @@ def test_a_stopped_crawl_is_built_fails_the_run_and_is_resumed(prefect_api, repl
         pulse("run", *DAY)
     run, summary = last_run(prefect_api)
     assert run.state.is_failed()
-    assert "cookie has expired" in run.state.message and "cookie has expired" in summary
+    assert "cookie has expired" in run.state.message
+    assert "cookie has expired" in summary
     kept = load_series().n.sum()
     assert 0 < kept < 240
     assert "cookie has expired" in Store().record("storm").last_error
@@ -170,7 +172,12 @@ def test_a_real_week_is_stored_once(shared, prefect_api, pulse, monkeypatch):
     with ReplayServer(comments, posts) as server:
         monkeypatch.setenv("WEIBO_BASE_URL", server.url)
         pulse("run", "--since", "2020-03-01", "--until", "2020-03-08")
-    found = pd.read_parquet("data/posts").post_id.astype(int)
+    source_ids = dict(zip(map(str, server.stream.post_ids), posts["post_id"].to_pylist(), strict=True))
+    found = pd.read_parquet("data/posts").post_id.map(source_ids)
     assert len(found) >= 40
-    expected = comments.to_pandas().loc[lambda comment: comment.post_id.isin(found)].comment_id
-    assert sorted(load_comments().comment_id.astype(int)) == sorted(expected)
+    stored, source = load_comments(), comments.to_pandas()
+    source = source[source.post_id.isin(found)]
+    assert stored.comment_id.is_unique
+    assert Counter(zip(stored.post_id.map(source_ids), stored.created_at, strict=True)) == Counter(
+        zip(source.post_id, source.created_at, strict=True)
+    )

@@ -54,7 +54,7 @@ def test_a_live_topic_goes_stale_when_no_run_comes(pulse, clock):
     clock(48)
     assert "up to date at 2024-03-04 12:12" in pulse("status")
     clock(49)
-    with pytest.raises(PulseError, match="Stale.* for t"):
+    with pytest.raises(PulseError, match=r"Stale.* for t"):
         pulse("status")
     assert "STALE" not in pulse("status", "--stale-after", "1h")
 
