@@ -12,11 +12,12 @@ import pyarrow as pa
 from flows.day import DayJob, DayResult, scorer_for
 from flows.workers import run_locally
 from weibo_pulse import times
+from weibo_pulse.analysis import update_turning_points
 from weibo_pulse.crawl_tables import PROGRESS
 from weibo_pulse.errors import PulseError
 from weibo_pulse.progress import progress
 from weibo_pulse.series import coverage
-from weibo_pulse.series.update import updated_series
+from weibo_pulse.series.update import first_change, updated_series
 from weibo_pulse.settings import Settings, TopicSettings, load_settings
 from weibo_pulse.store import Batch, Store, Transaction, locked, pending
 from weibo_pulse.store.catalog import Built
@@ -121,9 +122,16 @@ class _Build:
             scorer_version=version,
             days={day: days[day] for day in sorted(days) if days[day]},
             erased_before=self.erase_before,
+            unexamined_from=_earliest(
+                before.unexamined_from, first_change(None if rebuild else old_series, series)
+            ),
             imports=imports_after(before.imports, self.batches),
         )
         transaction.commit()
+        if after.unexamined_from:
+            update_turning_points(store, topic, after.unexamined_from)
+            with store.editing() as catalog:
+                catalog.topics[topic].built.unexamined_from = None
         total = sum(after.days.values())
         scored = sum(result.scored for result in results)
         return BuildResult(
@@ -168,6 +176,10 @@ def _without_superseded(batches: list[Batch]) -> list[Batch]:
     return [
         batch for batch in batches if batch.manifest.source == CRAWL or last[batch.manifest.source] is batch
     ]
+
+
+def _earliest(*moments: datetime | None) -> datetime | None:
+    return min(filter(None, moments), default=None)
 
 
 def _lost_days(topic: str, days: list[date]) -> pa.Table:

@@ -32,6 +32,8 @@ class Built(BaseModel):
     days: dict[date, int] = {}
     """The comments stored for each UTC day."""
     erased_before: date | None = None
+    unexamined_from: datetime | None = None
+    """From when the turning points are still to be found."""
     imports: dict[str, Imported] = {}
     """By `source`."""
 
