@@ -1,0 +1,36 @@
+"""The data dictionary: `python -m weibo_pulse.dictionary docs/dictionary.md`."""
+
+import sys
+from pathlib import Path
+
+from weibo_pulse.analysis import TURNING_POINTS
+from weibo_pulse.crawl_tables import PROGRESS
+from weibo_pulse.tables import COMMENTS, COVERAGE, FORECASTS, OVERLAPS, SERIES, TIME, Table
+
+STORED = (SERIES, COMMENTS, OVERLAPS, COVERAGE, TURNING_POINTS, FORECASTS, *PROGRESS)
+HEAD = """# Data dictionary
+
+Generated from the schemas by `python -m weibo_pulse.dictionary docs/dictionary.md`.
+Times are UTC. Null means unknown; 0 means neutral or none. [data.md](data.md) explains the statuses.
+"""
+
+
+def dictionary() -> str:
+    return "\n".join([HEAD, *map(_section, STORED)])
+
+
+def _section(table: Table) -> str:
+    path = f"{table.name}/<slug>/<day>.parquet" if table.by_day else f"{table.name}/<slug>.parquet"
+    key = ", ".join(f"`{name}`" for name in ("topic", *table.key))
+    lines = [f"## {table.name}", "", f"{table.meaning} In `{path}`, with the key {key}.", ""]
+    if table is OVERLAPS:
+        return "\n".join([*lines, "The columns are those of `comments`.", ""])
+    rows = [
+        f"| `{name}` | {'timestamp' if kind == TIME else kind} | {meaning}{' Retention erases it.' * personal} |"
+        for name, kind, meaning, personal in table.columns
+    ]
+    return "\n".join([*lines, "| column | type | meaning |", "|---|---|---|", *rows, ""])
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(dictionary(), encoding="utf-8")
