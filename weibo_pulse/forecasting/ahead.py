@@ -10,7 +10,7 @@ import pyarrow as pa
 from weibo_pulse import times
 from weibo_pulse.forecasting.history import Forecaster, Prediction, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords
-from weibo_pulse.forecasting.models import Model, load_model, predict
+from weibo_pulse.forecasting.models import load_model, predict
 from weibo_pulse.forecasting.sources import Source, Subject, check_lengths, open_source
 from weibo_pulse.store import Store, Transaction, locked
 from weibo_pulse.tables import FORECASTS
@@ -52,7 +52,11 @@ def forecast(
     chosen = load_model(model)
     source = open_source(topic_or_frame, data, target, freq, region, keywords)
     origin = len(source.table) if until is None else source.position(times.moment(until))
-    return _forecast(source, chosen, origin, horizon, history)
+    known = source.history(origin, history, past=origin < len(source.table), keywords=chosen.reads_keywords)
+    prediction = predict(chosen, known, horizon)
+    rows = as_rows(source, chosen.name, origin, prediction)
+    rows.attrs["details"] = prediction.details
+    return rows
 
 
 def store_forecast(store: Store, topic: str, now: datetime | None = None) -> pd.DataFrame:
@@ -60,12 +64,16 @@ def store_forecast(store: Store, topic: str, now: datetime | None = None) -> pd.
 
     Only bins that had ended by `now` count as history. Another call at that origin replaces its rows.
     """
+    now = now or times.now()
+    last_day = min(now.date(), max(store.record(topic).built.days, default=now.date()))
+    since = times.moment(last_day) - (HISTORY + times.BINS_A_DAY) * times.BIN
     made = [FORECASTS.schema.empty_table().to_pandas()]
     for target in STORED_TARGETS:
         with suppress(ShortHistoryError):
-            source = open_source(topic, store.root, target)
-            origin = source.position(now or times.now())
-            made.append(_forecast(source, load_model("auto"), origin, HORIZON, HISTORY))
+            source = open_source(topic, store.root, target, since=since)
+            origin = source.position(now)
+            known = source.history(origin, HISTORY, past=False, keywords=False)
+            made.append(as_rows(source, "auto", origin, predict(load_model("auto"), known, HORIZON)))
     rows = pd.concat(made, ignore_index=True)
     if len(rows):
         with locked(store):
@@ -79,10 +87,3 @@ def as_rows(source: Source, model: str, origin: int, prediction: Prediction) -> 
     starts = source.starts(origin, len(prediction.forecast)).tz_convert("UTC").as_unit("us")
     labels = (source.name, source.target, model, starts[0], starts)
     return pd.DataFrame(dict(zip(FORECASTS.schema.names, (*labels, *prediction[:3]), strict=True)))
-
-
-def _forecast(source: Source, model: Model, origin: int, horizon: int, history: int) -> pd.DataFrame:
-    prediction = predict(model, source.history(origin, history, keywords=model.reads_keywords), horizon)
-    rows = as_rows(source, model.name, origin, prediction)
-    rows.attrs["details"] = prediction.details
-    return rows

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pandas as pd
 from weibo_pulse import times
 from weibo_pulse.errors import PulseError
 from weibo_pulse.forecasting.ahead import HISTORY, HORIZON, as_rows
-from weibo_pulse.forecasting.history import Forecaster, ShortHistoryError
+from weibo_pulse.forecasting.history import Forecaster, History, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords
 from weibo_pulse.forecasting.models import BASELINES, PUBLISHED, Model, load_model, predict
 from weibo_pulse.forecasting.sources import Source, Subject, check_lengths, open_source
@@ -31,7 +32,7 @@ class Backtest:
     points: pd.DataFrame
     """Every forecast, in the columns of `forecasts`, with `actual`: NaN where the bin was not observed."""
     errors: pd.DataFrame
-    """One row a model, the least RMSE first. See `measure`."""
+    """One row a model, the least RMSE first; a tie goes to a baseline. See `measure`."""
     origins: int
     origins_as_of: int
     """Those whose history was read as it was known at the time."""
@@ -99,45 +100,36 @@ def backtest(
         since, until: the period that is forecast. By default the part that was crawled live, else all
             that follows the first full history (or the first half of a shorter series).
     """
-    asked = [load_model(one) for one in ([model] if isinstance(model, str) or callable(model) else model)]
-    models = {one.name: one for one in [*map(load_model, BASELINES), *asked]}
-    optional = set(BASELINES) - {one.name for one in asked}
+    names = [model] if isinstance(model, str) or callable(model) else model or ["auto"]
+    asked = {one.name: one for one in map(load_model, names)}
+    baselines = [load_model(name) for name in BASELINES if name not in asked]
     source = open_source(topic_or_frame, data, target, freq, region, keywords)
     horizon = min(HORIZON, max(1, len(source.table) // 5)) if horizon is None else horizon
     check_lengths(horizon, history)
-    live = source.live_since
-    origins = _origins(source, list(models.values()), horizon, history, step, since, until)
+    origins = _origins(source, list(asked.values()), horizon, history, step, since, until)
     actual = source.table[source.target].to_numpy()
-    reads_keywords = any(one.reads_keywords for one in asked)
+    reads_keywords = any(one.reads_keywords for one in asked.values())
 
-    rounds, known_then = [], 0
+    rounds, origins_as_of = [], 0
     refusal = ShortHistoryError("No bin after any origin was observed.", "Choose another period or --target.")
     with progress("Backtest", len(origins)) as advance:
         for origin in origins:
-            outcome = actual[origin : origin + horizon]
-            as_of = live is not None and source.starts(origin, 1)[0] > live
+            if not np.isnan(outcome := actual[origin : origin + horizon]).all():
+                past = source.history(origin, history, past=True, keywords=reads_keywords)
+                try:
+                    made = [_timed(source, one, origin, past, horizon) for one in asked.values()]
+                except ShortHistoryError as error:
+                    refusal = error
+                else:
+                    for baseline in baselines:
+                        with suppress(ShortHistoryError):
+                            made.append(_timed(source, baseline, origin, past, horizon))
+                    rounds += [rows.assign(actual=outcome) for rows in made]
+                    origins_as_of += past.as_of
             advance(1)
-            if np.isnan(outcome).all():
-                continue
-            past, made = source.history(origin, history, as_of, reads_keywords), []
-            try:
-                for one in models.values():
-                    started = time.perf_counter()
-                    try:
-                        rows = as_rows(source, one.name, origin, predict(one, past, horizon))
-                    except ShortHistoryError:
-                        if one.name not in optional:
-                            raise
-                    else:
-                        made.append(rows.assign(actual=outcome, seconds=time.perf_counter() - started))
-            except ShortHistoryError as error:
-                refusal = error
-            else:
-                rounds.append(pd.concat(made))
-                known_then += as_of
     if not rounds:
         raise refusal
-    return _result(pd.concat(rounds, ignore_index=True), known_then)
+    return _result(pd.concat(rounds, ignore_index=True), origins_as_of)
 
 
 def stored_errors(
@@ -177,6 +169,12 @@ def measure(points: pd.DataFrame) -> dict[str, float]:
     }
 
 
+def _timed(source: Source, model: Model, origin: int, history: History, horizon: int) -> pd.DataFrame:
+    started = time.perf_counter()
+    prediction = predict(model, history, horizon)
+    return as_rows(source, model.name, origin, prediction).assign(seconds=time.perf_counter() - started)
+
+
 def _result(points: pd.DataFrame, origins_as_of: int) -> Backtest:
     origins = points["origin"].nunique()
     points = points[points.groupby("model")["origin"].transform("nunique") == origins]  # like with like
@@ -184,7 +182,7 @@ def _result(points: pd.DataFrame, origins_as_of: int) -> Backtest:
         {"model": name, **measure(own), "seconds": own["seconds"].mean()}
         for name, own in points.groupby("model", sort=False)
     ]
-    errors = pd.DataFrame(rows).sort_values("rmse", kind="stable", ignore_index=True)
+    errors = pd.DataFrame(sorted(rows, key=lambda row: (row["rmse"], row["model"] not in BASELINES)))
     return Backtest(points.drop(columns="seconds").reset_index(drop=True), errors, origins, origins_as_of)
 
 

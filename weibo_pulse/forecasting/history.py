@@ -26,6 +26,8 @@ class History:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     keywords: pd.DataFrame | None = None
     """A column for each keyword, on the same bins."""
+    as_of: bool = False
+    """Whether the bins are as they were known at the origin, without comments that were found later."""
 
     def __len__(self) -> int:
         return len(self.bins)

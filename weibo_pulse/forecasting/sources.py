@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from weibo_pulse import times
 from weibo_pulse.errors import PulseError
 from weibo_pulse.forecasting.history import History, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords, count_words, read_keywords
-from weibo_pulse.forecasting.tabular import Dated, read_dated
+from weibo_pulse.forecasting.tabular import SAMPLE, Dated, read_dated
 from weibo_pulse.series import live_since, load_comments, load_series
 from weibo_pulse.series.shape import VALUES, observed
 from weibo_pulse.store import Store
@@ -24,7 +26,7 @@ Subject = str | Path | pd.DataFrame | pd.Series | None
 
 MOST_BINS = 50_000
 FARTHEST = 1_200
-SAMPLED = {"score_mean": "score_stderr", "rule_mean": "rule_stderr"}
+STDERRS = {"score_mean": "score_stderr", "rule_mean": "rule_stderr"}
 BOUNDS = {
     **{name: (0, np.inf) for name in VALUES if name.startswith("n") or name.endswith(("stderr", "sumsq"))},
     **dict.fromkeys(["score_mean", "author_mean", "post_mean"], (-1, 1)),
@@ -44,7 +46,8 @@ class Topic:
         """The numbers of the bins that have ended: an open bin is no history yet."""
         rows = load_series(self.name, self.store.root, self.freq, as_of, region=self.region, since=since)
         ended = rows["bin_start"] + times.duration(self.freq) <= (as_of or times.now())
-        return observed(rows).set_axis(pd.DatetimeIndex(rows["bin_start"]))[ended.to_numpy()]
+        values = observed(rows).assign(**{SAMPLE: rows["n_scored"].astype(float)})
+        return values.set_axis(pd.DatetimeIndex(rows["bin_start"]))[ended.to_numpy()]
 
     def texts(self, since: datetime, until: datetime, as_of: datetime | None) -> pd.DataFrame:
         return load_comments(
@@ -70,7 +73,7 @@ class Source:
     topic: Topic | None = None
     keywords: pd.DataFrame | Sequence[str] | None = None
 
-    @property
+    @cached_property
     def live_since(self) -> datetime | None:
         return live_since(self.topic.store, self.topic.name) if self.topic else None
 
@@ -83,25 +86,30 @@ class Source:
         """How many bins have ended by then."""
         return max(0, int(self.starts(0, len(self.table) + 1).searchsorted(moment, "right")) - 1)
 
-    def history(self, origin: int, length: int, as_of: bool = False, keywords: bool = False) -> History:
-        """The `length` bins before position `origin`; with `as_of`, as they were known at that moment."""
-        table = self.table.iloc[max(0, origin - length) : origin]
-        end = self.starts(origin, 1)[0].to_pydatetime()
-        if as_of and self.topic and len(table):
-            table = _aligned(self.topic.series(table.index[0], end), table.index)
+    def history(self, origin: int, length: int, past: bool, keywords: bool) -> History:
+        """The `length` bins before position `origin`; a `past` origin gets them as known then, if it can."""
+        table, end = self.table.iloc[max(0, origin - length) : origin], self.starts(origin, 1)[0]
+        then = self._known_at(end, table.index) if past and origin else None
+        table = table if then is None else then
         bins = table[[self.target]].set_axis(["value"], axis=1)
-        if {"n_scored", SAMPLED.get(self.target)} <= set(table):
-            bins = bins.assign(count=table["n_scored"], stderr=table[SAMPLED[self.target]])
-        bounds = self.bounds or _evident_bounds(bins["value"].dropna())
-        if not keywords or table.empty:
-            return History(bins, bounds)
-        if isinstance(self.keywords, pd.DataFrame):
-            return History(bins, bounds, _aligned(self.keywords, table.index))
-        if not self.topic:
-            return History(bins, bounds)
-        texts = self.topic.texts(table.index[0], end, end if as_of else None)
-        counts = count_words(texts, table.index, self.keywords, self.topic.name)
-        return History(bins, bounds, counts.where(table["n"].notna(), axis=0))
+        if {SAMPLE, STDERRS.get(self.target)} <= set(table):
+            bins = bins.assign(count=table[SAMPLE], stderr=table[STDERRS[self.target]])
+        counts = None
+        if keywords and isinstance(self.keywords, pd.DataFrame):
+            counts = _aligned(self.keywords, table.index)
+        elif keywords and self.topic and (start := table["n"].first_valid_index()):
+            texts = self.topic.texts(start, end, None if then is None else end)
+            counts = count_words(texts, table.index, self.keywords, self.topic.name)
+            counts = counts.where(table["n"].notna(), axis=0)
+        return History(bins, self.bounds or _evident_bounds(bins["value"].dropna()), counts, then is not None)
+
+    def _known_at(self, moment: datetime, starts: pd.DatetimeIndex) -> pd.DataFrame | None:
+        if self.topic and self.live_since and moment > self.live_since:
+            # What was backfilled after that moment has no past view, and was simply unknown.
+            for since in (starts[0], max(starts[0], self.live_since)):
+                with suppress(PulseError):
+                    return _aligned(self.topic.series(since, moment), starts)
+        return None
 
 
 def open_source(
@@ -137,7 +145,7 @@ def open_source(
     target = dated.column(target)
     table = dated.table if target in VALUES else dated.table.loc[: dated.table[target].last_valid_index()]
     if isinstance(words, pd.DataFrame):
-        words = _predictors(words.drop(columns=target, errors="ignore"), table.index)
+        words = _predictors(words.drop(columns=[target, SAMPLE], errors="ignore"), table.index)
     return Source(dated.name, target, table, _known_bounds(target), topic, words)
 
 

@@ -1,8 +1,7 @@
 """A user's table of dated values as evenly spaced bins: an export, a plain table or a search index."""
 
 import warnings
-from collections import Counter
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import pandas as pd
 from weibo_pulse import times
 from weibo_pulse.errors import PulseError
 from weibo_pulse.files import read_rows
+from weibo_pulse.files.cells import check_width
 from weibo_pulse.files.names import aliases_in, plain
 from weibo_pulse.files.reading import about
 from weibo_pulse.forecasting.cells import dated, dates, numbers
@@ -20,9 +20,11 @@ from weibo_pulse.series.shape import VALUES
 
 MOST_ROWS = 1_000_000
 MOST_SERIES = 2_000
-SAMPLE_ROWS = 60
+FIRST_ROWS = 60
 NAMING = ("topic", "uniqueid", "keyword", "searchterm", "word", "关键词")
 """Columns that say which series a row belongs to."""
+SAMPLE = "(sample)"
+"""The comments behind a bin's means. Unlike `n_scored` as heat, this is known in a partial bin too."""
 DEVICES = {"all", "pc", "wise"}
 """Baidu Index gives each day three times: in all, and for each of two kinds of device."""
 
@@ -34,7 +36,7 @@ class Dated(NamedTuple):
 
     def column(self, target: str | None) -> str:
         """The column that a user means. `covid` is enough for `covid: (Worldwide)`."""
-        names = list(self.table)
+        names = [name for name in self.table if name != SAMPLE]
         if target is None:
             if "score_mean" not in names and len(names) > 1:
                 others = ", ".join(names[1:20])
@@ -71,26 +73,31 @@ def _under_header(path: Path) -> pd.DataFrame:
     rows = list(islice(read_rows(path), MOST_ROWS + 1))
     if len(rows) > MOST_ROWS:
         raise PulseError(f"It has over {MOST_ROWS:,} rows.", "Give the latest part, one row a bin.")
-    sheets = [row.sheet for row in rows if any(map(dated, row.cells[:SAMPLE_ROWS]))] if _sheets(rows) else []
-    rows = [row for row in rows if not sheets or row.sheet == Counter(sheets).most_common(1)[0][0]]
-    cells = pd.DataFrame([row.cells for row in rows], [row.line for row in rows], dtype=object)
-    found = cells.iloc[:SAMPLE_ROWS].map(dated)
+    sheets = [list(own) for _, own in groupby(rows, lambda row: row.sheet)]
+    rows = max(
+        sheets, key=lambda own: sum(any(map(dated, row.cells)) for row in own[:FIRST_ROWS]), default=[]
+    )
+    width = max((len(row.cells) for row in rows), default=0)
+    check_width(width)
+    padded = [[*row.cells, *[None] * (width - len(row.cells))] for row in rows]
+    cells = pd.DataFrame(padded, [row.line for row in rows], dtype=object).fillna("")
+    found = cells.iloc[:FIRST_ROWS].map(dated)
     if not found.any(axis=None):  # a header may name a column of Unix times or a spreadsheet's day numbers
         return cells[1:].set_axis(_distinct(cells.iloc[0]), axis=1) if len(cells) else cells
     column = found.sum().idxmax()
-    first = int((found[column] & found[column].shift(-1, fill_value=True)).argmax())
+
+    stamps = cells[column].astype(str).tolist()
+
+    def is_record(at: int) -> bool:
+        """Whether the row has a value beside something like a date, even a faulty one."""
+        others = cells.iloc[at].drop(column).astype(str)
+        return (dated(stamps[at]) or stamps[at][:1].isdigit()) and others.str.match(r"\W*\d").any()
+
+    first = next((at for at in range(len(found)) if is_record(at) or all(map(dated, stamps[at : at + 2]))), 0)
+    last = next(at for at in reversed(range(len(cells))) if dated(stamps[at]) or is_record(at))
     header = cells.iloc[first - 1] if first else [f"column {number + 1}" for number in cells]
-    cells = cells[first:]
-    cells = cells[cells[column] != header[column]]
-    while not any(character.isdigit() for character in str(cells[column].iloc[-1])) or (
-        cells.iloc[-1].replace("", None).count() == 1 and not dated(cells[column].iloc[-1])
-    ):
-        cells = cells[:-1]
-    return cells.set_axis(_distinct(header), axis=1)
-
-
-def _sheets(rows: list) -> bool:
-    return bool(rows) and rows[0].sheet != rows[-1].sheet
+    cells = cells.iloc[first : last + 1]
+    return cells[cells[column] != header[column]].set_axis(_distinct(header), axis=1)
 
 
 def _distinct(header: pd.Index | pd.Series | list[str]) -> list[str]:
@@ -118,6 +125,8 @@ def _dated(cells: pd.DataFrame, name: str) -> Dated:
     if not values:
         raise PulseError("It has no column of numbers.", "Give a table with a date and a value in each row.")
     table, label = pd.DataFrame(values).set_axis(starts), pd.DataFrame(labels, cells.index).set_axis(starts)
+    if "n_scored" in table:
+        table[SAMPLE] = table["n_scored"]
     if "status" in label:
         status = label.pop("status").str.lower()
         table.loc[status == "partial", table.columns.intersection(ADDITIVE)] = np.nan
@@ -133,7 +142,7 @@ def _dated(cells: pd.DataFrame, name: str) -> Dated:
 
 
 def _time_column(cells: pd.DataFrame) -> str:
-    sample = cells.head(SAMPLE_ROWS)
+    sample = cells.head(FIRST_ROWS)
     named = [name for _, found in aliases_in(tuple(cells), "time") for name in found]
     evident = [name for name in cells if 2 * sum(map(dated, sample[name].dropna())) > len(sample)]
     if not (candidates := [name for name in ("bin_start", *named) if name in evident] + evident + named):

@@ -44,7 +44,7 @@ def predict(history: History, horizon: int) -> Prediction:
 def _mean_of_comments(history: History, past: Hindcast) -> Prediction:
     """Mood. A bin of few comments says little, and will stray far from any forecast."""
     counts, stderr = history.bins["count"].to_numpy(float), history.bins["stderr"].to_numpy(float)
-    freedom = np.where(np.isnan(stderr), 0, counts - 1)
+    freedom = np.where(np.isnan(stderr * counts), 0, counts - 1)
     spread = (np.nansum(stderr**2 * counts * freedom) + np.nanvar(history.values)) / (freedom.sum() + 1)
     mood = _fit(history, history.values, spread / np.fmax(counts, 1), past, activity=np.nan_to_num(counts))
     roots = (counts + 1) ** POWER

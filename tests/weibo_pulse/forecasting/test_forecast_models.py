@@ -1,0 +1,190 @@
+"""What holds for every forecaster, and what `auto` and the baselines promise beyond it."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+from weibo_pulse import PulseError, backtest, forecast
+from weibo_pulse.forecasting import ShortHistoryError
+from weibo_pulse.forecasting.models import BASELINES, NAMES, PUBLISHED
+from weibo_pulse.tables import FORECASTS
+
+
+@pytest.fixture(params=NAMES)
+def model(request, monkeypatch):
+    """Each model's name. The slow ones get less effort, which changes nothing that is tested here."""
+    if request.param in PUBLISHED:
+        pytest.importorskip(f"weibo_pulse.forecasting.models.{request.param.replace('-', '_')}")
+    effort = {
+        "eemd-transformer": {"modes.TRIALS": 3, "networks.MOST_STEPS": 3, "networks.STEPS_A_CHECK": 3},
+        "ceemdan-xgb": {"modes.TRIALS": 3, "ceemdan_xgb.GRID": {"n_estimators": [10, 20]}},
+    }
+    for name, value in effort.get(request.param, {}).items():
+        monkeypatch.setattr(f"weibo_pulse.forecasting.models.{name}", value)
+    return request.param
+
+
+def crowd(bins=160, seed=0, level=0.0):
+    """A series whose mood swings, whose heat has a daily rhythm, and whose bins differ in noise."""
+    random = np.random.default_rng(seed)
+    mood = level + lfilter([0.06], [1, -0.97], random.normal(size=bins))
+    n = random.poisson(np.exp(2.2 + 1.8 * np.sin(2 * np.pi * np.arange(bins) / 120)))
+    stderr = 0.6 / np.sqrt(np.where(n, n, np.nan))
+    mean = np.clip(mood + stderr * random.normal(size=bins), -1, 1)
+    starts = pd.date_range("2024-03-04", periods=bins, freq="12min", tz="UTC")
+    series = {"topic": "t", "bin_start": starts, "status": "complete", "n": n * 1.0, "n_scored": n * 1.0}
+    spread = np.where(n > 1, stderr, np.nan)
+    return pd.DataFrame(
+        series
+        | {"score_mean": mean, "score_stderr": spread, "rule_mean": 3 * mean, "rule_stderr": 3 * spread}
+    )
+
+
+def with_gaps(series):
+    series.loc[[*range(3), *range(50, 60), 138], "status"] = "missing"
+    series.loc[[*range(100, 105), 139], "status"] = "partial"
+    return series
+
+
+def dated(values, freq="D"):
+    return pd.Series(values, pd.date_range("2024-01-01", periods=len(values), freq=freq), dtype=float)
+
+
+@pytest.mark.parametrize("target", ["score_mean", "n"])
+def test_nothing_after_the_origin_changes_a_forecast(model, target):
+    def points(series):
+        words = pd.DataFrame({"date": series["bin_start"], "口罩": series[target].shift(-2)})
+        words.loc[138:139, "口罩"] = 1.0
+        made = backtest(series, model=model, target=target, since=series["bin_start"][140], keywords=words)
+        return made.points.drop(columns="actual")
+
+    series, other = with_gaps(crowd()), with_gaps(crowd())
+    other.loc[140:] = crowd(seed=1, level=-0.8).assign(n=lambda rows: rows["n"] * 50).loc[140:]
+    assert model in set(points(series)["model"])
+    pd.testing.assert_frame_equal(points(series), points(other), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("target", "low", "high"), [("score_mean", -1, 1), ("rule_mean", -np.inf, np.inf), ("n", 0, np.inf)]
+)
+def test_any_target_is_forecast_in_range_across_gaps(model, target, low, high):
+    series = with_gaps(crowd(140, level=0.9))
+    made = forecast(series, model=model, target=target, horizon=7)
+    assert list(made) == FORECASTS.schema.names
+    assert list(made["bin_start"]) == list(crowd(147)["bin_start"][140:])
+    assert (made["origin"] == made["bin_start"][0]).all()
+    ordered = made[["lower", "forecast", "upper"]].to_numpy()
+    assert np.isfinite(ordered).all() and low <= ordered.min() and ordered.max() <= high
+    assert (np.diff(ordered) >= 0).all() and (made["upper"] > made["lower"]).all()
+
+
+def test_a_partial_bin_is_never_taken_for_observed_heat(model):
+    series = with_gaps(crowd(140))
+    other = series.assign(n=series["n"].mask(series["status"] != "complete", 0))
+    pd.testing.assert_frame_equal(*(forecast(one, model=model, target="n") for one in (series, other)))
+
+
+def test_a_short_history_is_refused(model):
+    with pytest.raises(ShortHistoryError, match=rf"{model} needs at least \d+ observed values.* hold 2"):
+        forecast(dated([1, None, None, 2]), model=model)
+
+
+def test_the_shortest_history_that_is_accepted_works(model):
+    made = forecast(dated(np.arange(PUBLISHED.get(model, 9)) ** 2), model=model, horizon=30)
+    assert np.isfinite(made[["lower", "forecast", "upper"]]).all(axis=None)
+
+
+def test_a_constant_stays_constant(model):
+    assert set(forecast(dated([4] * 40), model=model)["forecast"]) == {4}
+
+
+@given(
+    st.lists(st.none() | st.integers(0, 3) | st.floats(-1e9, 1e9, width=32), min_size=9, max_size=40),
+    st.sampled_from(["12min", "5h", "D", "W", "MS"]),
+    st.sampled_from(["auto", *BASELINES]),
+)
+@settings(max_examples=60)
+def test_any_values_give_an_ordered_forecast_or_a_refusal(values, freq, name):
+    try:
+        made = forecast(dated([1, *values], freq), model=name, horizon=12)[["lower", "forecast", "upper"]]
+    except ShortHistoryError:
+        return
+    assert np.isfinite(made).all(axis=None) and (np.diff(made) >= 0).all()
+
+
+def test_the_baselines_are_what_their_names_say():
+    week = [1, 2, 3, 4, 5, 6, 7]
+    series = dated([*week, *week, 8, None, 9])
+    made = {name: list(forecast(series, model=name, horizon=8)["forecast"]) for name in BASELINES}
+    assert made["last"] == [9] * 8
+    assert made["mean"] == pytest.approx([73 / 16] * 8)
+    assert made["seasonal"] == [4, 5, 6, 7, 8, 8, 9, 4]
+    assert len(set(made["smoothing"])) == 1 and 7 < made["smoothing"][0] <= 9
+    heat = crowd(300)
+    assert list(forecast(heat, model="seasonal", target="n")["forecast"]) == list(heat["n"][180:200])
+
+
+@pytest.mark.parametrize("target", ["score_mean", "n"])
+def test_auto_beats_the_baselines_with_an_honest_interval(target):
+    result = backtest(crowd(1800), target=target, history=480, step=59)
+    assert result.winner == "auto"
+    assert 0.86 < result.errors["coverage"][0] < 0.96
+
+
+def test_auto_believes_a_bin_as_far_as_its_count_allows():
+    def after_outburst(count):
+        series = crowd(400)
+        series.loc[399, ["n", "n_scored", "score_mean", "score_stderr"]] = count, count, -1, 0.6 / count**0.5
+        return forecast(series)["forecast"][0]
+
+    assert after_outburst(400) < after_outburst(2) - 0.3
+
+
+def test_a_sampled_topic_has_a_mood_to_forecast_and_no_heat():
+    sampled = crowd().assign(status="partial")
+    pd.testing.assert_frame_equal(forecast(sampled), forecast(crowd()))
+    with pytest.raises(ShortHistoryError, match="partial bins' counts"):
+        forecast(sampled, target="n")
+
+
+def test_auto_widens_its_interval_for_the_quiet_hours():
+    busy, quiet = (forecast(crowd(bins), horizon=1).iloc[0] for bins in (510, 570))
+    assert quiet.upper - quiet.lower > 2 * (busy.upper - busy.lower)
+
+
+def test_auto_follows_a_trend_and_a_weekly_rhythm():
+    days = np.arange(107)
+    values = 500 + 5 * days + 60 * (days % 7 > 4) + np.random.default_rng(0).normal(0, 3, 107)
+    assert forecast(dated(values[:100]), horizon=7)["forecast"].tolist() == pytest.approx(
+        values[100:], rel=0.03
+    )
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.delitem(sys.modules, "weibo_pulse.forecasting.models.rvm", raising=False)
+    monkeypatch.setitem(sys.modules, "fastrvm", None)
+    with pytest.raises(PulseError, match=r'rvm needs the `forecast` extra.*"\.\[forecast\]"'):
+        forecast(crowd(), model="rvm")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "arima"}, "Choose from: auto, rvm"),
+        ({"target": "mood"}, "Choose a --target from: n, n_scored"),
+        ({"horizon": 0}, "horizon cannot be 0"),
+        ({"horizon": 10**9}, "from 1 to 1,200"),
+        ({"history": -1}, "history cannot be -1"),
+        ({"until": "2020-01-01"}, "0 bins of history"),
+        ({"freq": "1h"}, "which a table does not hold"),
+        ({"model": "lssvm", "history": 4000}, "at most 3,600 bins"),
+    ],
+)
+def test_a_bad_request_names_its_cause(options, message):
+    with pytest.raises(PulseError, match=message):
+        forecast(crowd(4000), **options)
