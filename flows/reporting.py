@@ -25,5 +25,13 @@ def report(
 
 
 def _measured(settings: TopicSettings) -> list[Accuracy]:
+    """The shipped card has figures for each public set, and a trained model's for its held-back rows."""
     figures, version = read_card(settings.model).get("figures", {}), scorer_for(settings).version
-    return []
+    if held := figures.get("after"):
+        rows = figures["rows"]["test"]
+        return [Accuracy(version, "held_back", rows, held["accuracy"]["value"], held["macro_f1"]["value"])]
+    return [
+        Accuracy(version, name, row["rows"], row["accuracy"], row["macro_f1"]["value"])
+        for name, row in figures.items()
+        if name.endswith("_eval")
+    ]

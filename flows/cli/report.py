@@ -73,7 +73,8 @@ def explain(
 ) -> None:
     """Say what accounts for a turning point, or for the change between two periods.
 
-    With no turning point and no period, list the turning points. With both, the turning point is the one that a report of that period shows.
+    With no turning point and no period, list the turning points.
+    With both, the turning point is the one that a report of that period shows.
     """
     from weibo_pulse.analysis import causes, ranking
     from weibo_pulse.store import Store

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse import times
 from weibo_pulse.analysis.keywords import Words
+from weibo_pulse.analysis.window import thread_codes
 from weibo_pulse.arrays import codes, first_of, mask
 from weibo_pulse.crawl_tables import POSTS
 from weibo_pulse.errors import PulseError
@@ -25,6 +26,8 @@ from weibo_pulse.times import Moment
 
 ESTABLISHED = 10
 """A thread is new unless the baseline holds this many of its comments, or as many as the period does."""
+EVE = 2 * times.BIN
+"""Comments this shortly before the period do not count towards that: a post needs time to draw a crowd."""
 CROWD = 3
 """A post, word or text is named only if this many comments share it: one comment is one person."""
 MOST_TEXTS = 20_000
@@ -34,7 +37,7 @@ QUOTED = 80
 POST_AGE = times.duration("30d")
 """How far back to look for a post's text."""
 
-_COLUMNS = ["source", "post_id", "text", "score", "scorer_version"]
+_COLUMNS = ["created_at", "source", "post_id", "kind", "text", "score", "scorer_version"]
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,7 @@ def explain(
         Period(*spans[1], len(sides[1]), both.values[1]),
         both.change,
         both.stderr() if kind == "mood" else None,
-        both.parts(),
+        both.parts(spans[1][0] - min(EVE, (spans[0][1] - spans[0][0]) / 4), spans[1][0]),
         *both.causes(posted, top, quotes),
         [name for name, (first, second) in traits.items() if first and second and first != second],
     )
@@ -175,21 +178,23 @@ class _Shares:
         self.change = self.values[1] - self.values[0]
         self.weights = np.where(self.after, 1 / sizes[1], -1 / sizes[0])
         self.shares = self.weights * (values - self.values[0] if kind == "mood" else values)
-        self.threaded = mask(self.rows["post_id"].is_valid())
-        self.threads = codes(self.rows["post_id"])
+        self.threaded = mask(self.rows["post_id"].is_valid()) & ~mask(pc.equal(self.rows["kind"], "post"))
+        self.threads = thread_codes(self.rows["post_id"], FINEST.bins(self.rows["created_at"]))
 
     def stderr(self) -> float | None:
         """Clustered by thread, and never less than if comments were independent."""
         if min(self.sizes) < 2:
             return None
         residuals = self.weights * (self.scores - np.where(self.after, self.values[1], self.values[0]))
-        threads = np.bincount(self.threads, residuals * self.threaded)
-        clustered = threads @ threads + residuals**2 @ ~self.threaded
+        threads = np.bincount(self.threads, residuals)
+        clustered = threads @ threads * len(threads) / max(len(threads) - 1, 1)
         return float(np.sqrt(max(clustered, residuals @ residuals)))
 
-    def parts(self) -> dict[str, float]:
+    def parts(self, eve: datetime, start: datetime) -> dict[str, float]:
         n0, n1 = (np.bincount(self.threads, side) for side in (~self.after, self.after))
-        old = self.threaded & (n0 >= np.minimum(n1, ESTABLISHED))[self.threads]
+        written = self.rows["created_at"]
+        early = ~self.after & ~mask(pc.and_(pc.greater_equal(written, eve), pc.less(written, start)))
+        old = self.threaded & (np.bincount(self.threads, early) >= np.minimum(n1, ESTABLISHED))[self.threads]
         new, unknown = self.threaded & ~old, ~self.threaded
         tone = 0.0
         if self.kind == "mood":

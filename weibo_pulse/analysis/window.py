@@ -74,11 +74,16 @@ class Window:
         status, scorer, n, *_ = series.cut(first, today + BINS_A_DAY)
         week = series.cut(today - WEEK, today).reshape(-1, 7, BINS_A_DAY)
         bins, scored = FINEST.bins(comments["created_at"]) - first, mask(comments["score"].is_valid())
-        # Where the thread is unknown, the comments of one bin are the likeliest to share it.
-        threads = np.where(mask(comments["post_id"].is_valid()), codes(comments["post_id"]) + len(n), bins)
+        threads = thread_codes(comments["post_id"], bins)
         scores = pc.drop_null(comments["score"]).to_numpy().astype(float)
         source = _sources(bins, codes(comments["source"]), status)
         return cls(first, status, scorer, source, n, week, bins[scored], threads[scored], scores)
+
+
+def thread_codes(post_ids: pa.ChunkedArray, bins: np.ndarray) -> np.ndarray:
+    """A number for each thread. Where it is unknown, the comments of one bin are taken to share it."""
+    threads = codes(post_ids)
+    return codes(threads, bins * mask(post_ids.is_null())) if post_ids.null_count else threads
 
 
 def observed(status: np.ndarray) -> np.ndarray:

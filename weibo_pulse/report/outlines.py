@@ -38,7 +38,9 @@ def outlines() -> dict[str, Any]:
     return {
         "regions": drawn,
         "line": _path(_lines(_items(folder.joinpath("cn_line.bin").read_bytes())[_MARITIME_LINE]), ""),
-        "frame": _frame([(73, 39), (135.5, 48.5), (123, 54), (109.5, 17.5)]),
+        "frame": _frame(
+            [(73, 39), (123, 54), (109.5, 17.5), (131, 19)]
+        ),  # with room for the inset east of Taiwan
         "inset": _frame([(106, 24), (122.5, 24), (106, 2.5), (121, 2.5)]),
     }
 

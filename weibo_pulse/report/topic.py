@@ -48,7 +48,7 @@ def describe(
         if gap.reason and gap.start < end and gap.end > start:
             reasons[gap.reason] += (min(gap.end, end) - max(gap.start, start)) // times.BIN
     imported = pc.sum(series["n_imported"]).as_py()
-    overall = cells.overall()
+    overall, located = cells.overall(), cells.located()
     return {
         "name": topic,
         "start": start,
@@ -64,20 +64,33 @@ def describe(
         "reasons": reasons.most_common(3),
         "sources": {record.origin or "weibo": overall["n"] - imported, "files": imported},
         "versions": sorted({version for joined in versions for version in joined.split("+")}),
-        "located": cells.located(),
+        "located": located,
         "found": Counter(point.kind for point in points),
-        "points": [(point, point.explain(store, quotes=quotes, top=CAUSES)) for point in shown],
+        "points": [
+            (point, surge, point.explain(store, quotes=quotes, top=CAUSES)) for point, surge in _cards(shown)
+        ],
         "drawn": {
             "name": topic,
             "span": [span.start, span.stop],
             "levels": cells.timeline(span, status),
-            "regions": cells.by_region(),
+            "regions": cells.by_region() if located else {},
             "points": [_drawn(point, point in shown) for point in points],
             "forecast": _forecast(store, topic)
             if series["bin_start"][-1] == whole["bin_start"][-1]
             else None,
         },
     }
+
+
+def _cards(points: list[Ranked]) -> list[tuple[Ranked, Ranked | None]]:
+    """Each turning point. A surge that began with a shift of mood is the same event, and shares its card."""
+    surges, cards = [point for point in points if point.kind == "heat"], []
+    for point in points:
+        if point.kind == "mood":
+            surge = next((surge for surge in surges if abs(surge.start - point.start) <= 2 * times.BIN), None)
+            surges = [other for other in surges if other is not surge]
+            cards.append((point, surge))
+    return [*cards, *((surge, None) for surge in surges)]
 
 
 def _drawn(point: Ranked, shown: bool) -> dict[str, Any]:

@@ -80,7 +80,7 @@ if (data.outlines) {
     body.replaceChildren();
     for (const row of rowsOf(period).sort(compare)) {
       const fill = row.few ? GREY : shade(row.mean);
-      const cells = [row.name, count(row.scored), signed(row.mean), row.scored ? (Z95 * row.error).toFixed(2) : "–"];
+      const cells = [row.name, count(row.scored), signed(row.mean), row.error === null ? "–" : (Z95 * row.error).toFixed(2)];
       const tr = body.insertRow();
       for (const cell of cells) tr.insertCell().textContent = cell;
       tr.classList.toggle("few", row.few);

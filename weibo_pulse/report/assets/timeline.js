@@ -4,6 +4,7 @@
   const HOUR = 5;
   const PIXELS_A_BIN = 2.4;
   const THIN = 5; // a bin with fewer scores is a dot, off the line
+  const STRIP = 0.013; // of the chart's height
   const chart = $("#chart");
   const several = topics.length > 1;
   const ends = topics.map(({ span, forecast }) => (forecast ? forecast.first + forecast.lower.length : span[1]));
@@ -17,6 +18,7 @@
 
   /** Plotly reads a few HTML tags in labels. */
   const inert = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const capital = (text) => text[0].toUpperCase() + text.slice(1);
   const faded = (hex, alpha) => `rgba(${hex.match(/\w\w/g).map((part) => parseInt(part, 16))},${alpha})`;
   const lasting = (bins) =>
     bins >= DAY && bins % DAY === 0 ? say("days", bins / DAY) : bins >= HOUR ? say("hours", bins / HOUR) : say("minutes", 12 * bins);
@@ -59,7 +61,7 @@
   function strokes(lines, options) {
     const points = lines.flatMap((line) => [...line, [null, null]]);
     const x = points.map(([bin]) => bin && clock(bin));
-    return { mode: "lines", x, y: points.map(([, y]) => y), hoverinfo: "skip", showlegend: false, ...options };
+    return { mode: "lines", yaxis: "y3", x, y: points.map(([, y]) => y), hoverinfo: "skip", showlegend: false, ...options };
   }
 
   const area = (shapes, fillcolor, options) => strokes(shapes, { fill: "toself", fillcolor, line: { width: 0 }, ...options });
@@ -81,7 +83,7 @@
     const sure = runs(bins, (bin) => bin.scored >= THIN);
     const thin = bins.filter((bin) => bin.scored && bin.scored < THIN);
     const roomy = chart.clientWidth * size > 7 * (view[1] - view[0]);
-    const dotted = bins.filter((bin) => bin.scored && (roomy || bin.scored < THIN || bin.status === "partial"));
+    const dotted = bins.filter((bin) => bin.scored && (roomy || bin.scored < THIN));
     const own = { legendgroup: inert(topic.name) };
     const ruleShown = chart.data?.find((trace) => trace.legendgroup === "\nrule")?.visible ?? (!several || "legendonly");
     return [
@@ -126,15 +128,24 @@
     ];
   }
 
+  /** A quiet stretch is a line at 0, and a missing one has no line. */
   function heatTraces(topic, bins, tint) {
-    const steps = (run) => run.flatMap((bin) => [[bin.start, bin.n], [bin.end, bin.n]]);
+    const steps = runs(bins, (bin) => bin.n !== null).map((run) => run.flatMap((bin) => [[bin.start, bin.n], [bin.end, bin.n]]));
+    const shapes = steps.map((line) => [[line[0][0], 0], ...line, [line.at(-1)[0], 0]]);
     const own = { yaxis: "y2", legendgroup: inert(topic.name) };
-    return [false, true].map((partial) => {
-      const found = runs(bins, (bin) => bin.n !== null && (bin.status === "partial") === partial);
-      const shapes = found.map((run) => [[run[0].start, 0], ...steps(run), [run.at(-1).end, 0]]);
-      const strength = (several ? 0.4 : 0.62) * (partial ? 0.45 : 1);
-      return area(shapes, faded(tint, strength), own);
-    });
+    return [area(shapes, faded(tint, several ? 0.14 : 0.45), own), strokes(steps, { line: { color: tint, width: 1 }, ...own })];
+  }
+
+  /** Strips beneath the heat where a topic is partial, and a single topic's gaps across the chart. */
+  function coverageTraces(seen) {
+    const boxes = (bins, status, bottom, top) =>
+      runs(bins, (bin) => bin.status === status).map((run) => band([run[0], run.at(-1)], () => bottom, () => top));
+    const strips = seen.flatMap(({ bins }, row) => boxes(bins, "partial", STRIP * row, STRIP * (row + 0.8)));
+    const gaps = several ? [] : boxes(seen[0].bins, "missing", 0, 1);
+    return [
+      area(gaps, "rgba(120,115,100,0.09)", { yaxis: "y", name: capital(words.missing), showlegend: gaps.length > 0 }),
+      area(strips, colour("partial"), { yaxis: "y", name: capital(words.partial), showlegend: strips.length > 0 }),
+    ];
   }
 
   function forecastTraces({ forecast }, tint) {
@@ -185,27 +196,25 @@
   function draw() {
     const seen = topics.map((topic) => binsInView(topic, 1));
     const { size } = seen[0];
-    const gaps = several ? [] : runs(seen[0].bins, (bin) => bin.status === "missing");
-    const boxes = gaps.map((run) => band([run[0], run.at(-1)], () => 0, () => 1));
     const traces = topics.flatMap((topic, index) => {
       const tint = colour(`topic-${index}`);
       const { bins } = seen[index];
       return [...heatTraces(topic, bins, tint), ...moodTraces(topic, bins, size, tint), ...forecastTraces(topic, tint)];
     });
-    if (gaps.length) {
-      traces.push(area(boxes, "rgba(120,115,100,0.09)", { yaxis: "y3", name: words.missing, showlegend: true }));
-    }
-    const points = [...marks("mood", "y domain"), ...marks("heat", "y2 domain")];
+    traces.push(...coverageTraces(seen));
+    const points = [...marks("mood", "y3 domain"), ...marks("heat", "y2 domain")];
     const axis = { fixedrange: true, gridcolor: "#efeee9", zerolinecolor: colour("neutral") };
     const title = (text, y) => ({
       text: `<b>${text}</b>`, xref: "paper", yref: "paper", x: 0, y, xanchor: "left", yanchor: "bottom", showarrow: false,
     });
+    const tallest = seen.flatMap(({ bins }) => bins).reduce((most, { n }) => Math.max(most, n), 4);
     const narrow = chart.clientWidth < 600;
     const layout = {
       font: { family: style.fontFamily, size: 12, color: colour("quiet") },
+      plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 38, r: 6, t: 30, b: 10 },
       xaxis: {
-        type: "date", range: view.map(clock), anchor: "y2", showgrid: false, ticks: "outside", tickangle: 0,
+        type: "date", range: view.map(clock), anchor: "y", showgrid: false, ticks: "outside", tickangle: 0,
         tickcolor: colour("neutral"), automargin: true, nticks: narrow ? 4 : 12,
         showspikes: true, spikemode: "across", spikethickness: -1, spikedash: "solid", spikecolor: colour("neutral"),
         tickformatstops: [
@@ -213,13 +222,14 @@
           { dtickrange: [86400000, null], value: "%m-%d\n%Y" },
         ],
       },
-      yaxis: { ...axis, domain: [0.34, 1], range: [-1.05, 1.15], tickvals: [-1, -0.5, 0, 0.5, 1], ticktext: ["−1", "−0.5", "0", "+0.5", "+1"] },
-      yaxis2: { ...axis, domain: [0, 0.26], rangemode: "tozero", nticks: 4, tickformat: "~s" },
-      yaxis3: { overlaying: "y", visible: false, range: [0, 1], fixedrange: true },
-      legend: { orientation: "h", x: 0, y: -0.11, yanchor: "top", traceorder: "normal", itemdoubleclick: false },
+      yaxis3: { ...axis, domain: [0.34, 1], range: [-1.05, 1.15], tickvals: [-1, -0.5, 0, 0.5, 1], ticktext: ["−1", "−0.5", "0", "+0.5", "+1"] },
+      yaxis2: { ...axis, domain: [STRIP * topics.length, 0.26], range: [-tallest / 50, 1.3 * tallest], nticks: 4, tickformat: "~s" },
+      yaxis: { domain: [0, 1], visible: false, range: [0, 1], fixedrange: true }, // coverage, behind both
+      legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", traceorder: "normal", itemdoubleclick: false },
       annotations: [title(words.mood, 1), title(say("heat_axis", lasting(size)), 0.26), ...points.map(({ label }) => label)],
       shapes: points.map(({ line }) => line),
       hovermode: "x",
+      hoversubplots: "axis",
       hoverlabel: { bgcolor: "#fff", align: "left", font: { family: style.fontFamily, color: colour("ink") } },
       dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger must be able to scroll the page
       height: chart.clientHeight,

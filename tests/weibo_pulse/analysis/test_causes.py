@@ -1,0 +1,141 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.crowds import at, crowd, keep, step
+from weibo_pulse import PulseError, explain
+from weibo_pulse.analysis import causes
+from weibo_pulse.analysis.keywords import Words
+from weibo_pulse.crawl_tables import POSTS
+from weibo_pulse.store import Transaction, locked
+
+STEADY = np.full(20, 50)
+PERIOD = {"since": at(10), "until": at(20)}
+COMPLAINTS = ["门票涨价了", "为什么涨价", "又涨价，失望", "涨价就不去了"]
+
+
+def with_new_post(**options):
+    angry = crowd(step(20, 10, 0, 100), -0.6, spread=0.1, post_id="new", text=COMPLAINTS * 250)
+    return keep(pd.concat([crowd(STEADY, 0.3, spread=0.1), angry], ignore_index=True), **options)
+
+
+def test_a_new_post_drew_a_different_crowd():
+    with_new_post()
+    why = explain(**PERIOD)
+    assert (why.before.start, why.before.n, why.after.n) == (at(0), 500, 1500)
+    assert why.change == pytest.approx(-0.6, abs=0.02)
+    assert why.parts["new_posts"] == pytest.approx(why.change, abs=0.02)
+    assert (why.posts[0].name, why.posts[0].n_before, why.posts[0].n_after) == ("new", 0, 1000)
+    assert why.words[0].name == why.posts[0].keywords[0] == "涨价"
+    assert why.repeats[0].n_after == 250
+    assert why.unlike == []
+
+
+def test_the_same_threads_changed_their_tone():
+    keep(crowd(STEADY, step(20, 10, 0.3, -0.3), spread=0.1))
+    why = explain(**PERIOD)
+    assert why.parts == pytest.approx({"new_posts": 0, "attention": 0, "tone": -0.6, "unknown": 0}, abs=0.02)
+
+
+def test_attention_moved_to_an_angry_thread():
+    angry = crowd(step(20, 10, 10, 200), -0.6, spread=0.1, post_id="old")
+    keep(pd.concat([crowd(STEADY, 0.3, spread=0.1), angry], ignore_index=True))
+    why = explain(**PERIOD)
+    assert why.parts["attention"] == pytest.approx(why.change, abs=0.02)
+
+
+def test_the_error_allows_for_threads():
+    with_new_post()
+    assert explain(**PERIOD).stderr > 0.1  # independent comments would give 0.01
+
+
+def test_heat_is_per_bin_that_is_not_missing():
+    keep(crowd(np.repeat([0, 10, 30], [5, 5, 10])), [(5, 20, "complete")])
+    why = explain(**PERIOD, kind="heat")
+    assert (why.before.value, why.after.value, why.stderr) == (10, 30, None)
+
+
+def test_text_is_quoted_only_on_request():
+    store = with_new_post()
+    with locked(store):
+        transaction = Transaction(store, "t")
+        transaction.upsert(
+            POSTS, [{"post_id": "new", "created_at": at(9), "text": "动物园调整票价" + "。" * 99}]
+        )
+        transaction.commit()
+    plain, quoted = explain(**PERIOD), explain(**PERIOD, quotes=True)
+    assert not any(cause.quote for cause in plain.posts + plain.repeats)
+    assert plain.posts[0].keywords == ("动物园", "调整", "票价")
+    assert quoted.posts[0].quote.startswith("动物园调整票价") and len(quoted.posts[0].quote) == causes.QUOTED
+    assert quoted.repeats[0].quote in COMPLAINTS
+
+
+def test_what_one_person_wrote_is_never_named():
+    rows = crowd(
+        np.full(20, 1), step(20, 10, 0.5, -0.5), text=[f"独一无二{n}" for n in range(19)] + ["张三丰"]
+    )
+    keep(rows.assign(post_id=rows.index.astype(str)))
+    why = explain(**PERIOD, quotes=True)
+    assert (why.posts, why.repeats, [word.name for word in why.words]) == ([], [], ["独一无二"])
+
+
+def test_erased_text_leaves_the_threads():
+    keep(crowd(STEADY, step(20, 10, 0.3, -0.3), text=None))
+    why = explain(**PERIOD)
+    assert why.posts and not why.words and not why.repeats
+
+
+def test_a_sample_of_the_words_is_scaled_up(monkeypatch):
+    monkeypatch.setattr(causes, "MOST_TEXTS", 300)
+    with_new_post()
+    assert explain(**PERIOD).words[0].n_after == pytest.approx(1000, rel=0.1)
+
+
+def test_periods_of_other_coverage_and_source_are_named():
+    rows = crowd(STEADY)
+    keep(rows.assign(source=np.where(rows["bin"] < 10, "a.csv", "crawl")))
+    assert explain(**PERIOD).unlike == ["coverage", "source"]
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"since": at(0), "until": at(5)}, "Nothing is known"),
+        ({"since": at(30), "until": at(40), "kind": "heat"}, "Nothing is known"),
+        ({"since": "1900-01-01", "until": "9999-01-01"}, "Nothing is known"),
+        ({"since": at(9), "until": at(5)}, "is empty"),
+        (PERIOD | {"baseline_until": at(12)}, "overlap"),
+        (PERIOD | {"kind": "anger"}, "mood or heat"),
+    ],
+)
+def test_refusals(options, message):
+    keep(crowd(STEADY))
+    with pytest.raises(PulseError, match=message):
+        explain(**options)
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 999), kind=st.sampled_from(["mood", "heat"]))
+def test_the_parts_add_up_to_the_change(seed, kind):
+    random = np.random.default_rng(seed)
+    rows = crowd(random.integers(1, 20, 20), random.uniform(-0.5, 0.5, 20), seed)
+    threads = (rows["bin"] // 4 + random.integers(3, size=len(rows))).astype(str)
+    shutil.rmtree("data", ignore_errors=True)
+    keep(rows.assign(post_id=threads.where(random.random(len(rows)) < 0.8)))
+    why = explain(**PERIOD, kind=kind)
+    assert sum(why.parts.values()) == pytest.approx(why.after.value - why.before.value)
+
+
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")
+def test_keywords_are_those_that_jieba_extracts(tmp_path, monkeypatch):
+    import jieba.analyse
+
+    monkeypatch.setattr(jieba.dt, "tmp_dir", str(tmp_path))
+    texts = ["动物园的门票", "门票和停车场", "熊猫", "动物园门票"]
+    words = Words(texts)
+    chosen = words.keywords(words.total(np.ones(len(texts))), 4)
+    assert [words.words[at] for at in chosen] == jieba.analyse.extract_tags(" ".join(texts), 4)

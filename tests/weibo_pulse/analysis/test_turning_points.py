@@ -1,0 +1,157 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.crowds import DAY, at, crowd, keep, step
+from weibo_pulse import load_turning_points
+from weibo_pulse.analysis import update_turning_points
+from weibo_pulse.analysis.ranking import ranked
+from weibo_pulse.store import Store
+
+LENGTH, TURN = 3 * DAY, 2 * DAY + 40
+STEADY = np.full(LENGTH, 40)
+FALL = step(LENGTH, TURN, 0.2, -0.2)
+
+
+def found(rows, cover=None, **options):
+    store = keep(rows, cover, **options)
+    return load_turning_points(data=store.root)
+
+
+def test_a_shift_is_found_once_where_it_began():
+    [point] = found(crowd(STEADY, FALL)).itertuples()
+    assert (point.kind, point.bin_start) == ("mood", at(TURN))
+    assert point.detected_at <= at(TURN + 3)
+    assert (point.before, point.after) == pytest.approx((0.2, -0.2), abs=0.15)
+
+
+def test_a_sparse_topic_needs_longer():
+    [point] = found(crowd(np.full(LENGTH, 2), step(LENGTH, TURN, 0.3, -0.3))).itertuples()
+    assert at(TURN - 5) <= point.bin_start <= at(TURN) and at(TURN + 3) < point.detected_at <= at(TURN + 10)
+
+
+def test_a_few_extreme_comments_are_no_shift():
+    counts, mood = STEADY.copy(), np.zeros(LENGTH)
+    counts[TURN], mood[TURN] = 3, -1
+    assert found(crowd(counts, mood)).empty
+
+
+def test_chance_raises_under_one_alarm_a_week():
+    rows = crowd(np.full(70 * DAY, 12))
+    assert len(found(rows.assign(score=np.random.default_rng(0).uniform(-1, 1, len(rows))))) <= 10
+
+
+def test_a_surge_is_found_once():
+    [point] = found(crowd(step(LENGTH, TURN, 20, 200))).itertuples()
+    assert (point.kind, point.bin_start, point.detected_at) == ("heat", at(TURN), at(TURN + 1))
+    assert (point.before, point.after) == pytest.approx((20, 200))
+
+
+def test_the_daily_rhythm_is_no_turning_point():
+    daytime = np.arange(7 * DAY) % DAY >= 40
+    points = found(crowd(np.where(daytime, 120, 12), np.where(daytime, 0.15, -0.15)))
+    assert not (points["kind"] == "heat").any()
+    assert not (points["bin_start"] >= at(3 * DAY)).any()
+
+
+def threads_with_moods(shift):
+    """Three threads at a time, a new one every two hours, each with a mood of its own."""
+    random, rows = np.random.default_rng(1), crowd(STEADY, step(LENGTH, TURN + 5, 0, shift))
+    thread = rows["bin"] // 10 + random.integers(3, size=len(rows))
+    return rows.assign(post_id=thread.astype(str), score=rows["score"] + random.normal(0, 0.3, 50)[thread])
+
+
+def test_threads_of_different_moods_come_and_go_quietly():
+    points = found(threads_with_moods(0))
+    assert not (points["bin_start"] >= at(DAY)).any()
+
+
+def test_a_change_of_tone_is_found_among_threads_of_different_moods():
+    assert at(TURN + 5) in set(found(threads_with_moods(0.5))["bin_start"])
+
+
+@pytest.mark.parametrize(
+    "column, first, second",
+    [("source", "crawl", "a.csv"), ("source", "a.csv", "crawl"), ("source", "a.csv", "b.csv")],
+)
+def test_a_change_of_source_is_no_turning_point(column, first, second):
+    rows = crowd(step(LENGTH, TURN, 20, 200), FALL)
+    assert found(rows.assign(**{column: np.where(rows["bin"] < TURN, first, second)})).empty
+
+
+def test_a_further_file_is_no_turning_point():
+    more = crowd(step(LENGTH, TURN, 0, 200), -0.6, source="b.csv")
+    assert found(pd.concat([crowd(STEADY, source="a.csv"), more], ignore_index=True)).empty
+
+
+def test_a_change_of_scorer_is_no_turning_point():
+    rows = crowd(STEADY, FALL)
+    assert found(rows.assign(scorer_version=np.where(rows["bin"] < TURN, "v1", "v2"))).empty
+
+
+def test_a_change_of_coverage_is_no_turning_point():
+    cover = [(0, TURN - 60, "complete"), (TURN - 60, TURN, "partial"), (TURN, LENGTH, "complete")]
+    partial = (np.arange(LENGTH) >= TURN - 60) & (np.arange(LENGTH) < TURN)
+    assert found(crowd(np.where(partial, 10, 100), np.where(partial, -0.5, 0.2)), cover).empty
+
+
+def test_the_end_of_a_gap_is_no_surge():
+    counts = STEADY.copy()
+    counts[TURN - 100 : TURN] = 0
+    assert found(crowd(counts), [(0, TURN - 100, "complete"), (TURN, LENGTH, "complete")]).empty
+
+
+def test_a_surge_that_overwhelms_the_crawl_is_still_found():
+    points = found(crowd(step(LENGTH, TURN, 20, 200)), [(0, TURN, "complete"), (TURN, LENGTH, "partial")])
+    assert points["kind"].tolist() == ["heat"]
+
+
+def test_comments_without_threads_or_scores():
+    assert found(crowd(STEADY, FALL, post_id=None))["bin_start"].tolist() == [at(TURN)]
+    assert found(crowd(STEADY).assign(score=np.nan), data="unscored").empty
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 999), cuts=st.lists(st.integers(1, LENGTH), min_size=1, max_size=3))
+def test_each_cycle_finds_what_the_whole_history_finds_by_then(seed, cuts):
+    random = np.random.default_rng(seed)
+    counts = np.repeat(random.choice([1, 10, 10, 10, 10, 90], LENGTH // 10), 10)
+    rows = crowd(counts, np.repeat(random.choice([-0.4, 0.4], LENGTH // 30), 30), seed)
+    rows["source"] = np.where(rows["bin"] < random.integers(DAY), "a.csv", "crawl")
+    for folder in ("whole", "cycles"):
+        shutil.rmtree(folder, ignore_errors=True)
+    whole, done = found(rows, data="whole"), 0
+    assert len(whole)
+    for cut in [*sorted(cuts), LENGTH]:
+        so_far = found(rows[rows["bin"] < cut], data="cycles", since=at(done))
+        pd.testing.assert_frame_equal(so_far, whole[whole["detected_at"] <= at(cut)])
+        done = cut
+
+
+def test_a_cycle_reads_two_days(monkeypatch):
+    store, days, read = keep(crowd(np.full(9 * DAY, 2))), [], Store.read_file
+
+    def watched(self, table, topic, day=None, columns=None):
+        days.append(day)
+        return read(self, table, topic, day, columns)
+
+    monkeypatch.setattr(Store, "read_file", watched)
+    update_turning_points(store, "t", at(8 * DAY))
+    assert list(filter(None, days)) == [at(7 * DAY).date(), at(8 * DAY).date()]
+
+
+def test_a_revision_withdraws_a_turning_point():
+    assert len(found(crowd(STEADY, FALL))) == 1
+    assert found(crowd(STEADY), since=at(2 * DAY)).empty
+
+
+def test_the_larger_shift_ranks_first():
+    store = keep(crowd(STEADY, step(LENGTH, DAY, 0, 0.4) + step(LENGTH, TURN, 0, -0.9)))
+    points = ranked(store, "t", None, None)
+    assert [(point.rank, point.start) for point in points] == [(1, at(TURN)), (2, at(DAY))]
+    assert points[0].end > points[0].detected_at
+    assert [point.start for point in ranked(store, "t", None, at(TURN))] == [at(DAY)]
