@@ -77,7 +77,7 @@ def learn(
         print_json(result | {"labels": labelled.meanings})
         return
     print(labelled.summary())
-    print_table(["", ""], ((name.replace("_", " "), value) for name, value in result.items()))
+    print_table(["result", ""], ((name.replace("_", " "), value) for name, value in result.items()))
     _say_how_to_use(output)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli.common import DEFAULT_DATA, Data, Json, note, print_json, print_table
+from flows.cli.evaluate import TextColumn
 from weibo_pulse.errors import PulseError
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")]
+OwnWords = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")]
+Profile = Annotated[str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")]
+
 
 @app.command()
 def score(
@@ -29,20 +34,14 @@ def score(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write every row and column, with the scores added.")
     ] = None,
-    text_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="If it is not found by name.")
-    ] = None,
+    text_column: TextColumn = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show how the rule score comes about.")] = False,
     topic: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this topic's model, words and filters.")
     ] = None,
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")] = None,
-    lexicon: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")
-    ] = None,
-    profile: Annotated[
-        str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")
-    ] = "default",
+    model: Model = None,
+    lexicon: OwnWords = None,
+    profile: Profile = "default",
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from operator import attrgetter
 
 from sentiment.rules.lexicon import DEGREES, ENDS, FRAMES, LINKS, MODIFIERS, SENTENCES, WEIGHTS, Lexicon
 from sentiment.rules.phrases import LOOK_BACK, Phrase, look_around, read_phrase
@@ -18,7 +17,6 @@ PLAIN_LENGTH = 6
 _END = Entry("", "statement", acts=True)
 _CLOSING = frozenset({*ENDS, *LINKS})
 _MODIFIERS = frozenset(MODIFIERS)
-_role = attrgetter("role")
 
 
 @dataclass(slots=True)
@@ -130,15 +128,17 @@ class Engine:
         cues: list[Entry],
         opinions: list[tuple[int, str]],
     ) -> Clause:
-        if opinions:  # Negators and degree words then have work to do, and no value of their own.
-            cues = [cue for cue in cues if cue.role not in _MODIFIERS]
         value, phrases = 0.0, []
-        for cue in cues:
-            value += cue.value
-        value *= self.cue_weights[sentence]
+        if cues:
+            if opinions:  # Negators and degree words then have work to do, and no value of their own.
+                cues = [cue for cue in cues if cue.role not in _MODIFIERS]
+            for cue in cues:
+                value += cue.value
+            value *= self.cue_weights[sentence]
         for at, frame in opinions:
             word = entries[at]
-            around = look_around(tuple(map(_role, entries[max(start, at - LOOK_BACK) : at + 2])))
+            first = at - LOOK_BACK if at - LOOK_BACK > start else start
+            around = look_around(tuple([entry.role for entry in entries[first : at + 2]]))
             phrase = self._phrase(around, word.kind, word.polarity, frame, sentence)
             phrases.append((at, phrase))
             value += word.value * phrase.weight + phrase.pattern_worth

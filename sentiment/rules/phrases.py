@@ -1,7 +1,7 @@
 """What the words around an opinion word do to it: negation, degree, pattern and type of sentence."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sentiment.rules.lexicon import DEGREES, FRAMES, SHAPES, Lexicon
@@ -78,7 +78,8 @@ def read_phrase(
         name = f"{name} {case}" if f"{name} {case}" in lexicon.weights else name
         return Factor(name, lexicon.weights.get(name, 1.0), offset)
 
-    pattern = _pattern(around, kind, "commending" if case == "commending" else "derogatory")
+    polarity = "commending" if case == "commending" else "derogatory"
+    pattern = _pattern(around.slots, around.before_target, kind, polarity)
     factors = [factor(role, offset=offset) for role, offset in around.degrees]
     negation = []
     if len(around.negators) % 2:
@@ -102,12 +103,13 @@ def read_phrase(
     return Phrase(tuple(word_factors), _product(word_factors), pattern, tuple(pattern_factors), pattern_worth)
 
 
-def _pattern(around: Surroundings, kind: str, polarity: str) -> str | None:
+@cache
+def _pattern(slots: tuple[str, ...], before_target: bool, kind: str, polarity: str) -> str | None:
     """The first pattern that fits. Adverbs that a pattern does not name may stand in it."""
-    for slots in (around.slots, [slot for slot in around.slots if slot != "adverb"]):
-        lead = " + ".join([*slots, f"{{}} {kind}"])
+    for context in (slots, [slot for slot in slots if slot != "adverb"]):
+        lead = " + ".join([*context, f"{{}} {kind}"])
         for shape in SHAPES:
-            if lead.endswith(shape) or (around.before_target and f"{lead} + target".endswith(shape)):
+            if lead.endswith(shape) or (before_target and f"{lead} + target".endswith(shape)):
                 return shape.format(polarity)
     return None
 

@@ -1,7 +1,7 @@
 """From jieba's tokens to the lexicon's entries, which may span several tokens or lie inside one."""
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from rjieba import has_word, tag
 
@@ -47,16 +47,18 @@ class Vocabulary:
         """The entries of a text, in order. Together they spell the text."""
         cache, beginnings, known = self._cache, self._beginnings, self._known
         entries: list[Entry] = []
-        index, last = 0, len(tokens) - 1
-        while index <= last:
-            word = joined = tokens[index]
-            ahead = index
-            while ahead < last and (joined := joined + tokens[ahead + 1]) in beginnings:
+        tokens, covered, index = [*tokens, "\n"], 0, 0
+        for word, following in pairwise(tokens):
+            index += 1
+            if index <= covered:
+                continue
+            joined, ahead = word + following, index
+            while joined in beginnings:
                 ahead += 1
                 if joined in known:
-                    word, index = joined, ahead
+                    word, covered = joined, ahead
+                joined += tokens[ahead]
             entries += cache.get(word) or self._learn(word)
-            index += 1
         return entries
 
     def _learn(self, token: str) -> tuple[Entry, ...]:
@@ -69,6 +71,8 @@ class Vocabulary:
         """Take apart what jieba glued together (很棒, 不满意, 加油加油), but no ordinary word (大学, 非洲)."""
         if token in self._known or token[0] in "#[" or token.isascii():
             return [token]
+        if len(token) <= 2:
+            return [*token] if self._pieces.issuperset(token) else [token]
         pieces, start = [], 0
         while start < len(token):
             stop = end = start + 1
