@@ -1,6 +1,7 @@
 """The dates and numbers in a user's table of values."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,10 @@ def _with_decimal_points(texts: pd.Series) -> pd.Series:
         marked = texts[texts.str.contains(mark, regex=False)]
         return marked.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?").all()
 
+    if len(texts) and texts.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
+        example = texts.iloc[0]
+        message = f"Column {texts.name!r} does not show whether {example} has thousands or decimals."
+        warnings.warn(f"{message} It is read as {float(example.replace(',', '')):g}.", stacklevel=2)
     pointed = texts.str.contains(".", regex=False)
     if groups(".", ",") and (texts.str.contains(r"\..*[.,]").any() or not groups(",", ".")):
         return texts.str.replace(".", "").str.replace(",", ".")

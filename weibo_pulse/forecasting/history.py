@@ -11,6 +11,8 @@ from weibo_pulse.errors import PulseError
 
 DAY = pd.Timedelta(days=1)
 YEAR = 365.25 * DAY
+FARTHEST = 1_200
+"""The longest horizon, and the longest gap before an origin, in bins."""
 
 
 class ShortHistoryError(PulseError):

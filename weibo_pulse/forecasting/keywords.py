@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from weibo_pulse.forecasting.cells import dated
 from weibo_pulse.forecasting.tabular import read_dated
 from weibo_pulse.text import clean, fold, segment
 
-Keywords = str | Path | pd.DataFrame | Sequence[str] | None
+Keywords: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | None
 """A dated table or its file; or words to count, as a list or a file without dates."""
 
 COMMON_WORDS = 100

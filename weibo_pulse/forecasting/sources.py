@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from weibo_pulse import times
 from weibo_pulse.errors import PulseError
-from weibo_pulse.forecasting.history import History, ShortHistoryError
+from weibo_pulse.forecasting.history import FARTHEST, History, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords, count_words, read_keywords
 from weibo_pulse.forecasting.tabular import SAMPLE, Dated, read_dated
 from weibo_pulse.series import live_since, load_comments, load_series
@@ -21,11 +22,10 @@ from weibo_pulse.series.shape import VALUES, observed
 from weibo_pulse.store import Store
 from weibo_pulse.times import Duration
 
-Subject = str | Path | pd.DataFrame | pd.Series | None
+Subject: TypeAlias = str | Path | pd.DataFrame | pd.Series | None
 """A topic's name, a file, or a table."""
 
 MOST_BINS = 50_000
-FARTHEST = 1_200
 STDERRS = {"score_mean": "score_stderr", "rule_mean": "rule_stderr"}
 BOUNDS = {
     **{name: (0, np.inf) for name in VALUES if name.startswith("n") or name.endswith(("stderr", "sumsq"))},

@@ -12,7 +12,7 @@ from weibo_pulse import times
 from weibo_pulse.errors import PulseError
 from weibo_pulse.files import read_rows
 from weibo_pulse.files.cells import check_width
-from weibo_pulse.files.names import aliases_in, plain
+from weibo_pulse.files.names import aliases_in, known_names, plain
 from weibo_pulse.files.reading import about
 from weibo_pulse.forecasting.cells import dated, dates, numbers
 from weibo_pulse.series.assemble import ADDITIVE
@@ -69,7 +69,7 @@ def read_dated(rows: Path | pd.DataFrame | pd.Series) -> Dated:
 
 
 def _under_header(path: Path) -> pd.DataFrame:
-    """The cells by line. The header is the row above the first dates; titles and footers are left out."""
+    """The cells by line. The header is the widest row above the dates; titles and footers are left out."""
     rows = list(islice(read_rows(path), MOST_ROWS + 1))
     if len(rows) > MOST_ROWS:
         raise PulseError(f"It has over {MOST_ROWS:,} rows.", "Give the latest part, one row a bin.")
@@ -95,7 +95,8 @@ def _under_header(path: Path) -> pd.DataFrame:
 
     first = next((at for at in range(len(found)) if is_record(at) or all(map(dated, stamps[at : at + 2]))), 0)
     last = next(at for at in reversed(range(len(cells))) if dated(stamps[at]) or is_record(at))
-    header = cells.iloc[first - 1] if first else [f"column {number + 1}" for number in cells]
+    above = cells.iloc[:first].to_numpy().tolist()[::-1] or [[f"column {number + 1}" for number in cells]]
+    header = max(above, key=lambda row: (len(set(map(str, row)) - {""}), known_names(row)))
     cells = cells.iloc[first : last + 1]
     return cells[cells[column] != header[column]].set_axis(_distinct(header), axis=1)
 
@@ -119,7 +120,7 @@ def _dated(cells: pd.DataFrame, name: str) -> Dated:
         if column in (time, "scorer_version") or _is_row_number(cells[column], number):
             continue
         if plain(column) in NAMING or (found := numbers(cells[column])) is None:
-            labels[column] = cells[column].astype("str").fillna("").str.strip()
+            labels[column] = _spelled_alike(cells[column].astype("str").fillna("").str.strip())
         elif found.notna().any() or column in VALUES:
             values[column] = found
     if not values:
@@ -155,6 +156,13 @@ def _time_column(cells: pd.DataFrame) -> str:
 def _is_row_number(cells: pd.Series, position: int) -> bool:
     name = plain(str(cells.name))
     return name in ("id", "no", "序号", "#") or (not position and name.startswith("unnamed"))
+
+
+def _spelled_alike(texts: pd.Series) -> pd.Series:
+    """Texts that differ only in letter case, width or punctuation take their commonest spelling."""
+    spellings = texts.value_counts().index
+    commonest = {plain(text): text for text in spellings[::-1]}
+    return texts.map({text: commonest[plain(text)] for text in spellings})
 
 
 def _side_by_side(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:

@@ -31,6 +31,8 @@ def read(text, encoding="utf-8"):
         "cases\tday\n980\t20200311\n1.200,5\t20200312\n\t20200313\n７\t20200314\n",
         "2020/3/11,980\n2020/3/12,1 200.5\n2020/3/14,7\n2020/3/14,7\n",
         ",date,n\n0,2020-03-11,980\n,date,n\n1,2020-03-12,1200.5\n2,2020-03-14,7\n",
+        "date,city,cases\n-,-,people\n2020-03-11,A,980\n2020-03-12,A,1200.5\n2020-03-14,A,7\n",
+        "keyword,date,index\nMask,2020-03-11,980\nmask,2020-03-12,1200.5\nmask,2020-03-14,7\n",
         "date,cases\n43901,980\n43902,1200.5\n43904,7\n",
     ],
 )
@@ -98,6 +100,11 @@ def test_an_exported_series_keeps_its_statuses(ending):
 def test_an_unclear_table_is_refused_with_its_cause(text, message):
     with pytest.raises(PulseError, match=f"in.csv: .*{message}"):
         read(text)
+
+
+def test_a_column_that_cannot_tell_thousands_from_decimals_says_how_it_was_read():
+    with pytest.warns(UserWarning, match="whether 2,663 has thousands or decimals. It is read as 2663"):
+        assert read("date;v\n2020-03-01;2,663\n2020-03-02;13,100\n")["v"].tolist() == [2663, 13100]
 
 
 def test_keywords_must_lie_on_the_bins_of_the_series():

@@ -94,6 +94,13 @@ def test_a_short_history_is_refused(model):
         forecast(dated([1, None, None, 2]), model=model)
 
 
+def test_a_history_that_ended_long_ago_is_refused():
+    series = crowd(1400)
+    series.loc[100:, "status"] = "missing"
+    with pytest.raises(ShortHistoryError, match="Nothing was observed in the last 1,300 bins"):
+        forecast(series, history=1400)
+
+
 def test_the_shortest_history_that_is_accepted_works(model):
     made = forecast(dated(np.arange(PUBLISHED.get(model, 9)) ** 2), model=model, horizon=30)
     assert np.isfinite(made[["lower", "forecast", "upper"]]).all(axis=None)

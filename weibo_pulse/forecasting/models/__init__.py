@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weibo_pulse.errors import PulseError, missing_extra
-from weibo_pulse.forecasting.history import Forecaster, History, Prediction, ShortHistoryError
+from weibo_pulse.forecasting.history import FARTHEST, Forecaster, History, Prediction, ShortHistoryError
 
 
 class Model(NamedTuple):
@@ -58,6 +58,10 @@ def predict(model: Model, history: History, horizon: int) -> Prediction:
             "Use a shorter --history or a coarser --freq.",
         )
     kept, gap = slice(observed[0], observed[-1] + 1), len(history) - 1 - observed[-1]
+    if gap > FARTHEST:
+        raise ShortHistoryError(
+            f"Nothing was observed in the last {gap:,} bins.", "Forecast from an earlier time, with --until."
+        )
     history = replace(
         history,
         bins=history.bins.iloc[kept],

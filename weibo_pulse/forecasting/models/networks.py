@@ -1,6 +1,10 @@
 """Small Keras networks that learn a series' next step, and the convolutional Transformer among them."""
 
+import os
 from functools import cache
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # with it, results differ from run to run
 
 import keras
 import numpy as np
