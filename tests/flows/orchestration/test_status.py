@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -76,6 +78,12 @@ def test_crawls_that_are_not_built_do_not_keep_it_fresh(clock):
 def test_a_topic_that_never_got_going_is_stale():
     deliver().note_crawl("t", times.now(), "There is no cookie.")
     assert topic_status(Store(), "t").stale
+
+
+def test_it_needs_no_pandas():
+    cycle(12)
+    done = subprocess.run([sys.executable, "-m", "flows", "status", "--json"], capture_output=True)
+    assert (done.returncode, json.loads(done.stdout)[0]["stale"]) == (1, True)
 
 
 def test_without_a_store_it_says_so(pulse):
