@@ -1,6 +1,5 @@
 """Shifts of mood: the latest bins against those before them."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -51,7 +50,7 @@ class _Comments:
         self.size, self.scatter = threads.max(initial=0) + 1, cache(self._scatter)
         self.raw, self.sums, self.squares = (running(values) for values in (scores, adjusted, adjusted**2))
 
-    def suspects(self) -> Iterator[list[int]]:
+    def suspects(self) -> list[list[int]]:
         """End, onset and baseline start of each stretch that would be a shift were comments independent."""
         rows = self.rows
         sums, squares = self.sums[rows], self.squares[rows]
@@ -69,7 +68,10 @@ class _Comments:
         )
         z = np.abs(m1 - m0) / np.sqrt(variance * (1 / n0 + 1 / n1)) * (enough & (np.abs(m1 - m0) >= SMALLEST))
         found = np.flatnonzero(z.max(axis=0) >= THRESHOLD)
-        yield from np.stack([end, onset, start], axis=-1)[z.argmax(axis=0)[found], found].tolist()
+        # At each bin, the clearest and the shortest. Threads that come and go disturb the shortest least.
+        chosen = np.zeros(z.shape, bool)
+        chosen[z.argmax(axis=0)[found], found] = chosen[(z >= THRESHOLD).argmax(axis=0)[found], found] = True
+        return np.stack([end, onset, start], axis=-1)[chosen].tolist()
 
     def shift(self, start: int, onset: int, end: int, first: int) -> Point | None:
         """The shift at `onset`, if it stands when the likeness of a thread's comments is allowed for."""
@@ -96,9 +98,14 @@ class _Comments:
         overall = change / np.sqrt(within * (1 / (b - a) + 1 / (c - b)) + between * (moved @ moved))
         # The threads that are on both sides, each against itself.
         n = np.maximum(n0 + n1, 1)
-        tone = ((s1 * n0 - s0 * n1) / n).sum() / np.sqrt(within * max(n0 @ (n1 / n), FEWEST / 2))
+        weights = n0 * n1 / n
+        drift = ((s1 * n0 - s0 * n1) / n).sum() * np.sign(change)
+        tone = drift / np.sqrt(within * max(weights.sum(), FEWEST / 2))
+        if tone >= THRESHOLD:  # they may be more divided than the others
+            own = np.bincount(self.threads[a:c], self.adjusted[a:c] ** 2, self.size) - (s0 + s1) ** 2 / n
+            tone = min(tone, drift / np.sqrt(weights @ (own / np.maximum(n - 1, 1))))
 
-        z = max(abs(overall), tone * np.sign(change))
+        z = max(abs(overall), tone)
         if z < THRESHOLD:
             return None
         b = self._likeliest_onset(a, b, c, np.sign(change))

@@ -19,7 +19,7 @@ from weibo_pulse.store import Store
 from weibo_pulse.tables import COMMENTS
 from weibo_pulse.times import BEIJING
 
-LEVELS = (1, 5, 30, 120)
+LEVELS = (1, 5, 30, 120, 840)
 """The timeline's zoom levels, in bins."""
 PRIOR = 4
 """A group's variance is drawn towards the topic's with the weight of this many comments."""

@@ -95,6 +95,8 @@ def test_the_map_has_34_regions_a_slider_and_a_sortable_table(visit, markup):
     assert taiwan["x"] + taiwan["width"] < inset["x"]
     expect(page.locator("[data-region=澳门]")).to_have_attribute("fill", "#e3e3e3")
 
+    page.click("[data-unit=all]")
+    expect(page.locator("#period")).to_have_text("整个时期")
     page.click("[data-unit=day]")
     colours = []
     for place, day in (("0", "2024-03-04"), ("3", "2024-03-07")):

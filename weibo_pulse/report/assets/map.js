@@ -5,7 +5,7 @@ if (data.outlines) {
   const SHADES = [colour("negative"), "#eaa576", "#fbf3d5", "#8fc7b8", colour("positive")];
   const map = $("#map");
   const slider = $("#slider");
-  let unit = "all";
+  let unit;
   let order = { key: "scored", descending: true };
 
   function add(parent, tag, attributes, text = "") {
@@ -56,6 +56,7 @@ if (data.outlines) {
   add(key, "text", { x: 62, y: 151 }, say("too_few", data.fewest));
   add(key, "text", { y: 240, "font-size": 28 }, words.map_source);
   const caption = add(map, "text", { id: "period", x: left + 10, y: top + 70, "font-size": 58, "font-weight": 600, fill: colour("ink") });
+  const subject = add(map, "text", { x: left + 10, y: top + 140, "font-size": 44, fill: colour("quiet") });
 
   const topic = () => topics[$("#mapped").value];
   const periods = () => topic().regions[unit];
@@ -76,6 +77,7 @@ if (data.outlines) {
     const period = periods()[slider.value];
     const labels = { all: words.all, day: period.start, week: say("week_of", period.start), month: period.start.slice(0, 7) };
     caption.textContent = slider.ariaValueText = labels[unit];
+    subject.textContent = topic().name;
     const body = $(".rows tbody");
     body.replaceChildren();
     for (const row of rowsOf(period).sort(compare)) {
@@ -128,5 +130,5 @@ if (data.outlines) {
       ),
     ]),
   );
-  choose(unit);
+  choose(["month", "week", "day"].find((name) => topic().regions[name].length > 2) ?? "all");
 }

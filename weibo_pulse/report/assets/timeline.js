@@ -70,7 +70,7 @@
   const high = (bin) => Math.min(bin.mean + Z95 * bin.error, 1);
 
   function readout(topic, bin, size) {
-    const lines = [`<b>${size === DAY ? clock(bin.start).slice(0, 10) : minute(bin.start)}</b> · ${lasting(size)} · ${words[bin.status]}`];
+    const lines = [`<b>${size >= DAY ? clock(bin.start).slice(0, 10) : minute(bin.start)}</b> · ${lasting(size)} · ${words[bin.status]}`];
     if (several) lines.unshift(inert(topic.name));
     if (bin.n !== null) lines.push(`${words.comments} ${bin.status === "partial" ? "≥ " : ""}${count(bin.n)}`);
     if (bin.scored) {
@@ -203,7 +203,7 @@
     });
     traces.push(...coverageTraces(seen));
     const points = [...marks("mood", "y3 domain"), ...marks("heat", "y2 domain")];
-    const axis = { fixedrange: true, gridcolor: "#efeee9", zerolinecolor: colour("neutral") };
+    const axis = { fixedrange: true, ticklabelstandoff: 4, gridcolor: "#efeee9", zerolinecolor: colour("neutral") };
     const title = (text, y) => ({
       text: `<b>${text}</b>`, xref: "paper", yref: "paper", x: 0, y, xanchor: "left", yanchor: "bottom", showarrow: false,
     });
@@ -212,7 +212,7 @@
     const layout = {
       font: { family: style.fontFamily, size: 12, color: colour("quiet") },
       plot_bgcolor: "rgba(0,0,0,0)",
-      margin: { l: 38, r: 6, t: 30, b: 10 },
+      margin: { l: 40, r: 6, t: 30, b: 10 },
       xaxis: {
         type: "date", range: view.map(clock), anchor: "y", showgrid: false, ticks: "outside", tickangle: 0,
         tickcolor: colour("neutral"), automargin: true, nticks: narrow ? 4 : 12,
