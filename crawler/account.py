@@ -24,20 +24,22 @@ from weibo_pulse.times import show
 COOKIE_FILE = "cookie.txt"
 MAX_COOKIE_LENGTH = 16_000
 LONGEST_REST = 7 * 24 * HOUR
+SEARCH_DELAY, DELAY, LEAST_DELAY = 10, 4, 3
+
+_PAIR = re.compile(r"[!#-<>-~]+=[ -~]*")
 
 
 def tidy_cookie(pasted: str) -> str:
     """The header's value, from a paste that may include its name, quotes or line breaks."""
     cookie = re.sub(r"(?i)^cookie:?\s+|^cookie:", "", pasted.strip("\ufeff\"' \t\r\n")).strip("\"'")
-    cookie = "; ".join(filter(None, (pair.strip() for pair in re.sub(r"[\r\n]", "", cookie).split(";"))))
-    if len(cookie) > MAX_COOKIE_LENGTH or not re.fullmatch("[ -~]*", cookie):
+    pairs = [pair.strip() for pair in re.split("[;\r\n]", cookie) if pair.strip()]
+    if len(cookie) > MAX_COOKIE_LENGTH or not all(map(_PAIR.fullmatch, pairs)):
         raise PulseError(
-            "The cookie is too long, or has characters that no cookie has (a `…` means a shortened copy).",
-            HOW_TO_LOG_IN,
+            "That is not a whole cookie, which reads `name=value; name=value` and has no `…`.", HOW_TO_LOG_IN
         )
-    if not re.search(r"(?:^|; )SUB=[^;]", cookie):
+    if not any(re.match("SUB=.", pair) for pair in pairs):
         raise PulseError("The cookie has no `SUB=` part, so it is not that of a login.", HOW_TO_LOG_IN)
-    return cookie
+    return "; ".join(pairs)
 
 
 def saved_cookie() -> str | None:
@@ -83,7 +85,9 @@ class Account:
         """The seconds to wait before a search request, and before any other."""
         if self.loopback:
             return settings.search_delay or 0, settings.comment_delay or 0
-        return max(settings.search_delay or 10, 10), max(settings.comment_delay or 4, 3)
+        return max(settings.search_delay or 0, SEARCH_DELAY), max(
+            settings.comment_delay or DELAY, LEAST_DELAY
+        )
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

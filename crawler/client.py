@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections import Counter
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Protocol
 
@@ -51,7 +52,8 @@ class Client:
         self._robots: dict[str, Protego] = {}
         self._long_texts = True
         self._in_a_row: Counter[type[Gap]] = Counter()
-        self._answered: set[str] = set()
+        self._answered: dict[str, Ask] = {}
+        """The latest request of each kind that got a page."""
         self._faults: dict[str, Gap] = {}
         self._warned: set[str] = set()
 
@@ -105,13 +107,17 @@ class Client:
                 patience = 6 if isinstance(gap, Blank) else 2 ** (attempt + 1)
             else:
                 self._in_a_row.clear()
-                self._answered.add(ask.kind)
+                self._answered[ask.kind] = ask
                 for warning in getattr(page, "warnings", ()):
                     self.warn(f"Weibo's pages may have changed: {warning}.")
                 return page
         self.warn(f"A {ask.kind} request gave nothing ({fault}).")
         kind = next(kind for kind in (Blank, Declined, Gap) if isinstance(fault, kind))
         self._in_a_row[kind] += 1
+        if kind is Declined and self._in_a_row[kind] >= 5 and (good := self._answered.get(ask.kind)):
+            with suppress(Gap):  # posts are also deleted in rows, so see whether a good one still answers
+                parse(good.kind, await self.send(good), self.now)
+                self._in_a_row.clear()
         if self._in_a_row[kind] >= (3 if kind is Blank else 5):
             raise _silence(f"{self._in_a_row[kind]} requests in a row", fault)
         raise fault

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from crawler import journal
-from crawler.account import Account
+from crawler.account import DELAY, SEARCH_DELAY, Account
 from crawler.job import Job
 from crawler.plan.discovery import POPULAR_PAGES
 from crawler.plan.planner import SEARCH_SHARE
@@ -48,7 +48,7 @@ def estimate(
     store, now = Store(data), int(time.time())
     span = Job(data, list(topics), settings, since, until, top_posts).span(now)
     scopes = [journal.load(store, topic, settings, now, span, top_posts) for topic in topics]
-    searches, polls, sampled = map(sum, zip(*(_work(scope, top_posts) for scope in scopes), strict=True))
+    searches, polls, sampled = map(sum, zip(*map(work_left, scopes), strict=True))
     basis = (
         f"Extrapolated from {sampled:,.0f} searches made so far."
         if sampled
@@ -56,7 +56,10 @@ def estimate(
         "keyword takes hundreds. Run for a few minutes and ask again for a figure from your own topic."
     )
     search_delay, delay = Account().delays(settings.crawl)
-    if not span and search_delay and delay:
+    if not (search_delay and delay):
+        search_delay, delay = search_delay or SEARCH_DELAY, delay or DELAY
+        basis += " The time is that at Weibo's pace; a replay on loopback is much faster."
+    if not span:
         budget = settings.crawl.budget_minutes * 60
         searches = min(searches, budget * SEARCH_SHARE // search_delay)
         polls = min(polls, (budget - searches * search_delay) // delay)
@@ -67,9 +70,9 @@ def estimate(
     return Estimate(search_requests, comment_requests, total, timedelta(seconds=round(seconds)), basis)
 
 
-def _work(scope: Scope, top_posts: int | None) -> tuple[float, float, float]:
+def work_left(scope: Scope) -> tuple[float, float, float]:
     """Search requests, comment requests, and the number of searches that they are extrapolated from."""
-    topic = scope.topic
+    topic, top_posts = scope.topic, scope.top_posts
     hours = [search for query in topic.queries for search in scope.searches(query)]
     sample = [search for search in topic.searches.values() if search.looked_at]
     waiting = [search for search in hours if scope.pending(search)]

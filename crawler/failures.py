@@ -22,6 +22,10 @@ class Refused(PulseError):
         self.retry_after = answer.headers.get("retry-after", "")
 
 
+class LoggedOut(PulseError):
+    """The cookie is not accepted."""
+
+
 class Gap(Exception):
     """One request gave nothing usable. The crawl notes that and goes on."""
 
@@ -76,7 +80,7 @@ def wall(target: str) -> PulseError:
             "Open weibo.com in the browser that the cookie came from, pass it there, and run again.",
         )
     if any(word in target for word in ("passport", "login", "visitor")):
-        return PulseError("Weibo asks for a login: the cookie has expired or is not valid.", HOW_TO_LOG_IN)
+        return LoggedOut("Weibo asks for a login: the cookie has expired or is not valid.", HOW_TO_LOG_IN)
     return PulseError("Weibo redirected a request to an unknown place.", RUN_CHECK)
 
 

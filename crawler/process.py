@@ -3,17 +3,22 @@
 import asyncio
 import os
 import pickle
+import signal
 import sys
 import threading
-
-from scrapy import signals
-from scrapy.crawler import AsyncCrawlerProcess
-from scrapy.settings import Settings
-
-from crawler.spiders import WeiboSpider
+from contextlib import suppress
 
 
 def main() -> None:
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # until Scrapy takes it over, Ctrl-C is the parent's to pass on
+    from scrapy import signals
+    from scrapy.crawler import AsyncCrawlerProcess
+    from scrapy.settings import Settings
+
+    from crawler.spiders import WeiboSpider
+
     job = pickle.load(sys.stdin.buffer)
     result, sys.stdout = sys.stdout.buffer, sys.stderr
     settings = Settings()
@@ -35,7 +40,8 @@ def main() -> None:
     process.crawl(crawler, job=job)
     process.start()
     if isinstance(crawler.spider, WeiboSpider):
-        os.write(result.fileno(), pickle.dumps(crawler.spider.outcome))
+        with suppress(OSError):  # the parent may be gone
+            os.write(result.fileno(), pickle.dumps(crawler.spider.outcome))
 
 
 if __name__ == "__main__":

@@ -54,9 +54,9 @@ class Ask(NamedTuple):
         return {"User-Agent": USER_AGENT, "Referer": f"{AJAX_HOST}/", "Accept": accept}
 
 
-def search(keyword: str, start: int, page: int, popular: bool = False) -> Ask:
+def search(keyword: str, start: int, page: int, popular: bool = False, span: int = HOUR) -> Ask:
     """The posts of the hour from `start`, newest or most popular first."""
-    hours = (datetime.fromtimestamp(time, BEIJING) for time in (start, start + HOUR))
+    hours = (datetime.fromtimestamp(time, BEIJING) for time in (start, start + span))
     scope = ":".join(f"{hour:%Y-%m-%d}-{hour.hour}" for hour in hours)
     kind: dict[str, str | int] = {"xsort": "hot"} if popular else {"typeall": 1}
     return Ask("search", {"q": keyword, **kind, "suball": 1, "timescope": f"custom:{scope}", "page": page})

@@ -4,11 +4,13 @@ import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
+from datetime import timedelta
 from typing import Any
 
 from crawler import journal
 from crawler.account import Account
 from crawler.client import Client, Wire
+from crawler.estimate import work_left
 from crawler.job import CrawlOutcome, Job
 from crawler.plan.planner import Planner
 from crawler.plan.scope import Scope
@@ -58,6 +60,10 @@ class Session:
                 f"The crawl cannot write to {error.filename or self._store.root}: {error.strerror}.",
                 "Check the free space and the permissions. The next run repeats what was not saved.",
             )
+        except Exception as error:
+            cause = f"The crawl met a fault in weibo-pulse ({type(error).__name__})."
+            self.outcome.error = PulseError(cause, "Please report it, with the traceback in the log.")
+            raise
         finally:
             if client:
                 self.outcome.requests = client.requests
@@ -84,11 +90,15 @@ class Session:
                         self._save()
                         saved_at = now
                         if span:
-                            comments = sum(self.outcome.comments.values())
-                            print(
-                                f"{comments:,} new comments; {planner.waiting:,} searches and threads wait.",
-                                file=sys.stderr,
-                            )
+                            self._tell_progress(client)
+
+    def _tell_progress(self, client: Client) -> None:
+        searches, polls, _ = map(sum, zip(*map(work_left, self._unsaved), strict=True))
+        time_left = timedelta(seconds=round(searches * client.search_delay + polls * client.delay))
+        left = f"about {searches + polls:,.0f} requests" + (f" ({time_left})" if time_left else "")
+        print(
+            f"{sum(self.outcome.comments.values()):,} new comments are saved; {left} to go.", file=sys.stderr
+        )
 
     def _gather(self) -> list[Row]:
         """Take the planner's comments, with their authors hashed."""

@@ -7,7 +7,7 @@ from weibo_pulse import ids
 from weibo_pulse.text import MAX_TEXT_LENGTH, readable
 from weibo_pulse.times import BEIJING, plausible_span
 
-MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 _ID = re.compile("[0-9]{1,18}")
 _COUNT = re.compile(r"([0-9]{1,12}(?:\.[0-9]+)?)([万亿]?)")

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from crawler.plan import schedule
-from crawler.plan.scope import CAPPED_PAGES, Backfill, Scope
+from crawler.plan.scope import CAPPED_PAGES, Scope
 from crawler.plan.state import Post, Search
 from crawler.protocol import HOUR
 from weibo_pulse.times import BIN_SECONDS as BIN
@@ -35,50 +35,42 @@ class Hole(NamedTuple):
 def statements(scope: Scope) -> list[Statement]:
     """The status of the bins that the run bears on. Those that nothing has looked at get none."""
     topic = scope.topic
-    start = scope.start - scope.start % HOUR
-    if not topic.queries and scope.live:
-        start = min(start, scope.linked_from)
-    end = min(scope.end + scope.tracking, scope.now + 1) if topic.queries else scope.end
-    first = start // BIN
-    bins: list[str | bool | None] = [False] * max(math.ceil(end / BIN) - first, 0)
-
-    def paint(start: float, end: float, value: str | None) -> None:
-        low, high = max(int(start // BIN) - first, 0), min(math.ceil(end / BIN) - first, len(bins))
-        bins[low : max(low, high)] = [value] * (high - low)
-
-    searches = [
-        search for query in topic.queries for search in topic.hours(query, start - scope.tracking, end)
-    ]
-    posts = topic.tracked()
-    for search in searches:
-        if search.looked_at:
-            paint(search.start, min(search.end, search.looked_at + 1), None)
+    start, end = scope.start - scope.start % HOUR, min(scope.end + scope.tracking, scope.now + 1)
     if not topic.queries:
-        for post in map(topic.post, topic.linked):
-            if post.polled_at:
-                paint(post.created_at, min(end, _read_until(scope, post) + 1), None)
-    looked = [value is None for value in bins]
+        start, end = min(start, scope.linked_from) if scope.live else start, scope.end
+    span = range(start // BIN, math.ceil(end / BIN))
+    searches = [s for query in topic.queries for s in topic.hours(query, start - scope.tracking, end)]
+    posts = topic.tracked()
 
+    looks = [Hole(s.start, min(s.end, s.looked_at + 1), "") for s in searches if s.looked_at]
+    if not topic.queries:
+        looks = [
+            Hole(post.created_at, (post.polled_at if scope.owed(post) else scope.now) + 1, "")
+            for post in map(topic.post, topic.linked)
+            if post.polled_at
+        ]
+    left_out = set(posts) - set(scope.posts())
     holes = [hole for search in searches for hole in _search_holes(scope, search)]
-    left_out = set(posts) - set(scope.posts()) if isinstance(scope, Backfill) and scope.top_posts else set()
     holes += [hole for post in posts for hole in _post_holes(scope, post, post in left_out)]
-    for hole in sorted(holes, key=_precedence):
-        paint(*hole)
-    paint(scope.now, end + BIN, OPEN)
+    holes = [*sorted(holes, key=_precedence), Hole(scope.now, end, OPEN)]
 
-    result, at = [], first
-    for (seen, reason), run in groupby(zip(looked, bins, strict=True), lambda pair: pair):
+    result, at = [], span.start
+    for (looked, reason), run in groupby(zip(_paint(span, looks), _paint(span, holes), strict=True)):
         length = len(list(run))
-        if seen:
-            result.append(
-                Statement(at * BIN, (at + length) * BIN, reason if isinstance(reason, str) else None)
-            )
+        if looked is not None:
+            result.append(Statement(at * BIN, (at + length) * BIN, reason))
         at += length
     return result
 
 
-def _read_until(scope: Scope, post: Post) -> int:
-    return post.polled_at if scope.owed(post) else scope.now
+def _paint(span: range, holes: list[Hole]) -> list[str | None]:
+    """For each bin, the reason of the last hole that touches it."""
+    bins: list[str | None] = [None] * len(span)
+    for start, end, reason in holes:
+        low, high = max(int(start // BIN), span.start), min(math.ceil(end / BIN), span.stop)
+        if low < high:
+            bins[low - span.start : high - span.start] = [reason] * (high - low)
+    return bins
 
 
 def _search_holes(scope: Scope, search: Search) -> Iterator[Hole]:
@@ -99,7 +91,7 @@ def _post_holes(scope: Scope, post: Post, left_out: bool) -> Iterator[Hole]:
     start: float = max(post.created_at, post.read_until)
     if post.read_until and not (post.unfinished or schedule.unseen(post)):
         start = max(start, min(schedule.due_at(post, scope.tracking_of(post)), scope.now) - BIN)
-    followed = scope.includes(post) and not left_out and not post.problem
+    followed = not left_out and not post.problem
     end = scope.now if followed else min(scope.now, post.created_at + scope.tracking_of(post))
     if start < end:
         unpolled = NOT_TOP if left_out and scope.includes(post) else UNPOLLED

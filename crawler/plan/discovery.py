@@ -121,15 +121,14 @@ class Discovery:
                 return
 
     def _inside(self, search: Search, page: Listing) -> list[Listed]:
-        """Admit the posts of the hour. One from the hour's very end can slip in, and is no fault."""
+        """Admit the posts of the hour. Its very end can slip in, and an id can be a second late."""
         inside = [post for post in page.posts if search.start <= post.created_at <= search.end + 1]
         if inside:
             self._silence.end(self._topic, search)
             search.looked_at = self._clock()
         words = fold(search.query).replace("#", " ").split()
         for post in inside:
-            matches = not self._topic.sources.strict or all(word in fold(post.text) for word in words)
-            if matches and post.created_at < search.end:
+            if not self._topic.sources.strict or all(word in fold(post.text) for word in words):
                 self._admit(post, search.query)
         return inside
 

@@ -11,10 +11,11 @@ from crawler.client import Client, OutOfTime
 from crawler.failures import Gap
 from crawler.plan.discovery import Discovery
 from crawler.plan.poll import Poll
-from crawler.plan.scope import Backfill, Scope
+from crawler.plan.scope import Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import Post, Task, Topic, Want
 from crawler.protocol import Ask
+from weibo_pulse.errors import PulseError
 
 SEARCH_SHARE = 1 / 3
 
@@ -27,8 +28,8 @@ class Queue:
         self._served: Counter[Topic] = Counter()
         self._arrival = itertools.count()
 
-    def __len__(self) -> int:
-        return sum(map(len, self._heaps.values()))
+    def __bool__(self) -> bool:
+        return any(self._heaps.values())
 
     def add(self, topic: Topic, task: Task) -> None:
         self._resume(topic, task, task.send, None)
@@ -59,11 +60,6 @@ class Planner:
         self._discoveries = {scope: Discovery(scope, self._silence, self._clock) for scope in scopes}
         self._polled: set[Post] = set()
 
-    @property
-    def waiting(self) -> int:
-        """The searches and polls that are known and not finished."""
-        return len(self._queue)
-
     async def cycle(self, began: float, budget: float) -> AsyncIterator[None]:
         """Search for at most a third of the budget, then poll. `began` is on the wire's clock."""
         client = self._client
@@ -87,7 +83,7 @@ class Planner:
 
     async def backfill(self) -> AsyncIterator[None]:
         """Search and poll side by side, unless only the whole search can tell which posts to poll."""
-        eager = [scope for scope in self._scopes if isinstance(scope, Backfill) and not scope.top_posts]
+        eager = [scope for scope in self._scopes if not scope.top_posts]
         self._add_searches()
         for scope in eager:
             self._add_polls(scope, scope.chosen())
@@ -113,7 +109,12 @@ class Planner:
     async def _work(self) -> AsyncIterator[None]:
         with suppress(OutOfTime):
             while self._queue:
-                await self._queue.serve(self._client)
+                try:
+                    await self._queue.serve(self._client)
+                except PulseError:
+                    for scope in self._scopes:
+                        scope.topic.doubt_vanished()
+                    raise
                 while self._silence.repeats:
                     doubt = self._silence.repeats.pop()
                     self._queue.add(doubt.topic, doubt.repeat())

@@ -1,9 +1,8 @@
 """Reading what is new under one post, whatever the order in which Weibo sends it."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
 
 from crawler import protocol
 from crawler.failures import Gap, Gone, Passing
@@ -39,6 +38,7 @@ class Poll:
             yield from self._read()
         except Gone:
             post.gone, post.again, post.problem = True, False, None
+            self._topic.vanished.append(post)
         except Gap as gap:
             post.failures, post.failed_at, post.problem = post.failures + 1, self._clock(), str(gap)
         self._topic.changed.add(post)
@@ -78,8 +78,9 @@ class Poll:
                 post.text_cut = False
 
     def _thorough(self) -> bool:
-        """Whether this may be the post's last poll, so that nothing can be put off."""
-        return not self._scope.live or self._scope.now >= self._post.created_at + self._scope.tracking
+        """Whether this is a backfill or the poll that ends the tracking period, which put nothing off."""
+        post, scope = self._post, self._scope
+        return not scope.live or post.read_until < post.created_at + scope.tracking <= scope.now
 
     def _open(self, thread: Thread | None, gain: float) -> Task:
         """Read the top of a list, and begin a walk if there is more to read. None is the post's new list."""
@@ -183,6 +184,7 @@ class Poll:
     def _take(self, thread: Thread, page: CommentPage) -> int:
         """Keep a page's comments, and return how much more of the announced size is accounted for."""
         post, before = self._post, thread.lacking
+        self._topic.vanished.clear()
         self._keep(thread, page.comments)
         if thread.thread_id == post.post_id:
             for comment in page.comments:

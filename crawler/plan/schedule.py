@@ -6,14 +6,10 @@ from crawler.plan.state import Post, Thread
 from crawler.protocol import HOUR, PAGE_SIZE
 from weibo_pulse.times import BIN_SECONDS as CYCLE
 
-LIVELY = 0.6
-"""The comments per cycle from which a post is polled in every cycle."""
-PATIENCE = 1.5
-"""Below that, a poll waits until it can expect this many comments."""
 LONGEST_WAIT = 60
 """In cycles."""
 SWEEP_PAGES = 10
-"""The pages per cycle that one thread may spend, on average, on looking for new replies."""
+"""The most pages per cycle that one thread may spend, on average, on looking for new replies."""
 
 
 def observe(post: Post, announced: int, now: int) -> None:
@@ -23,7 +19,7 @@ def observe(post: Post, announced: int, now: int) -> None:
         post.rate = announced * CYCLE / age * min(1, 2 * HOUR / age)
     elif (elapsed := now - post.counted_at) > 0:
         recent = max(announced - (post.announced or 0), 0) * CYCLE / elapsed
-        weight = 1 - math.exp(-elapsed / min(max(age / 4, CYCLE), HOUR))
+        weight = 1 - math.exp(-elapsed / min(max(age / 4, CYCLE), 40 * 60))
         post.rate += weight * (recent - post.rate)
     post.announced, post.counted_at = announced, now
 
@@ -45,12 +41,12 @@ def expected(post: Post, now: int) -> float:
 
 
 def due_at(post: Post, tracking: float) -> float:
-    """When the next poll is due; never, once the post is older than `tracking` and quiet."""
+    """When a poll can expect one comment; never, once the post is older than `tracking` and quiet."""
     if not post.polled_at or unseen(post):
         return post.polled_at
-    if rate(post) >= LIVELY:
+    if rate(post) >= 1:
         return post.polled_at + 1
-    wait = min(math.ceil(PATIENCE / rate(post)), LONGEST_WAIT)
+    wait = min(math.ceil(1 / rate(post)), LONGEST_WAIT)
     due = post.polled_at - post.polled_at % CYCLE + wait * CYCLE
     if (own := post.threads.get(post.post_id)) and own.unread:
         return min(due, max(sweep_at(own), post.polled_at + 1))
@@ -68,4 +64,5 @@ def retry_at(post: Post) -> int:
 
 def sweep_at(thread: Thread) -> int:
     """When a long thread may next be gone through for replies under old comments."""
-    return thread.swept_at + min(thread.size // (PAGE_SIZE * SWEEP_PAGES), LONGEST_WAIT) * CYCLE
+    pages_a_cycle = min(2 + thread.unread, SWEEP_PAGES)
+    return thread.swept_at + min(thread.size // (PAGE_SIZE * pages_a_cycle), LONGEST_WAIT) * CYCLE

@@ -20,6 +20,7 @@ class Scope:
     """A topic's part in a run that began at `now`: the posts of `[start, end)`."""
 
     live: bool
+    top_posts: int | None = None
 
     def __init__(self, topic: Topic, settings: CrawlSettings, now: int, start: int, end: int) -> None:
         self.topic, self.now, self.start, self.end = topic, now, start, min(end, now + 1)
@@ -53,9 +54,12 @@ class Scope:
     def owed(self, post: Post) -> bool:
         return not post.gone and (post.unfinished or bool(post.problem) or self.due(post))
 
+    def posts(self) -> list[Post]:
+        return [post for post in self.topic.tracked() if self.includes(post)]
+
     def chosen(self) -> list[Post]:
         """The posts to poll."""
-        return [post for post in self.topic.tracked() if self.includes(post) and self.owed(post)]
+        return [post for post in self.posts() if self.owed(post)]
 
     def busy(self, search: Search) -> bool:
         """Whether to list the hour's popular posts now."""
@@ -142,7 +146,7 @@ class Backfill(Scope):
 
     def posts(self) -> list[Post]:
         """Those in the range; with `top_posts`, the linked and each Beijing day's most discussed."""
-        posts = [post for post in self.topic.tracked() if self.includes(post)]
+        posts = super().posts()
         if not self.top_posts:
             return posts
         days = defaultdict(list)
@@ -154,9 +158,6 @@ class Backfill(Scope):
             for post in nlargest(self.top_posts, day, key=lambda post: (post.announced or 0, post.post_id))
         }
         return [post for post in posts if post in top or post.post_id in self.topic.linked]
-
-    def chosen(self) -> list[Post]:
-        return [post for post in self.posts() if self.owed(post)]
 
     def due(self, post: Post) -> bool:
         """A post that was read after its tracking period, or after the range, waits for a repetition."""

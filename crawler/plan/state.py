@@ -156,6 +156,8 @@ class Topic:
     """The comments that have to be saved."""
     collected: int = 0
     """How many comments were new."""
+    vanished: list[Post] = field(default_factory=list)
+    """The posts said to be gone since the last good page."""
 
     def __post_init__(self) -> None:
         accounts = [ACCOUNT + account for account in self.sources.accounts]
@@ -173,6 +175,13 @@ class Topic:
             if (query, hour) not in self.searches:
                 self.searches[query, hour] = Search(query, hour)
             yield self.searches[query, hour]
+
+    def doubt_vanished(self) -> None:
+        """What Weibo said just before it stopped answering is believed only at the third time."""
+        for post in self.vanished:
+            if post.failures < 2:
+                post.gone, post.failures, post.problem = False, post.failures + 1, "the post may be gone"
+                self.changed.add(post)
 
     def tracked(self) -> list[Post]:
         """The posts that belong to the sources as they are now."""

@@ -9,7 +9,7 @@ from weibo_pulse.ids import id_to_bid
 from weibo_pulse.times import BEIJING
 
 NO_RESULT = '<div class="card card-no-result"><p>抱歉，未找到相关结果。</p></div>'
-_WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
+_WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
 
 def search_page(content: str, page: int = 1, pages: int = 0) -> str:

@@ -25,8 +25,9 @@ INLINE_REPLIES = 2
 LOG_LENGTH = 100_000
 _KINDS = {path: kind for kind, path in PATHS.items()}
 _CURSOR = 1 << 40
-"""A cursor is this bit, the row after which the list goes on, and a byte that counts empty pages."""
+"""A cursor is this bit, one more than the row after which the list goes on, and a byte for empty pages."""
 _SHORT_TEXT = 140
+_ON_SEARCH = {"login": "redirect", "captcha": "verification"}
 
 Query = dict[str, str]
 
@@ -70,8 +71,7 @@ class Site:
         if isinstance(fault, Answer):
             return fault
         if fault in ANSWERS:
-            return ANSWERS["redirect" if kind == "search" and fault == "login" else
-                           "verification" if kind == "search" and fault == "captcha" else fault]  # fmt: skip
+            return ANSWERS[_ON_SEARCH.get(fault, fault) if kind == "search" else fault]
         if kind == "search":
             return as_html(self._search(query))
         if kind == "comments":
@@ -119,14 +119,14 @@ class Site:
             return ANSWERS["gone"]
         replies = thread[stream.root_of[thread] != thread]
         rows = self._ordered(self._visible(rows), query.get("flow") == "1")
-        if cursor:
-            after = np.flatnonzero(rows == (cursor ^ _CURSOR) >> 8) if cursor & _CURSOR else rows[:0]
-            rows = rows[after[0] + 1 :] if len(after) else rows if cursor >> 8 == _CURSOR >> 7 else rows[:0]
+        if cursor and (place := (cursor ^ _CURSOR) >> 8):
+            after = np.flatnonzero(rows == place - 1)
+            rows = rows[after[0] + 1 :] if len(after) else rows[:0]
         size = 3 if query.get("type") == "feed" else PAGE_SIZE - int(_scattered(rows[:1]).sum()) % 4
         served = rows[:size].tolist()
-        following = _CURSOR | served[-1] << 8 if len(rows) > size else 0
+        following = _CURSOR | (served[-1] + 1) << 8 if len(rows) > size else 0
         if fault == "empty-page":
-            served, following = [], (cursor or _CURSOR << 1) + 1
+            served, following = [], (cursor or _CURSOR) + 1
         elif fault == "same-cursor":
             following = cursor or following
         data = [self._comment(row, replies) for row in served]

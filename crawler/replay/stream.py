@@ -14,7 +14,6 @@ from weibo_pulse.errors import PulseError
 from weibo_pulse.text import fold
 from weibo_pulse.times import plausible_span
 
-COMMENT_COLUMNS = "comment_id post_id parent_id created_at author_id author_key text region likes".split()
 ACCOUNT = "1000000001"
 """The author of posts that name none."""
 _POST_SEQUENCE = 1 << (ids.SEQUENCE_BITS - 1)
@@ -42,7 +41,7 @@ class Stream:
 
     def __init__(self, comments: pa.Table, posts: pa.Table | None = None) -> None:
         comments, self.times = _timed(comments, "comments", ["created_at", "text"])
-        self._columns = {name: comments[name] for name in COMMENT_COLUMNS if name in comments.column_names}
+        self._columns = dict(zip(comments.column_names, comments.columns, strict=True))
         self.ids = _weibo_ids(self._columns.get("comment_id"), self.times, 0)
         """The id under which each row is served."""
         threads = _strings(self._columns.get("post_id", pa.array(self.times // 3600))).fill_null("")

@@ -1,0 +1,144 @@
+"""Whole crawls in real Scrapy processes, against the replay server."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from crawler.account import Account
+from crawler.launch import crawl
+from crawler.replay import ReplayServer
+from flows.build import build
+from tests.crawler import world as small
+from tests.crawler.world import World, at, kinds, settings, spread, texts, verdicts
+from weibo_pulse import load_comments
+from weibo_pulse.errors import PulseError
+from weibo_pulse.settings import Settings
+from weibo_pulse.store import Store
+from weibo_pulse.times import moment
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+DATES = {"since": at(-120), "until": at(120)}
+
+
+@pytest.fixture
+def world():
+    world = World()
+    world.post(1, spread(600, 2, 100), text="疫情期间下雨")
+    world.comment(1, 101, parent=1, text="回复@小明:是啊")
+    return world
+
+
+@pytest.fixture
+def server(world, monkeypatch):
+    with ReplayServer(*world.tables()) as server:
+        monkeypatch.setenv("WEIBO_BASE_URL", server.url)
+        yield server
+
+
+def scrapy(*arguments):
+    environment = os.environ | {"WEIBO_PULSE_DATA": str(Path("data").absolute()), "PYTHONUTF8": "1"}
+    command = [sys.executable, "-m", "scrapy", "crawl", "weibo_covid", *arguments]
+    return subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, encoding="utf-8")
+
+
+def built():
+    build("data")
+    files = [
+        file for name in ("comments", "series", "coverage") for file in Path("data", name).rglob("*.parquet")
+    ]
+    return {file: pq.read_table(file).to_pylist() for file in files}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_the_covid_spider_needs_no_arguments_and_exports_what_it_stores(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
+    result = scrapy("-O", str(tmp_path / "out.jsonl"))
+    assert result.returncode == 0, result.stderr
+    exported = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text("utf-8").splitlines()]
+    assert sorted(row["text"] for row in exported) == texts("covid")
+    assert len(exported) == 601
+    assert "回复@用户:是啊" in texts("covid")
+    assert not any(word in result.stderr + str(server.log) for word in ("secret", "雨很大"))
+
+
+def test_a_login_wall_ends_scrapy_with_a_failure_and_keeps_what_was_collected(server):
+    server.faults.inject("login", after=3, on="comments")
+    result = scrapy("-a", "since=2024-05-01", "-a", "until=2024-05-01 02:00")
+    assert result.returncode == 1
+    assert "weibo-pulse cookie" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert 51 <= len(texts("covid")) <= 60
+
+
+def test_scrapy_survives_timeouts_and_huge_answers_at_its_pace_and_a_repeat_changes_nothing(server):
+    server.faults.inject("timeout", after=2, times=1, on="comments")
+    server.faults.inject("oversized", after=5, times=1, on="comments")
+    outcome = crawl("data", ["rain"], settings(timeout=2, comment_delay=0.05), **DATES)
+    assert (outcome.error, outcome.clock, outcome.requests) == (None, server.clock, len(server.log))
+    assert verdicts(0, 120) == {"a poll failed: an answer exceeded 4 MB"}
+    assert all(b.at - a.at >= 0.05 for a, b in pairwise(server.log) if b.kind == "comments")
+
+    small.crawl(server, span=(-120, 120))
+    before = built()
+    assert len(load_comments("rain", "data")) == 601
+    assert small.crawl(server, span=(-120, 120)).comments == {"rain": 0}
+    assert built() == before
+
+
+@pytest.mark.parametrize("how", ["kill", "interrupt"])
+def test_a_crawl_saves_and_ends_with_its_parent_and_the_next_one_resumes(server, how):
+    if how == "interrupt" and os.name == "nt":
+        pytest.skip("Windows sends Ctrl-C only to a whole console")
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from crawler.launch import crawl; from tests.crawler.world import at, settings;"
+        "crawl('data', ['rain'], settings(timeout=600), since=at(-120), until=at(120))"
+    )
+    server.faults.inject("timeout", after=10, times=1, on="comments")
+    environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    with subprocess.Popen([sys.executable, "-c", program], env=environment, start_new_session=True) as parent:
+        wait_for(lambda: sum(request.kind == "comments" for request in list(server.log)) > 10)
+        with pytest.raises(PulseError, match="Another crawl"), Account().in_use():
+            pass
+        parent.kill() if how == "kill" else os.killpg(parent.pid, signal.SIGINT)
+    wait_for(lambda: Store("data").record("rain").last_error)
+    assert "interrupted" in Store("data").record("rain").last_error
+    assert 170 <= len(texts()) <= 200
+    small.crawl(server, span=(-120, 120))
+    assert len(texts()) == 601
+    assert kinds(server)["comments"] <= 28
+
+
+def test_a_week_of_real_comments_is_stored_once(shared):
+    comments, posts = (
+        pq.read_table(shared / f"data/streams/covid_comments{end}.parquet") for end in ("", "_posts")
+    )
+    since, until = moment("2020-03-01"), moment("2020-03-08")
+    keywords = Settings().topic("covid").keywords
+    found = [
+        post["post_id"]
+        for post in posts.to_pylist()
+        if since <= post["created_at"] < until and any(word in post["text"] for word in keywords)
+    ]
+    expected = comments.filter(pc.field("post_id").isin(found))
+    with ReplayServer(comments, posts) as server:
+        outcome = crawl("data", ["covid"], Settings(), since=since, until=until, base_url=server.url)
+    assert len(found) >= 40
+    assert (outcome.error, outcome.comments) == (None, {"covid": len(expected)})
+    stored = small.comments("covid")
+    assert sorted(row["created_at"] for row in stored) == sorted(expected["created_at"].to_pylist())
