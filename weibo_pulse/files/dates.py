@@ -46,7 +46,7 @@ class Reading(NamedTuple):
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH_NAME = re.compile(rf"({'|'.join(_MONTHS)})[a-z]*")
-_AROUND = re.compile(r"^(?:发布于|发表于|编辑于|')|(?:来自|发布于|ip属地|已编辑|转赞人数|via ).*", re.S)
+_AROUND = re.compile(r"^(?:发布于|发表于|\[?')|'\]$|(?:来自|发布于|ip属地|已编辑|转赞人数|via ).*", re.S)
 _CLOCK = re.compile(
     r"(?:(凌晨|早上|上午|中午|下午|晚上) ?)?(?<![\d:])(\d\d?)[:时点](\d\d?)(?:[:分](\d\d?)(?:[.,](\d+))?)?[分秒]?"
     r"(?: ?([ap])\.?m\.?)? ?(z\b|utc|gmt)? ?(?:([+-])(\d\d?):?(\d\d)?)?"

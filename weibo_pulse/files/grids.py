@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from weibo_pulse.errors import PulseError
+from weibo_pulse.files.cells import check_width
 from weibo_pulse.files.names import known_names
 
 PART_CHARACTERS = 4_000_000
@@ -62,14 +63,15 @@ def workbook(file: BinaryIO) -> Iterator[Grid]:
         book = CalamineWorkbook.from_filelike(file)
         for name in book.sheet_names:
             sheet, line = book.get_sheet_by_name(name, load_merged_cells=False), 1
+            check_width(sheet.width)
             rows = sheet.iter_rows() if sheet.height else iter(())
             while part := [[_cell(cell) for cell in row] for row in islice(rows, PART_ROWS)]:
                 yield Grid(name, list(range(line, line + len(part))), part)
                 line += len(part)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise PulseError(
-            f"It is an archive, or a damaged or locked workbook ({error}).",
-            "Unpack it, or open it in a spreadsheet and save it again without a password.",
+            f"It is an archive, or a workbook that is damaged, locked or too large ({error}).",
+            "Unpack it, or open it in a spreadsheet and save it as CSV.",
         ) from None
 
 

@@ -71,17 +71,23 @@ def _table(header: list[str], rows: list[list[Any]], delimiter: str | None) -> p
     check_width(max(len(header), max(map(len, rows), default=0)))
     if delimiter and any(header[-1] in found for _, found in aliases_in(tuple(header), "text")):
         _rejoin(rows, len(header), delimiter)
-    columns = list(zip_longest(*rows))
-    while len(columns) > len(header) and not any(map(_filled, columns[-1])):
+    columns = _text_columns(rows) if delimiter else [column_of(cells) for cells in zip_longest(*rows)]
+    while len(columns) > len(header) and not any(map(_filled, columns[-1].to_pylist())):
         columns.pop()
     table: dict[str, pa.Array] = {}
     for number, (name, cells) in enumerate(zip_longest(header, columns), 1):
         name = name or f"{UNNAMED}{number}"
-        cells = cells or [None] * len(rows)
         while name in table:
             name += f" ({number})"
-        table[name] = unguarded(pa.array(cells, pa.string())) if delimiter else column_of(cells)
+        table[name] = pa.nulls(len(rows), pa.string()) if cells is None else cells
     return pa.table(table)
+
+
+def _text_columns(rows: list[list[str]]) -> list[pa.Array]:
+    lists = pa.array(rows, pa.list_(pa.string()))
+    cells, ends = lists.values, lists.offsets.to_numpy()
+    places = (ends[:-1] + number for number in range(np.diff(ends).max(initial=0)))
+    return [unguarded(cells.take(pa.array(at, mask=at >= ends[1:]))) for at in places]
 
 
 def _rejoin(rows: list[list[str]], width: int, delimiter: str) -> None:

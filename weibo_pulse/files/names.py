@@ -1,7 +1,6 @@
 """What columns are called, in Chinese and English: the one table of aliases."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal
@@ -11,10 +10,11 @@ import pyarrow.compute as pc
 
 from weibo_pulse.errors import PulseError
 from weibo_pulse.files.cells import as_text
+from weibo_pulse.text import fold
 
 Whose = Literal["comment", "any", "post"]
 
-_COMMENT = "(?:一级|用户|微博)?(?:评论|留言)的?|comment(?:s|ed)?|review"
+_COMMENT = "(?:一级|主|用户|网友|微博)?(?:评论|留言)的?|comment(?:s|ed)?|review"
 _COMMENTER = "评论(?:者|人|用户|作者)的?|commenter|comment(?:user|author)"
 _POST = "微博|博文|帖子|发帖|发博|post(?:ed)?|weibo|wb|tweet|note|m?blog|status"
 _POSTER = "博主|微博(?:作者|用户)|poster|blogger|post(?:user|author)"
@@ -33,9 +33,9 @@ _LIKES = "(?:点|获|被)?赞(?:数|量|数量)?|(?:liked?|likes|attitudes?)(?:c
 ALIASES: dict[str, list[tuple[Whose, str]]] = {
     "text": [
         ("comment", f"(?:{_COMMENT})(?:{_TEXT})"),
-        ("comment", f"{_COMMENT}|回复内容"),
+        ("comment", f"{_COMMENT}|(?:回复|二级评论|子评论)内容|(?:{_COMMENT})(?:信息|详情|info)"),
         ("any", "textraw|展示内容"),
-        ("any", f"{_TEXT}|发布内容"),
+        ("any", f"{_TEXT}|发[布表]内容"),
         ("post", f"(?:{_POST})(?:{_TEXT}|中文内容)"),
         ("post", "微博|博文|帖子|post|weibo|tweet"),
         ("any", "原生内容|句子|sentence|message|(?:raw|full|clean|cleaned)(?:text|content)"),
@@ -97,12 +97,14 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
 """For each role, patterns for names as `plain` gives them, the best first, and whose value they name."""
 
 _ANY_ALIAS = re.compile("|".join(pattern for tiers in ALIASES.values() for _, pattern in tiers))
-_NO_WORDS = r"^[\s\d.,万+-]*$|^(?:评论|\[\]|nan|None|null)$"
+_COUNT_OR_LIST = (
+    r"^[^\pL\p{So}]*(?:评论|(?i:comments?|nan|none|null))?[^\pL\p{So}]*[万条wk]?[^\pL\p{So}]*$|^\[[{']"
+)
 
 
 def plain(name: str) -> str:
-    """A name without letter case, width, spaces and punctuation between its words."""
-    return re.sub(r"""[\s\ufeff\u200b_\-.:*"']""", "", unicodedata.normalize("NFKC", name).lower())
+    """A name without letter case, width, traditional characters, spaces and punctuation between its words."""
+    return re.sub(r"""[\s_\-.:*"']""", "", fold(name))
 
 
 def known_names(cells: Iterable[Any], given: Iterable[str | None] = ()) -> int:
@@ -165,6 +167,6 @@ def _listed(rows: pa.Table) -> str:
 
 
 def _has_words(column: pa.ChunkedArray) -> bool:
-    return not pa.types.is_nested(column.type) and not (
-        pc.all(pc.match_substring_regex(as_text(column), _NO_WORDS)).as_py()
-    )
+    cells = pc.utf8_trim_whitespace(as_text(column))
+    cells = cells.filter(pc.not_equal(cells, ""))[:1000]
+    return bool(len(cells)) and pc.match_substring_regex(cells, _COUNT_OR_LIST).true_count < len(cells) * 0.8

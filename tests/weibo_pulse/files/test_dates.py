@@ -18,6 +18,7 @@ SPELLINGS = [
     lambda t: f"{t:%Y-%m-%d %H:%M}",
     lambda t: f"{t:%Y-%m-%d %H:%M:%S}.0",
     lambda t: t.isoformat(),
+    lambda t: f"['{t:%Y-%m-%d %H:%M}']",
     lambda t: f"{t.astimezone(UTC):%Y-%m-%dT%H:%M:%S}.000Z",
     lambda t: t.astimezone(timezone(timedelta(hours=-5, minutes=-30))).isoformat(" "),
     lambda t: f" {t.year}/{t.month}/{t.day} {t.hour}:{t:%M}\t",

@@ -138,8 +138,13 @@ def test_bare_rows_of_named_formats_start_with_the_names():
         ]
 
 
-def test_a_count_is_not_taken_for_the_text():
-    assert texts(saved("comment,微博正文\n12,好\n评论,不好\n")) == ["好", "不好"]
+@pytest.mark.parametrize("cell", ["12", "评论", "评论 12", "评论[3]", "1.2万", "100万+", "", "['甲']"])
+def test_a_count_is_not_taken_for_the_text(cell):
+    assert texts(saved(f"评论,微博正文\n{cell},好\n{cell},不好\n")) == ["好", "不好"]
+
+
+def test_names_in_traditional_characters():
+    assert texts(saved("序號,評論內容\n1,好\n")) == ["好"]
 
 
 def test_a_given_name_finds_its_header():
