@@ -25,7 +25,8 @@ _ENTITY = re.compile(r"&#?\w{2,8};")
 _NAME = re.compile(r"[@＠][\w\-·]+")
 
 _NOT_OWN_WORDS = re.compile(
-    r"// ?@.*|//+ ?$"  # the quoted chain; some crawlers keep only its slashes
+    rf"^(?: *// ?{MASKED_NAME} ?:?)+"  # one who passes on a text without a word of their own adopts it
+    r"|// ?@.*|//+ ?$"  # the quoted chain; some crawlers keep only its slashes
     r"|https?://[!-.0-~]*(?:/(?!/ ?@)[!-.0-~]*)*"
     rf"|(?:回复 ?)?{MASKED_NAME}(?: ?:)?"
 )
@@ -41,7 +42,10 @@ def readable(text: str) -> str:
 
 
 def clean(text: str) -> str:
-    """The writer's own words on one line: half-width, lower-case, simplified, emoticons and emoji kept."""
+    """The writer's own words on one line: half-width, lower-case, simplified, emoticons and emoji kept.
+
+    The quoted chain after `//@` is dropped. Where it is all there is, its first text stands for the writer.
+    """
     text = fold(readable(text))
     if "/" in text or "@" in text:
         text = _NOT_OWN_WORDS.sub(" ", text)

@@ -39,6 +39,7 @@ texts = st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join))
     ("text", "stored", "cleaned"),
     [
         ("回复@某人:說得對！[淚]", "回复@用户:說得對！[淚]", "说得对![泪]"),
+        ("//@甲://@乙 :好//@丙:不好", "//@用户://@用户 :好//@用户:不好", "好"),
         ("好 http://t.cn/A6x//@某人:不好", "好 http://t.cn/A6x//@用户:不好", "好"),
         (
             '<a href=/n/x usercard="name=@x">@x</a> 好<img alt="[允悲]" src="a"/>',
