@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flows.cli.common import note
-from flows.summary import RunFailed, Summary
+from flows.summary import RunFailed, Summary, cause_of
 from weibo_pulse import times
-from weibo_pulse.errors import PulseError
 
 COMMAND_SECONDS = 60
 
@@ -27,7 +26,7 @@ class Alarm:
         if isinstance(result, Summary):
             self.memory.unlink(missing_ok=True)
             return
-        cause = str(result) if isinstance(result, PulseError | OSError) else repr(result)
+        cause = cause_of(result)
         log(f"The run failed: {cause}")
         if self.command and not (self.memory.exists() and self.memory.read_text(encoding="utf-8") == cause):
             self._tell(cause)

@@ -12,7 +12,7 @@ from crawler.launch import crawl
 from flows.build import build
 from flows.plan import crawled_topics
 from flows.status import topic_status
-from flows.summary import RunFailed, Summary, TopicSummary
+from flows.summary import RunFailed, Summary, TopicSummary, cause_of
 from weibo_pulse.errors import PulseError
 from weibo_pulse.settings import Settings, load_settings
 from weibo_pulse.store import Store
@@ -60,23 +60,25 @@ def run(
 
 
 def _publish(store: Store, settings: Settings, done: TopicSummary, now: datetime | None) -> list[str]:
-    """Store the forecast and write the report, where the topic asks for them. Returns warnings."""
+    """Store the forecast and write the report, where the topic asks for them.
+
+    No fault of theirs may stop the collecting, so each comes back as a warning.
+    """
     wanted, warnings = settings.topic(done.topic), []
     if wanted.forecast:
         from weibo_pulse.forecasting import store_forecast
 
         try:
             done.forecast = len(step(store_forecast)(store, done.topic, now)) > 0
-        except PulseError as error:
-            warnings.append(f"No forecast for {done.topic}: {error}")
+        except Exception as error:
+            warnings.append(f"No forecast for {done.topic}: {cause_of(error)}")
     if wanted.report:
         from flows.reporting import report
 
         try:
-            step(report)(wanted.report, [done.topic], store.root, settings)
-            done.report = wanted.report
-        except (PulseError, OSError) as error:
-            warnings.append(f"No report for {done.topic}: {error}")
+            done.report = step(report)(wanted.report, [done.topic], store.root, settings)
+        except Exception as error:
+            warnings.append(f"No report for {done.topic}: {cause_of(error)}")
     return warnings
 
 

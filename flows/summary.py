@@ -55,6 +55,10 @@ class RunFailed(PulseError):
     summary: Summary
 
 
+def cause_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, PulseError | OSError) else repr(error)
+
+
 def _item(line: str) -> str:
     text = line.lstrip()
     return f"{line.removesuffix(text)}- {_inert(text)}"

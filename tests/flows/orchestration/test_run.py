@@ -105,10 +105,11 @@ def test_a_changed_scorer_stops_the_build_while_the_inbox_fills(prefect_api, rep
     assert len(load_comments()) == 240
 
 
-def test_top_posts_forecast_and_report(prefect_api, replay, pulse):
-    configure('forecast = true\nreport = "storm.html"')
-    assert "180 new comments" in pulse("run", *DAY, "--top-posts", 1)
-    assert Path("storm.html").stat().st_size
+def test_top_posts_and_a_report_that_cannot_be_written(prefect_api, replay, pulse):
+    configure('report = "weibo-pulse.toml/storm.html"')
+    summary = json.loads(pulse("run", *DAY, "--top-posts", 1, "--json"))
+    assert (summary["topics"][0]["added"], summary["error"]) == (180, None)
+    assert summary["warnings"][0].startswith("No report for storm")
 
 
 def test_a_dry_run_asks_and_writes_nothing(replay, pulse):
