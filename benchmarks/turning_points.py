@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--data", required=True)
     parser.add_argument("--topic")
     parser.add_argument("--rounds", type=int, default=6)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2024)
     options = parser.parse_args()
     store, random = Store(options.data), np.random.default_rng(options.seed)
     topic = store.topic(options.topic)

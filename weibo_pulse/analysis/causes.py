@@ -96,7 +96,7 @@ def explain(
     quotes: bool = False,
     top: int = 8,
 ) -> Explanation:
-    """Why `mood` or `heat` in `[since, until)` differs from a baseline. Times are widened to whole bins.
+    """Why `mood` or `heat` in the bins that start in `[since, until)` differs from a baseline.
 
     Args:
         baseline_since, baseline_until: by default the baseline is as long as the period, and ends at its start.
@@ -150,7 +150,7 @@ def _spans(
         times.period(start, end)
         earliest, latest = times.plausible_span()
         first, last = (min(max(times.moment(time), earliest), latest) for time in (start, end))
-        return FINEST.start(FINEST.bin(first)), FINEST.start(FINEST.bin_after(last))
+        return FINEST.start(FINEST.bin_after(first)), FINEST.start(FINEST.bin_after(last))
 
     start, end = whole_bins(since, until)
     stop = baseline_until or start

@@ -29,11 +29,11 @@ def mood_shifts(window: Window, settled: int) -> list[Point]:
     # Only bins of the same status, sources and scorer are compared.
     regime = codes(window.status, window.source, window.scorer)
     adjusted = window.scores - _rhythm(window.week)[bins % BINS_A_DAY]
-    suspects = []
+    suspects: list[tuple[int, int, int, _Comments]] = []
     for kind in np.unique(regime[TODAY][window.n[TODAY] > 0]):
         own = regime[bins] == kind
         like = _Comments(bins[own], window.threads[own], window.scores[own], adjusted[own])
-        suspects += [(*stretch, like) for stretch in like.suspects()]
+        suspects += [(end, onset, start, like) for end, onset, start in like.suspects()]
     for end, onset, start, like in sorted(suspects, key=lambda suspect: suspect[0]):
         if point := like.shift(max(start, settled - window.first), onset, end, window.first):
             points.append(point)

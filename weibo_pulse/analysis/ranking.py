@@ -37,7 +37,7 @@ class Ranked:
 
     def explain(self, store: Store, **options: Any) -> Explanation:
         period = {"since": self.start, "until": self.end, "baseline_since": self.baseline_start}
-        return explain(self.topic, store.root, kind=self.kind, **period, **options)
+        return explain(self.topic, store.root, kind=self.kind, **(period | options))
 
 
 def ranked(store: Store, topic: str, since: datetime | None, until: datetime | None) -> list[Ranked]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from weibo_pulse.analysis.window import thread_codes
 from weibo_pulse.arrays import codes, first_of, mask
 from weibo_pulse.export.by_region import PERIODS
+from weibo_pulse.progress import progress
 from weibo_pulse.series.assemble import coarsen
 from weibo_pulse.series.coverage import MISSING
 from weibo_pulse.series.grid import FINEST, Grid
@@ -32,8 +33,12 @@ class Cells:
     """A topic's comments, summed by bin, thread and region. Read a day at a time, they stay small."""
 
     def __init__(self, store: Store, topic: str, since: datetime, until: datetime) -> None:
-        days = map(_cells, store.scan(COMMENTS, topic, since, until, _COLUMNS))
-        self.rows = pa.concat_tables([_cells(COMMENTS.schema.empty_table()), *days])
+        days = [_cells(COMMENTS.schema.empty_table())]
+        with progress(f"Reading the comments of {topic}") as advance:
+            for rows in store.scan(COMMENTS, topic, since, until, _COLUMNS):
+                days.append(_cells(rows))
+                advance(len(rows))
+        self.rows = pa.concat_tables(days)
         self.bins = self.rows["bin"].to_numpy()
         self.threads = thread_codes(self.rows["post_id"], self.bins)
         self.sums = np.array([self.rows[name].to_numpy() for name in _SUMS])

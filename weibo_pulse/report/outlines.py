@@ -82,8 +82,8 @@ def _path(lines: Iterable[np.ndarray], close: str) -> str:
     for line in lines:
         points = _project(line).round().astype(int)
         steps = np.diff(points, axis=0)
-        steps = steps[steps.any(axis=1)].ravel().tolist() or [0, 0]
-        parts.append(f"M{points[0, 0]} {points[0, 1]}l{' '.join(map(str, steps))}{close}")
+        moves = steps[steps.any(axis=1)].ravel().tolist() or [0, 0]
+        parts.append(f"M{points[0, 0]} {points[0, 1]}l{' '.join(map(str, moves))}{close}")
     return "".join(dict.fromkeys(parts)).replace(" -", "-")
 
 

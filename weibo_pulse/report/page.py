@@ -15,7 +15,6 @@ from plotly.offline import get_plotlyjs
 
 from weibo_pulse import times
 from weibo_pulse.errors import PulseError
-from weibo_pulse.progress import progress
 from weibo_pulse.regions import ABROAD, regions
 from weibo_pulse.report.outlines import outlines
 from weibo_pulse.report.topic import describe
@@ -73,11 +72,7 @@ def write_report(
         raise PulseError(
             f"{len(names)} topics cannot be told apart in one chart.", f"Name at most {MOST_TOPICS}."
         )
-    period, described = times.period(since, until), []
-    with progress("Writing the report", len(names)) as advance:
-        for name in names:
-            described.append(describe(store, name, *period, quotes))
-            advance(1)
+    described = [describe(store, name, *times.period(since, until), quotes) for name in names]
 
     words = {key: texts[language] for key, texts in tomllib.loads(_asset("words.toml")).items()}
     places = {name: region.english if language == "en" else name for name, region in regions().items()}
