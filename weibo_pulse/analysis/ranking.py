@@ -36,8 +36,8 @@ class Ranked:
     n: int
 
     def explain(self, store: Store, **options: Any) -> Explanation:
-        period = {"since": self.start, "until": self.end, "baseline_since": self.baseline_start}
-        return explain(self.topic, store.root, kind=self.kind, **(period | options))
+        options |= {"since": self.start, "until": self.end, "baseline_since": self.baseline_start}
+        return explain(self.topic, store.root, kind=self.kind, **options)
 
 
 def ranked(store: Store, topic: str, since: datetime | None, until: datetime | None) -> list[Ranked]:
