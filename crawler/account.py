@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
@@ -113,6 +114,9 @@ class Account:
             self._rest_file.unlink(missing_ok=True)
         finally:
             lock.release()
+            if self.base_url:  # each replay has another port, so their locks would pile up
+                with suppress(OSError):
+                    Path(lock.lock_file).unlink()
 
     def _rest(self) -> tuple[float, float]:
         """The end and the length of the latest cool-down."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
@@ -48,7 +48,7 @@ def estimate(
     store, now = Store(data), int(time.time())
     span = Job(data, list(topics), settings, since, until, top_posts).span(now)
     scopes = [journal.load(store, topic, settings, now, span, top_posts) for topic in topics]
-    searches, polls, sampled = map(sum, zip(*map(work_left, scopes), strict=True))
+    searches, polls, sampled = work_left(scopes)
     basis = (
         f"Extrapolated from {sampled:,.0f} searches made so far."
         if sampled
@@ -70,8 +70,12 @@ def estimate(
     return Estimate(search_requests, comment_requests, total, timedelta(seconds=round(seconds)), basis)
 
 
-def work_left(scope: Scope) -> tuple[float, float, float]:
+def work_left(scopes: Iterable[Scope]) -> list[float]:
     """Search requests, comment requests, and the number of searches that they are extrapolated from."""
+    return [math.fsum(figures) for figures in zip(*map(_work_left, scopes), strict=True)]
+
+
+def _work_left(scope: Scope) -> tuple[float, float, float]:
     topic, top_posts = scope.topic, scope.top_posts
     hours = [search for query in topic.queries for search in scope.searches(query)]
     sample = [search for search in topic.searches.values() if search.looked_at]

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from datetime import timedelta
 from typing import Any
@@ -35,7 +35,7 @@ class Session:
         self._hashers: dict[str, Hasher] = {}
         self._unsaved: dict[Scope, list[Row]] = {}
 
-    async def run(self) -> AsyncIterator[list[Row]]:
+    async def run(self) -> AsyncGenerator[list[Row], None]:
         """Yield the comments of each page. However it ends, what was collected is saved and `outcome` is set."""
         job, client = self._job, None
         try:
@@ -70,7 +70,7 @@ class Session:
                 self.outcome.clock = journal.utc(client.now) if client.base_url else None
             self._note()
 
-    async def _crawl(self, client: Client) -> AsyncIterator[list[Row]]:
+    async def _crawl(self, client: Client) -> AsyncGenerator[list[Row], None]:
         job, settings, began = self._job, self._job.settings, self._wire.monotonic()
         await client.open(settings.crawl.obey_robots)
         span = job.span(client.now)
@@ -93,7 +93,7 @@ class Session:
                             self._tell_progress(client)
 
     def _tell_progress(self, client: Client) -> None:
-        searches, polls, _ = map(sum, zip(*map(work_left, self._unsaved), strict=True))
+        searches, polls, _ = work_left(self._unsaved)
         time_left = timedelta(seconds=round(searches * client.search_delay + polls * client.delay))
         left = f"about {searches + polls:,.0f} requests" + (f" ({time_left})" if time_left else "")
         print(

@@ -25,3 +25,4 @@ REMOTE_CONTROL_ENABLED = False
 LOG_LEVEL = "INFO"  # DEBUG prints comments
 LOGSTATS_INTERVAL = 0
 FEED_EXPORT_ENCODING = "utf-8"
+FEED_EXPORTERS = {"csv": "crawler.feeds.CsvExporter"}

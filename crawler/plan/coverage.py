@@ -64,12 +64,15 @@ def statements(scope: Scope) -> list[Statement]:
 
 
 def _paint(span: range, holes: list[Hole]) -> list[str | None]:
-    """For each bin, the reason of the last hole that touches it."""
+    """For each bin, the reason of the last hole that touches it. A reason paints no bin twice."""
     bins: list[str | None] = [None] * len(span)
-    for start, end, reason in holes:
-        low, high = max(int(start // BIN), span.start), min(math.ceil(end / BIN), span.stop)
-        if low < high:
-            bins[low - span.start : high - span.start] = [reason] * (high - low)
+    for reason, alike in groupby(holes, lambda hole: hole.reason):
+        painted = span.start
+        for start, end, _ in sorted(alike):
+            low, high = max(int(start // BIN), painted), min(math.ceil(end / BIN), span.stop)
+            if low < high:
+                bins[low - span.start : high - span.start] = [reason] * (high - low)
+                painted = high
     return bins
 
 

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -60,7 +60,7 @@ class Planner:
         self._discoveries = {scope: Discovery(scope, self._silence, self._clock) for scope in scopes}
         self._polled: set[Post] = set()
 
-    async def cycle(self, began: float, budget: float) -> AsyncIterator[None]:
+    async def cycle(self, began: float, budget: float) -> AsyncGenerator[None, None]:
         """Search for at most a third of the budget, then poll. `began` is on the wire's clock."""
         client = self._client
         client.deadline = began + budget * SEARCH_SHARE - client.search_delay  # keep time to test silence
@@ -81,7 +81,7 @@ class Planner:
             yield
         client.close()
 
-    async def backfill(self) -> AsyncIterator[None]:
+    async def backfill(self) -> AsyncGenerator[None, None]:
         """Search and poll side by side, unless only the whole search can tell which posts to poll."""
         eager = [scope for scope in self._scopes if not scope.top_posts]
         self._add_searches()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from heapq import nlargest
 
 from crawler.plan import schedule
+from crawler.plan.silence import UNCONFIRMED
 from crawler.plan.state import Post, Search, Topic
 from crawler.protocol import HOUR, PAGE_SIZE
 from weibo_pulse.crawl_settings import CrawlSettings
@@ -14,6 +15,8 @@ INDEX_LAG = 120
 """The seconds that a post may take to appear in search."""
 CAPPED_PAGES = 40
 """Results that Weibo has cut off can list as few pages as this."""
+HALVING_PAGES = 4
+"""After this many pages in one cycle, a thread's next page has half the priority."""
 
 
 class Scope:
@@ -113,13 +116,18 @@ class Cycle(Scope):
         return bool(behind) and search.popular_at < min(self.now - age // 4, search.start + DAY)
 
     def search_rank(self, search: Search, depth: int, popular: bool) -> tuple[float, ...]:
-        """Recent hours and first pages come first. The deep pages of a hopeless hour come last."""
+        """Recent hours and first pages come first.
+
+        Last come the deep pages of a hopeless hour, and past hours whose silence needs a hit elsewhere.
+        """
+        age = max(self.now - search.end, 0) / HOUR
         hopeless = search.pages >= CAPPED_PAGES and bool(search.began_at) and not popular
-        return (hopeless, (1 + depth) * (1 + max(self.now - search.end, 0) / HOUR), -search.start)
+        last = hopeless or (age > 0 and search.problem == UNCONFIRMED)
+        return (last, (1 + depth) * (1 + age), -search.start)
 
     def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> tuple[float, ...]:
-        """Full pages first, shared among threads in proportion to their unread comments."""
-        return (-min(gain, PAGE_SIZE), -unread / (1 + depth))
+        """Full pages first. A thread's further pages count for less, or its lean would become the topic's."""
+        return (-min(gain, PAGE_SIZE) / (1 + depth / HALVING_PAGES), -unread)
 
 
 class Backfill(Scope):

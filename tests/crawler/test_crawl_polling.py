@@ -135,6 +135,17 @@ def test_search_continues_where_the_budget_stopped_it():
     assert len(progress(POSTS)) == 90
 
 
+def test_empty_recent_hours_do_not_keep_search_from_the_older_hit_that_vouches_for_them():
+    world = World()
+    world.post(-1200, [-1190])
+    site, config = world.site(0), settings(budget_minutes=3, tracking_hours=24, **PACED)
+    topic = Topic("rain", config.topic("rain"))
+    for minute in range(12, 120, 12):
+        site.now = int(at(minute).timestamp())
+        run_cycle(site, topic, config.crawl)
+    assert topic.collected == 1
+
+
 def test_a_cycle_catches_up_after_downtime():
     world = World()
     for day in range(5):

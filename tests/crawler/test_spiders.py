@@ -33,7 +33,7 @@ DATES = {"since": at(-120), "until": at(120)}
 def world():
     world = World()
     world.post(1, spread(600, 2, 100), text="疫情期间下雨")
-    world.comment(1, 101, parent=1, text="回复@小明:是啊")
+    world.comment(1, 101, parent=1, text="=回复@小明:是啊")
     return world
 
 
@@ -67,12 +67,13 @@ def wait_for(condition):
 
 def test_the_covid_spider_needs_no_arguments_and_exports_what_it_stores(server, tmp_path, monkeypatch):
     monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
-    result = scrapy("-O", str(tmp_path / "out.jsonl"))
+    result = scrapy("-O", str(tmp_path / "out.jsonl"), "-O", str(tmp_path / "out.csv"))
     assert result.returncode == 0, result.stderr
     exported = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text("utf-8").splitlines()]
     assert sorted(row["text"] for row in exported) == texts("covid")
     assert len(exported) == 601
-    assert "回复@用户:是啊" in texts("covid")
+    assert "=回复@用户:是啊" in texts("covid")
+    assert ",'=回复@用户:是啊," in (tmp_path / "out.csv").read_text("utf-8")
     assert not any(word in result.stderr + str(server.log) for word in ("secret", "雨很大"))
 
 
