@@ -16,7 +16,7 @@ import pytest
 
 from crawler.replay import ReplayServer
 from flows.summary import RunFailed, Summary, TopicSummary
-from tests.stores import at
+from tests.stores import at, contents
 from weibo_pulse import load_comments, load_series
 from weibo_pulse.errors import PulseError
 from weibo_pulse.store import Store, pending
@@ -148,7 +148,9 @@ def test_the_private_server_is_on_loopback_and_closed_to_web_pages(shared_server
         answer = client.get(f"{url}/health", headers={"Origin": "https://example.org"})
         assert "access-control-allow-origin" not in answer.headers
         login = tuple(shared_server["PREFECT_API_AUTH_STRING"].split(":"))
-        assert client.get(f"{url}/admin/settings", auth=login).json()["server"]["analytics_enabled"] is False
+        server = client.get(f"{url}/admin/settings", auth=login).json()["server"]
+    assert server["analytics_enabled"] is False
+    assert "flow_runs" in server["services"]["db_vacuum"]["enabled"]
 
 
 def test_a_wrong_password_for_the_users_server_is_named(prefect_api, replay, pulse, monkeypatch):
@@ -157,12 +159,17 @@ def test_a_wrong_password_for_the_users_server_is_named(prefect_api, replay, pul
         pulse("run")
 
 
+def test_a_port_in_use_is_named(replay, pulse):
+    with pytest.raises(PulseError, match="cannot listen on port"):
+        pulse("serve", "--port", urlsplit(replay.url).port)
+
+
 def test_a_topics_name_stays_text_in_the_summary():
     summary = Summary(topics=[TopicSummary("![x](y) <b>")]).markdown(None)
     assert r"## \!\[x\](y) \<b\>" in summary
 
 
-def test_a_real_week_is_stored_once(shared, prefect_api, pulse, monkeypatch):
+def test_a_real_week_is_stored_once_however_often_it_is_run(shared, prefect_api, pulse, monkeypatch):
     streams = shared / "data" / "streams"
     posts = pq.read_table(streams / "covid_comments_posts.parquet")
     since = pd.Timestamp("2020-03-01", tz="Asia/Shanghai")
@@ -173,6 +180,9 @@ def test_a_real_week_is_stored_once(shared, prefect_api, pulse, monkeypatch):
     with ReplayServer(comments, posts) as server:
         monkeypatch.setenv("WEIBO_BASE_URL", server.url)
         pulse("run", "--since", "2020-03-01", "--until", "2020-03-08")
+        first = contents("data/comments"), contents("data/series")
+        pulse("run", "--since", "2020-03-01", "--until", "2020-03-08")
+        assert (contents("data/comments"), contents("data/series")) == first
     source_ids = dict(zip(map(str, server.stream.post_ids), posts["post_id"].to_pylist(), strict=True))
     found = pd.read_parquet("data/posts").post_id.map(source_ids)
     assert len(found) >= 40
