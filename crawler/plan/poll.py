@@ -24,6 +24,8 @@ class Poll:
     def __init__(self, scope: Scope, post: Post, clock: Callable[[], int]) -> None:
         self._scope, self._topic, self._post, self._clock = scope, scope.topic, post, clock
         self._depth = 0
+        self._top = 0
+        """The number of the request that read the top of the thread, and with it the count."""
         self._unread = 0.0
         self._fault: Gap | None = None
         self._stale: set[Walk] = set()
@@ -96,6 +98,7 @@ class Poll:
                 post.announced = 0  # believed at the second time: its comments may have been deleted
                 raise Gap("a post with comments showed none")
             post.polled_at, post.unfinished, post.again = self._clock(), True, False
+            self._top = self._depth
             thread.announced = (post.announced or 0) if page.total is None else page.total
             schedule.observe(post, thread.announced, self._clock())
         known = thread.size
@@ -185,6 +188,9 @@ class Poll:
         """Keep a page's comments, and return how much more of the announced size is accounted for."""
         post, before = self._post, thread.lacking
         self._topic.vanished.clear()
+        late = [comment for comment in page.comments if comment.created_at > post.polled_at]
+        if late and thread.thread_id == post.post_id and self._depth > self._top:  # written since the count
+            thread.announced += self._keep(thread, late)
         self._keep(thread, page.comments)
         if thread.thread_id == post.post_id:
             for comment in page.comments:
@@ -203,7 +209,7 @@ class Poll:
         self._post.thread(self._post.post_id).replies += announced - replies.announced
         replies.announced = announced
 
-    def _keep(self, thread: Thread, comments: list[Comment]) -> None:
+    def _keep(self, thread: Thread, comments: list[Comment]) -> int:
         post, topic = self._post, self._topic
         new = thread.learn(comments)
         post.collected += new
@@ -211,6 +217,7 @@ class Poll:
         parent_id = None if thread.thread_id == post.post_id else thread.thread_id
         topic.seen += [Sighting(post.post_id, parent_id, comment) for comment in comments]
         topic.changed.update((post, thread))
+        return new
 
     def _want(self, ask: Ask, gain: float) -> Want:
         self._depth += 1

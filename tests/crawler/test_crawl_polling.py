@@ -50,6 +50,17 @@ def test_a_poll_does_not_read_the_thread_again(order, requests):
     assert requests <= kinds(site)["comments"] <= 2 * requests - 1
 
 
+def test_comments_written_during_a_poll_do_not_cause_a_sweep():
+    world = World()
+    world.post(1, spread(600, 2, 26))
+    site, config = world.site(12), settings(**PACED)
+    site.faults.order = "oldest"
+    crawl(site, config)
+    crawl(site, config, minute=36)
+    assert texts() == world.texts()
+    assert kinds(site)["comments"] <= 300 / 17 + 2
+
+
 @pytest.mark.parametrize("order", ORDERS)
 def test_new_replies_under_old_comments_are_found(order):
     world = World()
