@@ -18,6 +18,7 @@ from sentiment.evaluation import measure
 from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import load_lexicon
+from sentiment.scorer import collector_paused
 from weibo_pulse.text import segment
 
 EVAL_FILES = ("comments", "other", "ewect_virus", "ewect_usual")
@@ -28,6 +29,7 @@ Scores = Callable[[Sequence[str]], list[float]]
 def rules(profile: str) -> Scores:
     """The whole job from a cold start: loading, cleaning, filtering, segmenting and scoring."""
 
+    @collector_paused()  # as in Scorer, which runs the classifier too
     def scores(texts: Sequence[str]) -> list[float]:
         engine = Engine(load_lexicon(profile=profile))
         distinct = list(dict.fromkeys(texts))

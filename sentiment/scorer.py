@@ -1,7 +1,9 @@
 """Both scorers behind one cleaning, filtering and segmenting step, with one version."""
 
+import gc
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +24,18 @@ if TYPE_CHECKING:
 
 CHUNK_CHARACTERS = 400_000
 """About this much text is held as tokens at a time, however long the input or its texts."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Scoring makes no cycles, and the garbage collector would walk its tokens again and again."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 class Scorer:
@@ -57,6 +71,7 @@ class Scorer:
         skipped, cleaned = self.filter(text)
         return None if skipped else explain(self.rules, segment([cleaned])[0])
 
+    @collector_paused()
     def _score(
         self, texts: Iterable[str | None]
     ) -> tuple[list[str | None], list[int], dict[str, np.ndarray]]:

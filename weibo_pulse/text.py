@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -32,6 +33,10 @@ _NOT_OWN_WORDS = re.compile(
 )
 _WHOLE_TOKEN = re.compile(f"({EMOTICON}|{TOPIC_TAG})")
 
+_UNSEEN = "\0"
+_FOLDED = [_UNSEEN] * (sys.maxunicode + 1)
+"""Each character is worked out when it first occurs. `str.translate` reads a list faster than a dict."""
+
 
 def readable(text: str) -> str:
     """The text as it is stored: emoticons as `[泪]`, no markup, @names masked."""
@@ -54,7 +59,12 @@ def clean(text: str) -> str:
 
 def fold(text: str) -> str:
     """Fold width, letter case and traditional characters, and drop invisible ones."""
-    return text.translate(_FOLDED)
+    if _UNSEEN in (folded := text.translate(_FOLDED)):
+        for character in set(text):
+            if _FOLDED[ord(character)] == _UNSEEN:
+                _FOLDED[ord(character)] = _fold_character(character)
+        return text.translate(_FOLDED)
+    return folded
 
 
 def segment(cleaned: Sequence[str]) -> list[list[str]]:
@@ -80,19 +90,9 @@ def _simplifier() -> Any:
     return OpenCC("t2s")
 
 
-class _Folded(dict[int, str]):
-    """A `str.translate` table that works out each character when it first occurs."""
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        if character.isspace():
-            folded = " "
-        elif unicodedata.category(character) in ("Cc", "Cf", "Co", "Cs") or 0xFE00 <= code <= 0xFE0F:
-            folded = ""
-        else:
-            folded = _simplifier().convert(unicodedata.normalize("NFKC", character).lower())
-        self[code] = folded
-        return folded
-
-
-_FOLDED = _Folded()
+def _fold_character(character: str) -> str:
+    if character.isspace():
+        return " "
+    if unicodedata.category(character) in ("Cc", "Cf", "Co", "Cs") or "\ufe00" <= character <= "\ufe0f":
+        return ""
+    return str(_simplifier().convert(unicodedata.normalize("NFKC", character).lower()))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from operator import attrgetter
 
 from sentiment.rules.lexicon import DEGREES, ENDS, FRAMES, LINKS, MODIFIERS, SENTENCES, WEIGHTS, Lexicon
 from sentiment.rules.phrases import LOOK_BACK, Phrase, look_around, read_phrase
@@ -15,8 +16,12 @@ PLAIN_LENGTH = 6
 """The evidence of a comment with more entries than this is scaled down by the weight `length`."""
 
 _END = Entry("", "statement", acts=True)
-_CLOSING = frozenset({*ENDS, *LINKS})
-_MODIFIERS = frozenset(MODIFIERS)
+_DEGREES, _FRAMES, _LINKS, _MODIFIERS = map(frozenset, (DEGREES, FRAMES, LINKS, MODIFIERS))
+_ROLE = attrgetter("role")
+_SENTENCE_BEFORE = dict.fromkeys((*ENDS, *LINKS), "statement") | {
+    end: end for end in ENDS if end in SENTENCES
+}
+"""The roles that close a clause, and the type of sentence that each makes of it."""
 
 
 @dataclass(slots=True)
@@ -91,13 +96,14 @@ class Engine:
                 continue
             role = entry.role
             # 好 is a degree word in 好可怕, and an opinion in 真好.
-            if entry.polarity and not (role in DEGREES and entries[index + 1].polarity):
+            if entry.polarity and not (role in _DEGREES and entries[index + 1].polarity):
                 opinions.append((index, frame))
-            if role in _CLOSING:
-                carried = [cues.pop()] if role in LINKS and cues and cues[-1] is entry else []
+            if role in _SENTENCE_BEFORE:
+                opens = role in _LINKS
+                carried = [cues.pop()] if opens and cues and cues[-1] is entry else []
                 if index > start or cues:
-                    sentence = "yes-no question" if asks else role if role in SENTENCES else "statement"
-                    stop = index + (role in ENDS)
+                    sentence = "yes-no question" if asks else _SENTENCE_BEFORE[role]
+                    stop = index if opens else index + 1
                     clauses.append(self._clause(entries, start, stop, sentence, link, cues, opinions))
                 cues, opinions, frame, asks = carried, [], "", False
                 start = index + 1
@@ -105,11 +111,11 @@ class Engine:
                     for clause in clauses[turn:]:
                         clause.link = "concession" if clause.link == "concession" else "before adversative"
                     turn = len(clauses)
-                if role in LINKS:
+                if opens:
                     link = role
                 elif role != "pause" or link == "concession":
                     link = ""
-            elif role in FRAMES:
+            elif role in _FRAMES:
                 frame = role
             elif role == "question particle":
                 asks = True
@@ -129,16 +135,15 @@ class Engine:
         opinions: list[tuple[int, str]],
     ) -> Clause:
         value, phrases = 0.0, []
-        if cues:
-            if opinions:  # Negators and degree words then have work to do, and no value of their own.
-                cues = [cue for cue in cues if cue.role not in _MODIFIERS]
-            for cue in cues:
-                value += cue.value
-            value *= self.cue_weights[sentence]
+        if opinions and not _MODIFIERS.isdisjoint(map(_ROLE, cues)):
+            cues = [cue for cue in cues if cue.role not in _MODIFIERS]  # they have other work to do
+        for cue in cues:
+            value += cue.value
+        value *= self.cue_weights[sentence]
         for at, frame in opinions:
             word = entries[at]
             first = at - LOOK_BACK if at - LOOK_BACK > start else start
-            around = look_around(tuple([entry.role for entry in entries[first : at + 2]]))
+            around = look_around(*map(_ROLE, entries[first : at + 2]))
             phrase = self._phrase(around, word.kind, word.polarity, frame, sentence)
             phrases.append((at, phrase))
             value += word.value * phrase.weight + phrase.pattern_worth

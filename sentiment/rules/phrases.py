@@ -1,6 +1,7 @@
 """What the words around an opinion word do to it: negation, degree, pattern and type of sentence."""
 
 import math
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ _BARRIERS = {"opinion", *FRAMES}
 _TRANSPARENT = {"adverb", "copula", "particle"}
 
 
-class Surroundings(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)  # one object for equal ones, so that hashing is quick
+class Surroundings:
     """All that matters of an opinion word's neighbours. Offsets count from the opinion word."""
 
     negators: tuple[int, ...]
@@ -28,6 +30,9 @@ class Surroundings(NamedTuple):
     before_target: bool
 
 
+_surroundings = cache(Surroundings)
+
+
 class Factor(NamedTuple):
     name: str
     value: float
@@ -35,7 +40,8 @@ class Factor(NamedTuple):
     """Where the word that causes it stands; 0 if there is none."""
 
 
-class Phrase(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Phrase:
     """An opinion word of value `v` in its surroundings is worth `v * weight + pattern_worth`."""
 
     factors: tuple[Factor, ...]
@@ -46,7 +52,7 @@ class Phrase(NamedTuple):
 
 
 @lru_cache(maxsize=50_000)
-def look_around(roles: tuple[str, ...]) -> Surroundings:
+def look_around(*roles: str) -> Surroundings:
     """The surroundings of the opinion word that is the last but one of `roles`."""
     *before, _, after = roles
     negators = [1] if after == "negator after" else []
@@ -66,7 +72,7 @@ def look_around(roles: tuple[str, ...]) -> Surroundings:
                 degrees.append((role, offset))
         elif role not in _TRANSPARENT:
             gap += 1
-    return Surroundings(tuple(negators), tuple(degrees), tuple(slots), after == "target")
+    return _surroundings(tuple(negators), tuple(degrees), tuple(slots), after == "target")
 
 
 def read_phrase(

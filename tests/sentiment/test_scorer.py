@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from pathlib import Path
@@ -114,3 +115,8 @@ def test_score_takes_a_column_with_gaps_and_keeps_its_index():
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, sentiment, lexicons; sys.exit(bool({'numpy', 'rjieba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_scoring_leaves_the_garbage_collector_running():
+    load_scorer().records(["武汉加油"])
+    assert gc.isenabled()
