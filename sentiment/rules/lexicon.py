@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,6 +54,7 @@ WEIGHTS = (
 
 MAX_VALUE = 100
 MAX_ENTRY_LENGTH = 60
+_TYPED_SIGNS = str.maketrans("−–—,。", "---..")
 
 
 @dataclass
@@ -97,11 +99,11 @@ class Lexicon:
         if not kind and (kind := self.words.get(entry, (0, "cue"))[1]) == "cue":
             kind = "emoticon" if entry[0] == "[" else "phrase"
         if kind in OPINIONS or kind in CUES:
-            self.words[entry] = _number(value), kind
+            self.words[entry] = _number(value), sys.intern(kind)
         elif kind in ROLES:
             if value:
                 raise ValueError(f"a word of the kind {kind} takes no value; its factor is a weight")
-            self.roles[entry] = kind
+            self.roles[entry] = sys.intern(kind)
             self.words.pop(entry, None)
         elif kind == "pattern":
             self.patterns[_one_of(PATTERNS, entry, kind)] = _number(value)
@@ -126,7 +128,7 @@ def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
 
 def _number(text: str, least: float = -MAX_VALUE, most: float = MAX_VALUE) -> float:
     try:
-        number = float(text.replace("−", "-").replace(",", "."))
+        number = float(text.translate(_TYPED_SIGNS))
     except ValueError:
         number = math.nan
     if not least <= number <= most:

@@ -18,12 +18,18 @@ MAX_BYTES = 20_000_000
 MAX_LINE_LENGTH = 10_000
 DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
 _HEADINGS = (
-    {"entry", "word", "词", "词语", "词条"},
-    {"value", "score", "值", "分值", "分数", "情感值"},
-    {"kind", "类型", "词性"},
+    {"entry", "word", "words", "term", "词", "词语", "词条", "词汇", "情感词"},
+    {"value", "score", "weight", "值", "分值", "分数", "得分", "权重", "情感值", "情感分"},
+    {"kind", "pos", "类型", "词性"},
 )
-_COMMENT = re.compile(rf"(?!{TOPIC_TAG}[\s,;])#|sep=.$")
-_SEPARATOR = re.compile(r"(?<=.)[,;|，；]")
+_PARTS_OF_SPEECH = {
+    **dict.fromkeys(("a", "adj", "形容词"), "adjective"),
+    **dict.fromkeys(("n", "名词"), "noun"),
+    **dict.fromkeys(("v", "动词"), "verb"),
+    **dict.fromkeys(("idiom", "成语", "短语"), "phrase"),
+}
+_COMMENT = re.compile(rf" *(?!{TOPIC_TAG}[\s,;])#|sep=.$")
+_SEPARATOR = re.compile(r"(?<=.)[,;|，；]|(?<=[\u4e00-\u9fff\]])[:：=](?= *[^\u4e00-\u9fff,;|，；]+$)")
 
 
 def read_lines(path: Path, encodings: Sequence[str] = ENCODINGS) -> list[str]:
@@ -34,7 +40,9 @@ def read_lines(path: Path, encodings: Sequence[str] = ENCODINGS) -> list[str]:
         raise PulseError(f"Cannot read the word list {path}: {error.strerror}.", "Check its path.") from None
     if len(content) > MAX_BYTES:
         raise PulseError(f"{path} is over {MAX_BYTES // 10**6} MB.", "Check that it is a word list.")
-    text = from_bytes(content, cp_isolation=list(encodings), threshold=100, enable_fallback=False).best()
+    readings = from_bytes(content, cp_isolation=list(encodings), threshold=100, enable_fallback=False)
+    # A short list of emoji looks more like language when it is misread as GBK.
+    text = next((text for text in readings if "utf_8" in text.could_be_from_charset), readings.best())
     if text is None or "\0" in str(text):
         raise PulseError(f"{path} is not a text file.", "Save it as CSV or tab-separated text, in UTF-8.")
     return re.split("\r\n?|\n", str(text).lstrip("\ufeff"))
@@ -57,7 +65,7 @@ def read_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
             break
     for number, cells in rows:
         entry, value, kind = [cells[n] if n is not None and n < len(cells) else "" for n in places]
-        yield number, entry, fold(value), fold(kind)
+        yield number, entry, fold(value), _PARTS_OF_SPEECH.get(kind := fold(kind), kind)
 
 
 def _cells(line: str) -> list[str]:

@@ -8,7 +8,7 @@ from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import Lexicon, load_lexicon
 from sentiment.rules.rows import write_rows
 from weibo_pulse.errors import PulseError
-from weibo_pulse.text import segment
+from weibo_pulse.text import fold, segment
 
 
 def saved(content, name="own.txt", encoding="utf-8"):
@@ -30,6 +30,8 @@ def read(path):
         "# my words\r\n\r\n炸场,1.5,verb\r\n,,\r\n摆龙门阵,-1,\r\n",
         "炸場 1.5 VERB\r摆龙门阵  −1",
         "炸场，１.５，verb\n摆龙门阵，-1\n炸场，1.5，verb\n",
+        "词汇,权重,词性\n炸场,1。5,动词\n  # 方言\n摆龙门阵,–1,成语\n",
+        "炸场 1.5 v\n摆龙门阵：-1\n",
         'My words;;\nKind;Word;Value;Note\nverb;"炸场";1,5;new\n;摆龙门阵;-1;\n',
     ],
 )
@@ -38,6 +40,11 @@ def test_a_file_reads_the_same_however_it_is_saved(content, encoding):
         "炸场": (1.5, "verb"),
         "摆龙门阵": (-1, "phrase"),
     }
+
+
+@pytest.mark.parametrize("entry", ["❤️", "😭", "👍🏻", "囧", "躺平", "é"])
+def test_a_file_of_one_short_line_is_not_misread(entry):
+    assert read(saved(f"{entry},2")).words == {fold(entry): (2, "phrase")}
 
 
 @pytest.mark.parametrize(
