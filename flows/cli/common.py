@@ -28,6 +28,21 @@ Workers = Annotated[
     int | None,
     typer.Option("--workers", min=1, max=256, metavar="N", help="Processes that score. Default: one a core."),
 ]
+TextColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column of texts, if not found by name.")
+]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column of labels, if not found by name.")
+]
+Labels = Annotated[
+    str | None,
+    typer.Option(
+        metavar="VALUE=CLASS,...", help="What your labels mean, such as 0=negative,1=neutral,2=positive."
+    ),
+]
+Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")]
+OwnWords = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")]
+Profile = Annotated[str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")]
 
 
 def note(message: str) -> None:

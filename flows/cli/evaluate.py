@@ -5,22 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
-from flows.cli.common import Json, print_json, print_table
+from flows.cli.common import (
+    Json,
+    LabelColumn,
+    Labels,
+    Model,
+    OwnWords,
+    Profile,
+    TextColumn,
+    print_json,
+    print_table,
+)
 
 app = typer.Typer()
 
-TextColumn = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column of texts, if not found by name.")
-]
-LabelColumn = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column of labels, if not found by name.")
-]
-Labels = Annotated[
-    str | None,
-    typer.Option(
-        metavar="VALUE=CLASS,...", help="What your labels mean, such as 0=negative,1=neutral,2=positive."
-    ),
-]
 MEASURES = {
     "accuracy": "accuracy",
     "macro_recall": "macro recall",
@@ -32,13 +30,9 @@ MEASURES = {
 @app.command()
 def evaluate(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a text and a label column.")],
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")] = None,
-    lexicon: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")
-    ] = None,
-    profile: Annotated[
-        str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")
-    ] = "default",
+    model: Model = None,
+    lexicon: OwnWords = None,
+    profile: Profile = "default",
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     labels: Labels = None,

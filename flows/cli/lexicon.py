@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.common import Json, print_json, print_table
-from flows.cli.evaluate import LabelColumn, Labels, TextColumn
+from flows.cli.common import Json, LabelColumn, Labels, TextColumn, print_json, print_table
 from weibo_pulse.errors import PulseError
 
 app = typer.Typer()

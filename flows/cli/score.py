@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flows.cli.common import DEFAULT_DATA, Data, Json, note, print_json, print_table
-from flows.cli.evaluate import TextColumn
+from flows.cli.common import (
+    DEFAULT_DATA,
+    Data,
+    Json,
+    Model,
+    OwnWords,
+    Profile,
+    TextColumn,
+    note,
+    print_json,
+    print_table,
+)
 from weibo_pulse.errors import PulseError
 
 if TYPE_CHECKING:
@@ -21,10 +31,6 @@ if TYPE_CHECKING:
     """Rows of the input, each part with its texts."""
 
 app = typer.Typer()
-
-Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")]
-OwnWords = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")]
-Profile = Annotated[str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")]
 
 
 @app.command()

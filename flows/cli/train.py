@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from flows.cli.common import Json, note, print_json
-from flows.cli.evaluate import LabelColumn, Labels, TextColumn, print_comparison
+from flows.cli.common import Json, LabelColumn, Labels, TextColumn, note, print_json
+from flows.cli.evaluate import print_comparison
 from weibo_pulse.errors import PulseError
 
 app = typer.Typer()
