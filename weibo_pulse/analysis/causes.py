@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse import times
 from weibo_pulse.analysis.keywords import Words
-from weibo_pulse.analysis.window import thread_codes
+from weibo_pulse.analysis.window import filed_by_post, thread_codes
 from weibo_pulse.arrays import codes, first_of, mask
 from weibo_pulse.crawl_tables import POSTS
 from weibo_pulse.errors import PulseError
@@ -129,6 +129,8 @@ def explain(
         "source": [set(pc.unique(side["source"]).to_pylist()) for side in sides],
         "scorer": [set(pc.unique(side["scorer_version"]).to_pylist()) for side in sides],
     }
+    if filed_by_post(both.rows).all():
+        del traits["source"]
     posted = store.read(POSTS, topic, min(spans)[0] - POST_AGE, max(spans)[1], ["post_id", "text"])
     return Explanation(
         topic,

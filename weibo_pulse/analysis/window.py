@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from weibo_pulse.arrays import codes, first_of, mask
 from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, status_codes
 from weibo_pulse.series.grid import FINEST
+from weibo_pulse.tables import CRAWL
 from weibo_pulse.times import BINS_A_DAY
 
 WEEK = 7 * BINS_A_DAY
@@ -76,7 +77,8 @@ class Window:
         bins, scored = FINEST.bins(comments["created_at"]) - first, mask(comments["score"].is_valid())
         threads = thread_codes(comments["post_id"], bins)
         scores = pc.drop_null(comments["score"]).to_numpy().astype(float)
-        source = _sources(bins, codes(comments["source"]), status)
+        sources = codes(comments["source"])
+        source = _sources(bins, np.where(filed_by_post(comments), sources[:1], sources), status)
         return cls(first, status, scorer, source, n, week, bins[scored], threads[scored], scores)
 
 
@@ -84,6 +86,16 @@ def thread_codes(post_ids: pa.ChunkedArray, bins: np.ndarray) -> np.ndarray:
     """A number for each thread. Where it is unknown, the comments of one bin are taken to share it."""
     threads = codes(post_ids)
     return codes(threads, bins * mask(post_ids.is_null())) if post_ids.null_count else threads
+
+
+def filed_by_post(comments: pa.Table) -> np.ndarray:
+    """For each comment, whether all up to it come from files of one post each.
+
+    Such files are one source: a further file is a further post, as in a crawl.
+    """
+    sources, threads = codes(comments["source"]), codes(comments["post_id"])
+    filed = mask(comments["post_id"].is_valid()) & mask(pc.not_equal(comments["source"], CRAWL))
+    return np.logical_and.accumulate(filed & (threads == threads[first_of(sources)][sources]))
 
 
 def observed(status: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.crowds import DAY, at, crowd, keep, step
-from weibo_pulse import load_turning_points
+from weibo_pulse import explain, load_turning_points
 from weibo_pulse.analysis import update_turning_points
 from weibo_pulse.analysis.ranking import ranked
 from weibo_pulse.store import Store
@@ -86,6 +86,21 @@ def test_a_change_of_source_is_no_turning_point(column, first, second):
 def test_a_further_file_is_no_turning_point():
     more = crowd(step(LENGTH, TURN, 0, 200), -0.6, source="b.csv")
     assert found(pd.concat([crowd(STEADY, source="a.csv"), more], ignore_index=True)).empty
+
+
+def test_files_of_one_post_each_are_one_source():
+    rows = crowd(step(LENGTH, TURN, 20, 200), FALL)
+    rows["post_id"] = (rows["bin"] // 4).astype(str) + rows["post_id"]
+    joined = found(rows.assign(source="all.csv"), data="joined")
+    assert set(joined["kind"]) == {"mood", "heat"}
+    pd.testing.assert_frame_equal(found(rows.assign(source=rows["post_id"] + ".csv")), joined)
+    assert explain(data="data", since=at(TURN), until=at(TURN + 10)).unlike == []
+
+
+@pytest.mark.parametrize("first, post_id", [("crawl", "1"), ("a.csv", None)])
+def test_a_file_of_one_post_is_another_source_than_a_crawl_or_unknown_threads(first, post_id):
+    rows = crowd(step(LENGTH, TURN, 20, 200), FALL, post_id=post_id)
+    assert found(rows.assign(source=np.where(rows["bin"] < TURN, first, "b.csv"))).empty
 
 
 def test_a_change_of_scorer_is_no_turning_point():
