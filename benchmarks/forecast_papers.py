@@ -15,9 +15,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
+import lexicons
 from benchmarks.data import reference
-from weibo_pulse import backtest
+from weibo_pulse import backtest, load_comments
 from weibo_pulse.forecasting.backtesting import measure
+from weibo_pulse.forecasting.keywords import count_words
 from weibo_pulse.forecasting.models import ceemdan_xgb, networks
 from weibo_pulse.forecasting.models.baselines import around
 from weibo_pulse.forecasting.models.lagged import bridged, examples, room
@@ -108,15 +110,16 @@ def counts(data):
     )
 
 
-def cases(_):
-    def without_keywords(history, horizon):
-        return ceemdan_xgb.predict(replace(history, keywords=None), horizon)
+def without_keywords(history, horizon):
+    return ceemdan_xgb.predict(replace(history, keywords=None), horizon)
 
+
+def cases(_):
     rivals = {"BP": BP, "SVR": partial(SVR, epsilon=0.001), "random forest": FOREST}
     result = backtest(
         reference("series/china_daily_cases_2020.csv"),
         model=[
-            *("auto", "ceemdan-xgb", named("without keywords", without_keywords), LSTM),
+            *("auto", "ceemdan-xgb", without_keywords, LSTM),
             *(in_place_of_trees(name, learner) for name, learner in rivals.items()),
         ],
         target="new_confirmed",
@@ -131,8 +134,28 @@ def cases(_):
         show(f"China's daily cases, the last {days} days of 2020, six at a time", points)
 
 
+def first_wave(data):
+    """The same while the comments run, with their own counts of the built-in keywords."""
+    days = pd.date_range("2020-01-10T00:00+08:00", "2020-03-31T00:00+08:00")
+    comments = load_comments(data=data, since=days[0], until="2020-04-01", columns=["created_at", "text"])
+    words = [word for group in lexicons.keyword_groups().values() for word in group]
+    result = backtest(
+        reference("series/china_daily_cases_2020.csv"),
+        model=["auto", "ceemdan-xgb", without_keywords],
+        target="new_confirmed",
+        keywords=count_words(comments, days, words, "covid"),
+        since="2020-02-25",
+        until="2020-04-01",
+        horizon=6,
+        step=6,
+    )
+    show("China's daily cases, the 36 days to 31 March, six at a time", result.points)
+
+
 def main():
-    experiments = {experiment.__name__: experiment for experiment in (mood, trends, counts, cases)}
+    experiments = {
+        experiment.__name__: experiment for experiment in (mood, trends, counts, cases, first_wave)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", required=True)
     parser.add_argument("--only", nargs="+", choices=experiments, default=list(experiments))
