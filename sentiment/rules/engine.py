@@ -9,7 +9,7 @@ from sentiment.rules.lexicon import DEGREES, ENDS, FRAMES, LINKS, MODIFIERS, SEN
 from sentiment.rules.phrases import LOOK_BACK, Phrase, look_around, read_phrase
 from sentiment.rules.vocabulary import Entry, Vocabulary
 
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 """Part of every scorer version. Raise it whenever the same lexicon would give another score."""
 
 PLAIN_LENGTH = 6

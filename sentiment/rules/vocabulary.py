@@ -69,8 +69,13 @@ class Vocabulary:
 
     def _split(self, token: str) -> list[str]:
         """Take apart what jieba glued together (很棒, 不满意, 加油加油), but no ordinary word (大学, 非洲)."""
-        if token in self._known or token[0] in "#[" or token.isascii():
+        if token in self._known or token[0] in "#[":
             return [token]
+        if token.isascii():  # slang is drawn out to any length (66666666, hhhhhhhh)
+            stem = token.rstrip(token[-1]) + token[-1] * 3
+            return [stem, token[len(stem) :]] if stem in self._known and token.startswith(stem) else [token]
+        if self._roles.get(token[0]) in _GLUE and token[1:] in self._opinions:  # 好暖心 is not 好暖 and 心
+            return [token[0], token[1:]]
         if len(token) <= 2:
             return [*token] if self._pieces.issuperset(token) else [token]
         pieces, start = [], 0
