@@ -36,7 +36,10 @@ def files_in(paths: Iterable[str | Path], store: Store) -> list[Path]:
 
 
 class Sources:
-    """The same path or the same content is the same source, whose new rows replace its old ones."""
+    """The same path or the same content is the same source, whose new rows replace its old ones.
+
+    Content that was imported from several paths stays, though, when one of them brings new content.
+    """
 
     def __init__(self, store: Store, topic: str) -> None:
         self.store, self.topic, self._hasher = store, topic, Hasher()
@@ -47,7 +50,10 @@ class Sources:
     ) -> FileSummary:
         """Read the whole file aside before the store is touched, so that a refusal leaves no trace."""
         file = Imported(path=_printable(str(path.resolve())), sha256=_sha256(path))
-        earlier = self._matching(file)
+        same = self._holding(file.sha256)
+        file.copies = sorted({place for source in same for place in self._copies(source)} - {file.path})
+        outdated = [source for source in self.known if self._paths(source) == [file.path]]
+        earlier = list(dict.fromkeys(same + outdated))
         source = earlier[0] if earlier else self._unused_name(path)
         reader = FileReader(path, source, options, self._hasher)
         summary = reader.summary
@@ -77,16 +83,14 @@ class Sources:
     def find(self, given: str | Path) -> list[str]:
         """The sources that a user means by a path, a folder, a pattern or a name. The files may be gone."""
         path = Path(given).expanduser()
-        place = path.resolve()
-        found = [
-            source
-            for source, file in self.known.items()
-            if Path(file.path).is_relative_to(_printable(str(place))) or Path(file.path).match(str(place))
-        ]
-        if not found and path.is_file():
-            found = self._matching(Imported(path=str(place), sha256=_sha256(path)))
-        elif not found and str(given) in self.known:
-            found = [str(given)]
+        place = _printable(str(path.resolve()))
+        paths = [(source, Path(known)) for source in self.known for known in self._paths(source)]
+        found = [source for source, known in paths if known.is_relative_to(place)]
+        if path.is_file():
+            same = self._holding(_sha256(path))
+            found = [source for source in same if source in found] or found or same
+        elif not found:
+            found = [source for source, known in paths if known.match(place) or source == str(given)]
         if not found:
             listed = ", ".join(f"{source} ({file.path})" for source, file in list(self.known.items())[:20])
             raise PulseError(
@@ -99,10 +103,17 @@ class Sources:
         with NewBatch(self.store, self.topic, source):
             del self.known[source]
 
-    def _matching(self, file: Imported) -> list[str]:
-        same_path = [source for source, known in self.known.items() if known.path == file.path]
-        same_content = [source for source, known in self.known.items() if known.sha256 == file.sha256]
-        return list(dict.fromkeys(same_path + same_content))
+    def _holding(self, sha256: str) -> list[str]:
+        return [source for source, known in self.known.items() if known.sha256 == sha256]
+
+    def _paths(self, source: str) -> list[str]:
+        return [self.known[source].path, *self.known[source].copies]
+
+    def _copies(self, source: str) -> list[str]:
+        """The source's paths; none if its only file has moved."""
+        known, path = self.known[source], Path(self.known[source].path)
+        stays = known.copies or (path.is_file() and _sha256(path) == known.sha256)
+        return self._paths(source) if stays else []
 
     def _unused_name(self, path: Path) -> str:
         name = _printable(path.name)

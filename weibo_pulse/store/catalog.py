@@ -21,6 +21,8 @@ class Imported(BaseModel):
 
     path: str
     sha256: str
+    copies: list[str] = []
+    """The other paths from which the same content was imported."""
     rows: int = 0
     days: list[date] = []
 

@@ -197,10 +197,10 @@ def _placed(comments: pa.Table) -> pa.Table:
     """
     if comments["created_at"].null_count or comments["comment_id"].null_count:
         raise ValueError("A comment needs an id and a time")
-    earliest, latest_time = plausible_span()
-    if len(between(comments, "created_at", earliest, latest_time)) < len(comments):
-        raise ValueError("A comment's time is implausible")
     stated = arrays.micros(comments["created_at"])
+    earliest, too_late = arrays.micros(pa.array(plausible_span(), TIME))
+    if stated.min() < earliest or stated.max() >= too_late:
+        raise ValueError("A comment's time is implausible")
     intact = pc.match_substring_regex(comments["comment_id"], f"^{ids.WEIBO_ID}$")
     numbers = pc.if_else(intact, comments["comment_id"], "0").cast(pa.int64()).to_numpy()
     own = ((numbers >> ids.SEQUENCE_BITS) + ids.EPOCH) * arrays.SECOND

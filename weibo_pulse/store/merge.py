@@ -54,7 +54,7 @@ def split_overlaps(rows: pa.Table, seal: bool = False) -> tuple[pa.Table, pa.Tab
     The crawl's row is preferred, then one with a Weibo id. The order of arrival plays no part.
     To `seal` gives each copy its comment's id, which still joins them once text and author are erased.
     """
-    if len(pc.unique(rows["source"])) < 2:
+    if len(pc.unique(rows["source"])) < 2 and _intact(rows["comment_id"]).sum() in (0, len(rows)):
         return rows.sort_by(_IN_TIME), rows.slice(0, 0)
     rows = rows.sort_by([("source", "ascending"), *_IN_TIME])
     rows = rows.take(np.lexsort([~_intact(rows["comment_id"]), mask(pc.not_equal(rows["source"], CRAWL))]))

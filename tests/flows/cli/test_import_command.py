@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 from flows.cli.app import app
 from flows.imports import FilesRefused, import_files, undo_import
 from weibo_pulse import PulseError, load_comments, load_series
+from weibo_pulse.ids import make_id
+from weibo_pulse.times import moment
 
 HEADER = "昵称,评论内容,评论时间\n"
 ROWS = ["甲,武汉加油,2020-03-01 10:01\n", "乙,太失望了,2020-03-01 10:30\n", "丙,口罩到了,2020-03-01 11:00\n"]
@@ -125,3 +127,33 @@ def test_counts_equal_a_query_over_real_comments(shared):
         == expected
     )
     assert set(series.status) == {"imported"}
+
+
+@pytest.mark.parametrize("latest", ["a-latest.csv", "z-latest.csv"])
+def test_a_copy_that_moves_on_takes_no_rows_from_its_original(latest):
+    for day, row in enumerate(ROWS):
+        import_files(sorted([saved(f"day{day}.csv", row), saved(latest, row)]), "t")
+        Path(f"day{day}.csv").unlink()
+    assert len(texts()) == 3
+    undo_import(latest)
+    assert texts() == ["武汉加油", "太失望了"]
+
+
+def test_a_file_that_was_moved_and_then_changed_is_still_replaced():
+    import_files(saved("a.csv", ROWS[0]), "t")
+    import_files(Path("a.csv").rename("b.csv"))
+    import_files(saved("b.csv", ROWS[1]))
+    assert texts() == ["太失望了"]
+
+
+def test_brackets_in_a_files_name_undo_no_other_file():
+    import_files([saved("a[1].csv", ROWS[0]), saved("a1.csv", ROWS[1])], "t")
+    undo_import("a[1].csv")
+    assert texts() == ["太失望了"]
+
+
+def test_a_comment_that_one_file_holds_with_and_without_its_id_counts_once():
+    intact = make_id(moment("2020-03-01 10:01"), 3)
+    Path("a.csv").write_text(f"评论id,{HEADER}4.48E+15,{ROWS[0]}{intact},{ROWS[0]}", "utf-8")
+    import_files("a.csv", "t")
+    assert list(load_comments().comment_id) == [intact]
