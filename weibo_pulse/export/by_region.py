@@ -14,6 +14,7 @@ from weibo_pulse.series import load_series
 from weibo_pulse.series.coverage import MISSING, PARTIAL, STATUSES, status_codes
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
+from weibo_pulse.store.folder import gathered
 from weibo_pulse.tables import COMMENTS
 from weibo_pulse.times import BEIJING, BIN, Moment
 
@@ -65,9 +66,8 @@ def load_regions(
     parts = [_by_thread(COMMENTS.schema.empty_table(), periods, names)]
     if len(series):
         start, end = series["bin_start"].iloc[0], series["bin_start"].iloc[-1] + BIN
-        parts += [
-            _by_thread(rows, periods, names) for rows in store.scan(COMMENTS, topic, start, end, _NEEDED)
-        ]
+        days = store.scan(COMMENTS, topic, start, end, _NEEDED)
+        parts += [_by_thread(rows, periods, names) for rows in gathered(days)]
     threads = pd.concat(parts).groupby(_KEYS).sum()
 
     cells = threads.groupby(_KEYS[:2])

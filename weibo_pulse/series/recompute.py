@@ -12,11 +12,12 @@ from weibo_pulse.series.coverage import MISSING, Statements, span_of
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.series.history import View
 from weibo_pulse.store import Store
+from weibo_pulse.store.folder import gathered
 from weibo_pulse.tables import COMMENTS, COVERAGE, CRAWL, SERIES
 
 
 def recompute(store: Store, topic: str, span: range, view: View, region: str | None) -> pa.Table:
-    """The bins of `span`, on the view's grid. It holds one day of comments at a time, or one longer bin."""
+    """The bins of `span`, on the view's grid. It holds a few days of comments at a time, or one longer bin."""
     grid = view.grid
     fine = range(span.start * grid.size, span.stop * grid.size)
     log = Statements(store.read_file(COVERAGE, topic))
@@ -27,7 +28,7 @@ def recompute(store: Store, topic: str, span: range, view: View, region: str | N
 
     columns = [*NEEDED, "first_seen_at", "region"]
     totals, waiting = [], COMMENTS.schema.empty_table().select(columns)
-    for rows in store.scan(COMMENTS, topic, grid.start(span.start), grid.start(span.stop), columns):
+    for rows in gathered(store.scan(COMMENTS, topic, grid.start(span.start), grid.start(span.stop), columns)):
         bins = FINEST.bins(rows["created_at"])
         seen = view.sees(bins, micros(rows["first_seen_at"]))
         unseen[bins[~seen] - fine.start] = True
@@ -46,11 +47,13 @@ def recompute(store: Store, topic: str, span: range, view: View, region: str | N
 
     view.refuse_hindsight(log, np.flatnonzero(unseen) + fine.start)
     known = span_of(log.bins[stated], np.flatnonzero(occupied) + fine.start)
+    status = coarsen(status, grid)
     if region:
         if occupied.any() and not located.any():
             raise PulseError(f"No comment of {topic!r} in that period has a region.", "Leave out the region.")
-        status[occupied & ~located] = MISSING  # comments came, from nobody knows where
-    series = assemble(topic, pa.concat_tables(totals), coarsen(status, grid), span, grid)
+        held, placed = (flags.reshape(-1, grid.size).any(axis=1) for flags in (occupied, located))
+        status[held & ~placed] = MISSING  # comments came, from nobody knows where
+    series = assemble(topic, pa.concat_tables(totals), status, span, grid)
     if view.as_of is None:
         return series
     starts = np.arange(span.start, span.stop) * grid.size

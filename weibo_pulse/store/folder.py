@@ -1,7 +1,7 @@
 """A store's folder: its topics, where their files lie, and reading them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from weibo_pulse.store.disk import read_parquet, write_text
 from weibo_pulse.tables import COMMENTS, Table
 
 MAX_TOPIC_LENGTH = 200
+GATHERED_ROWS = 100_000
 
 
 class Store:
@@ -169,6 +170,18 @@ class Store:
         """All that `scan` gives, as one table."""
         empty = table.schema.empty_table().select(columns or table.schema.names)
         return pa.concat_tables([empty, *self.scan(table, topic, since, until, columns)])
+
+
+def gathered(days: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Small days together, since grouping them costs more by the call than by the row."""
+    waiting, size = [], 0
+    for rows in days:
+        waiting.append(rows)
+        if (size := size + len(rows)) >= GATHERED_ROWS:
+            yield pa.concat_tables(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting)
 
 
 def between(rows: pa.Table, column: str, since: datetime | None, until: datetime | None) -> pa.Table:

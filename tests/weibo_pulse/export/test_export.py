@@ -11,6 +11,7 @@ from flows.cli.app import app
 from flows.imports import import_files
 from weibo_pulse import PulseError, export_table, load_comments, load_regions, load_series
 from weibo_pulse.files import read_columns
+from weibo_pulse.store import folder
 
 PAGE = Path(__file__).resolve().parents[3] / "docs" / "modelling.md"
 TEXTS = ["武汉加油", "太失望了", "=1+1 谢谢医生", "真让人生气", "口罩到了", ""]
@@ -122,3 +123,12 @@ def test_the_examples_of_the_modelling_page_run():
         assert list(names[name]["mood"]) == pytest.approx(list(days.score_mean))
     assert len(names["predicted"]) == 24
     assert names["predicted"].notna().all(axis=None)
+
+
+def test_a_regions_days_are_the_same_in_its_series_and_in_the_table(monkeypatch):
+    monkeypatch.setattr(folder, "GATHERED_ROWS", 300)
+    fill(days=6, continuous=True)
+    table, series = load_regions().query("region == '湖北'"), load_series(freq="1d", region="湖北")
+    assert list(series.status) == list(table.status) == ["imported", "missing", *["imported"] * 4]
+    for name in ("n", "score_mean"):
+        np.testing.assert_allclose(series[name].astype(float), table[name].astype(float))
