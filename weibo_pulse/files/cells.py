@@ -34,7 +34,7 @@ class Block(NamedTuple):
     """Where each row starts in the file."""
     sheet: str = ""
     broken: Sequence[int] = ()
-    """Lines that could not be taken apart into cells."""
+    """Lines that are torn, or could not be taken apart into cells."""
 
 
 def check_width(columns: int) -> None:
@@ -60,7 +60,11 @@ def as_text(column: Values) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     try:
-        return column.cast(pa.string()).fill_null("")
+        texts = column.cast(pa.string())
+        if column.type == pa.float64():  # Arrow writes a Unix time in milliseconds as 1.583028e+12
+            whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+            texts = pc.coalesce(pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string()), texts)
+        return texts.fill_null("")
     except pa.ArrowException:
         return pa.array(["" if cell is None else _text(cell) for cell in column.to_pylist()], pa.string())
 

@@ -49,13 +49,14 @@ _MONTH_NAME = re.compile(rf"({'|'.join(_MONTHS)})[a-z]*")
 _AROUND = re.compile(r"^(?:发布于|发表于|\[?')|'\]$|(?:来自|发布于|ip属地|已编辑|转赞人数|via ).*", re.S)
 _CLOCK = re.compile(
     r"(?:(凌晨|早上|上午|中午|下午|晚上) ?)?(?<![\d:])(\d\d?)[:时点](\d\d?)(?:[:分](\d\d?)(?:[.,](\d+))?)?[分秒]?"
-    r"(?: ?([ap])\.?m\.?)? ?(z\b|utc|gmt)? ?(?:([+-])(\d\d?):?(\d\d)?)?"
+    r"(?: ?([ap]\.?m\.?|[上下]午))? ?(z\b|\(?(?:utc|gmt))? ?(?:([+-])(\d\d?):?(\d\d)?)?(?(7)\)?)"
 )
 _NOISE = re.compile(
     r"(?:星期|周)[一二三四五六日天]|\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|cst|of)\b|(?<=\d)(?:st|nd|rd|th|t)\b"
     r"|\(.*\)"
 )
 _DATE = re.compile(r"(\d{1,4}) ?[-/.年月 ] ?(\d\d?)(?: ?[-/.月 ] ?(\d{1,4}))? ?[日号.]?")
+_SHORT_DATE = re.compile(r"^\s*(\d\d?)-(\d\d?)-(\d\d)(?!\d)")
 _AGO = re.compile(r"刚刚|just now|(?:\d{1,4}|半) ?(?:秒|分|小时|天|周|个?月|年)钟?前|\w+ \w+ ago")
 _MOMENTS_AGO = re.compile(r"刚刚|(\d{1,4}) ?(秒|分)钟?前")
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
@@ -104,6 +105,8 @@ def read_times(
         return times, np.where(mask(times.is_valid()), Lack.NOTHING, Lack.VALUE)
     encoded = pc.dictionary_encode(as_text(column))
     distinct = encoded.dictionary.to_pylist()
+    if not order and _years_last(distinct):
+        distinct = [_SHORT_DATE.sub(r"\1/\2/\3", cell) for cell in distinct]
     readings = [read_time(cell, year, zone, order, present) for cell in distinct]
     if any(lacks is Lack.ORDER for _, lacks in readings) and (order := order_of(distinct)):
         readings = [read_time(cell, year, zone, order, present) for cell in distinct]
@@ -118,6 +121,12 @@ def order_of(cells: Sequence[Any]) -> str | None:
     }
     fitting = [order for order in ORDERS if sensible[order] == set().union(*sensible.values())]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _years_last(cells: Sequence[str]) -> bool:
+    """Whether 13-03-20, 14-03-20 and so on have more values in front than behind, unlike Weibo's 20-3-13."""
+    dates = [found for cell in cells if (found := _SHORT_DATE.match(cell))]
+    return len({found[1] for found in dates}) > len({found[3] for found in dates})
 
 
 def _standard(column: Values, zone: tzinfo) -> pa.Array | None:
@@ -177,11 +186,13 @@ def _number(value: float) -> tuple[datetime, Lack]:
 
 def _clock(found: re.Match[str]) -> time:
     part_of_day, hour, minute, second, fraction, half, utc, sign, hours, minutes = found.groups()
-    hour = int(hour)
-    if half == "a" or part_of_day in ("凌晨", "早上", "上午"):
+    hour, half = int(hour), (half or part_of_day or " ")[0]
+    if (half in "a凌早上" and hour > 12) or (half == "晚" and hour % 12 == 0):  # 晚上12点 may be either day's
+        raise ValueError
+    if half in "a凌早上":
         hour %= 12
-    elif half == "p" or part_of_day in ("下午", "晚上") or (part_of_day == "中午" and hour < 3):
-        hour = hour % 12 + 12
+    elif hour < (3 if half == "中" else 12 if half in "p下晚" else 0):
+        hour += 12
     offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
     zone = timezone(-offset if sign == "-" else offset) if utc or sign else None
     return time(hour, int(minute), int(second or 0), int(f"{fraction or '':0<6}"[:6]), zone)

@@ -120,3 +120,33 @@ def test_a_zone_with_summer_time_applies_to_time_stamps_without_one():
         17,
         16,
     ]
+
+
+@pytest.mark.parametrize(
+    ("clock", "hour"),
+    [
+        ("2:02 下午", 14),
+        ("14:02 PM", 14),
+        ("中午12:02", 12),
+        ("上午12:02", 0),
+        ("6:02 (UTC)", 14),
+        ("7:02 (GMT+01:00)", 14),
+        ("14:02 GMT+0800 (中国标准时间)", 14),
+        ("14:02 AM", None),
+        ("26:02 PM", None),
+        ("晚上12:02", None),
+    ],
+)
+def test_what_stands_beside_a_clock(clock, hour):
+    assert read_time(f"2023-03-05 {clock}").time == (None if hour is None else NOON.replace(hour=hour))
+
+
+def test_days_are_not_taken_for_years():
+    cells = [f"{day}-03-23 14:02" for day in (13, 14, 15)]
+    assert set(read_times(cells)[1]) == {Lack.ORDER}
+    assert read_times(cells, order="dmy")[0][0].as_py() == NOON.replace(day=13)
+    assert read_times(["23-3-5 14:02", "22-12-31 10:00"])[0][0].as_py() == NOON
+
+
+def test_unix_milliseconds_that_became_floats():
+    assert read_times(pa.array([NOON.timestamp() * 1000, None]))[0].to_pylist() == [NOON, None]
