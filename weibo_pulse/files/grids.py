@@ -5,7 +5,7 @@ import io
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from weibo_pulse.errors import PulseError
@@ -27,6 +27,16 @@ class Grid(NamedTuple):
     lines: list[int]
     rows: list[list[Any]]
     delimiter: str | None = None
+    broken: Sequence[int] = ()
+
+
+def is_torn(text: str) -> bool:
+    """Whether it holds bytes that were not UTF-8, which decoding has kept as lone surrogates."""
+    try:
+        text.encode("utf-8")
+    except UnicodeError:
+        return True
+    return False
 
 
 def line_parts(file: TextIO) -> Iterator[list[str]]:
@@ -43,11 +53,13 @@ def delimited(file: TextIO, given: Sequence[str | None]) -> Iterator[Grid]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE + PART_CHARACTERS))
     parts = line_parts(file)
     lines, before = next(parts, []), 0
-    delimiter = max(",\t;|", key=lambda candidate: _fit(lines[:200], candidate, given))
+    sample = [line for line in lines[:200] if not is_torn(line)]
+    delimiter = max(",\t;|", key=lambda candidate: _fit(sample, candidate, given))
     while lines:
         following = next(parts, [])
         starts, rows, used = _records(lines, delimiter, more=bool(following))
-        yield Grid("", [before + start + 1 for start in starts], rows, delimiter)
+        grid = Grid("", [before + start + 1 for start in starts], rows, delimiter)
+        yield _without_torn(grid) if is_torn("".join(lines)) else grid
         lines, before = lines[used:] + following, before + used
 
 
@@ -73,6 +85,16 @@ def workbook(file: BinaryIO) -> Iterator[Grid]:
             f"It is an archive, or a workbook that is damaged, locked or too large ({error}).",
             "Unpack it, or open it in a spreadsheet and save it as CSV.",
         ) from None
+
+
+def _without_torn(grid: Grid) -> Grid:
+    """A crawler that is stopped can tear a row. If the first is torn, or most are, the encoding is another."""
+    torn = [is_torn("".join(row)) for row in grid.rows]
+    if grid.lines[:1] == [1] and (torn[0] or 2 * sum(torn) > len(torn)):
+        raise UnicodeError
+    whole = [not flag for flag in torn]
+    lines, rows = list(compress(grid.lines, whole)), list(compress(grid.rows, whole))
+    return grid._replace(lines=lines, rows=rows, broken=list(compress(grid.lines, torn)))
 
 
 def _records(lines: list[str], delimiter: str, more: bool) -> tuple[list[int], list[list[str]], int]:

@@ -1,5 +1,6 @@
 """From bare rows to tables: titles are dropped, and a header holds until the next one."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import Any
@@ -13,10 +14,14 @@ from weibo_pulse.files.names import aliases_in, known_names
 
 UNNAMED = "column "
 
+_STAMP = re.compile(r"[0-9/-]{6,10}[ T]\d\d?:\d\d[0-9:+]*")
+
 
 def under_headers(grids: Iterable[Grid], given: Sequence[str | None]) -> Iterator[Block]:
     sheet, header = None, list[str]()
     for grid in map(without_empty_rows, grids):
+        if grid.broken:
+            yield Block(pa.table({}), np.arange(0), broken=grid.broken)
         if not grid.rows:
             continue
         first = -1
@@ -95,4 +100,5 @@ def _rejoin(rows: list[list[str]], width: int, delimiter: str) -> None:
     long = [row for row in rows if len(row) > width and any(row[width:])]
     if width == 1 or len(long) < len(rows):  # otherwise the header is a name short
         for row in long:
-            row[width - 1 :] = [delimiter.join(row[width - 1 :])]
+            if not any(map(_STAMP.fullmatch, row[width:])):  # that is a torn row with the next one on it
+                row[width - 1 :] = [delimiter.join(row[width - 1 :])]

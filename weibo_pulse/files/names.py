@@ -124,6 +124,11 @@ def aliases_in(names: tuple[str, ...], role: str) -> list[tuple[Whose, list[str]
     return [(whose, found) for whose, found in groups if found]
 
 
+def named(names: Iterable[str], role: str, *whose: str) -> list[str]:
+    """The names that can play the role for one of these owners."""
+    return [name for owner, found in aliases_in(tuple(names), role) if owner in whose for name in found]
+
+
 class NoColumn(PulseError):
     """A table has no column for a role."""
 

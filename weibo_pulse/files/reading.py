@@ -21,6 +21,7 @@ from weibo_pulse.files.records import json_blocks
 
 ENCODINGS = ["utf_16", "utf_8", "gb18030"]
 FORMATS = "CSV, TSV, JSON, JSON Lines, Excel or Parquet"
+BROKEN = "torn, in another encoding, or not a whole JSON object"
 SAMPLE_BYTES = 1_000_000
 
 _WHOLE_LINES = re.compile(rb"(?s)(?:..)*(?=\n\0|\0\n)|.*\n|.*")
@@ -75,11 +76,11 @@ def read_rows(path: str | Path) -> Iterator[Row]:
     with _opened(path, ()) as (_, parts, bare):
         names = None
         for part in parts:
+            _refuse_broken(part)
             if bare:
                 grid = without_empty_rows(part)
                 yield from (Row(grid.sheet, *row) for row in zip(grid.lines, grid.rows, strict=True))
                 continue
-            _refuse_broken(part)
             if names != (names := part.rows.column_names):
                 yield Row("", 0, names)
             columns = [column.to_pylist() for column in part.rows.columns]
@@ -116,9 +117,9 @@ def _whole(path: str | Path, given: Sequence[str | None]) -> Iterator[Block]:
             yield empty
 
 
-def _refuse_broken(block: Block) -> None:
-    if block.broken:
-        raise PulseError(f"Line {block.broken[0]:,} is not a JSON object.", "Mend or delete that line.")
+def _refuse_broken(part: Block | Grid) -> None:
+    if part.broken:
+        raise PulseError(f"Line {part.broken[0]:,} is {BROKEN}.", "Mend or delete that line.")
 
 
 @contextmanager
@@ -136,7 +137,9 @@ def _opened(path: str | Path, given: Sequence[str | None]) -> Iterator[tuple[Bin
                 elif head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
                     yield file, grids.workbook(file), True
                 else:
-                    text = io.TextIOWrapper(file, _encoding(head), newline="")
+                    encoding = _encoding(head)  # only in UTF-8 does damage show, and stay within its line
+                    errors = "surrogateescape" if encoding == "utf_8" else "strict"
+                    text = io.TextIOWrapper(file, encoding, errors, newline="")
                     yield file, *_text_parts(text, Path(path).suffix.lower(), given)
             except UnicodeError:
                 raise PulseError(
@@ -151,9 +154,7 @@ def _encoding(head: bytes) -> str:
     sample = head if len(head) < SAMPLE_BYTES else _WHOLE_LINES.match(head)[0]  # type: ignore[index]
     match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
     possible = [name for name in ENCODINGS if any(name in found.could_be_from_charset for found in match)]
-    if not possible:
-        raise UnicodeError
-    return possible[0]
+    return possible[0] if possible else "utf_8"
 
 
 def _text_parts(

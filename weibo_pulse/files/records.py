@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any, TextIO
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from weibo_pulse.errors import PulseError
 from weibo_pulse.files.cells import MAX_COLUMNS, Block, check_width, column_of
-from weibo_pulse.files.grids import PART_CHARACTERS, PART_ROWS, line_parts
+from weibo_pulse.files.grids import PART_CHARACTERS, PART_ROWS, is_torn, line_parts
 from weibo_pulse.files.names import aliases_in
 
 MAX_VALUE = 100_000_000
@@ -52,7 +53,7 @@ def _by_line(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
 
 def _parsed(line: str) -> Any:
     try:
-        return _DECODER.decode(line)
+        return None if is_torn(line) else _DECODER.decode(line)
     except (ValueError, RecursionError):
         return None
 
@@ -62,6 +63,8 @@ def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
     text, line = "", 1
     while True:
         more = file.read(max(PART_CHARACTERS, len(text)))
+        if is_torn(more):
+            raise UnicodeError
         text, part, done = text + more, [], 0
         while (start := _BETWEEN.match(text, done).end()) < len(text):  # type: ignore[union-attr]
             try:
@@ -108,6 +111,9 @@ def _unwrapped(value: Any, alone: bool) -> list[dict[str, Any]]:
     """The records of a value in which no text has a known name."""
     if isinstance(value, list):
         return [item for item in value if isinstance(item, dict)]
+    if value.keys() - {"index"} == {"columns", "data"}:  # pandas, orient="split"
+        with suppress(TypeError):
+            return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
     inner = list(value.values()) if alone else []
     if lists := [item for item in inner if isinstance(item, list) and item and isinstance(item[0], dict)]:
         return _unwrapped(max(lists, key=len), alone)
@@ -124,8 +130,18 @@ def _columns(records: Sequence[dict[str, Any]], depth: int = 0) -> Iterator[tupl
     check_width(len(names))
     for name in names:
         cells = [record.get(name) for record in records]
-        if depth < 2 and set(map(type, cells)) - {type(None)} == {dict}:
+        if dict in (kinds := set(map(type, cells))):
+            cells = list(map(_untagged, cells))
+            kinds = set(map(type, cells))
+        if depth < 2 and kinds - {type(None)} == {dict}:
             inner = _columns([cell or {} for cell in cells], depth + 1)
             yield from ((f"{name}.{key}", column) for key, column in inner)
         else:
             yield name, column_of(cells)
+
+
+def _untagged(cell: Any) -> Any:
+    """MongoDB exports a long number as `{"$numberLong": "1"}`, and a time as `{"$date": …}`."""
+    while type(cell) is dict and cell.keys() in ({"$date"}, {"$numberLong"}):
+        (cell,) = cell.values()
+    return cell

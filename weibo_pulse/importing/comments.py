@@ -14,12 +14,12 @@ from weibo_pulse.errors import PulseError
 from weibo_pulse.files import Lack, as_text, read_blocks
 from weibo_pulse.files.cells import Block
 from weibo_pulse.files.names import NoColumn
-from weibo_pulse.files.reading import about
+from weibo_pulse.files.reading import BROKEN, about
 from weibo_pulse.importing import details
 from weibo_pulse.importing.identifiers import Ids, labels, read_ids
 from weibo_pulse.importing.layout import Layout, choose_layout
 from weibo_pulse.importing.options import Options
-from weibo_pulse.importing.shapes import flat_blocks
+from weibo_pulse.importing.shapes import flat_blocks, shifted_rows
 from weibo_pulse.importing.summary import Fault, FileSummary
 from weibo_pulse.importing.timing import Timing, plausible, timing
 from weibo_pulse.privacy import Hasher
@@ -48,7 +48,8 @@ _FAULTS = {
 }
 _IMPLAUSIBLE = Fault("with a time before Weibo opened in 2009, or in the future", _OTHER_COLUMN)
 _TOO_LONG = Fault(f"with a text of more than {MAX_TEXT_LENGTH:,} characters", "Check --text-column.")
-_BROKEN = Fault("not a JSON object", "Give one JSON object a line, or an array of objects.")
+_BROKEN = Fault(BROKEN, "Mend those lines. JSON needs one object a line, or an array of objects.")
+_SHIFTED = Fault("with more cells than the header", "Put texts that hold the separator in quotation marks.")
 _NO_COLUMNS = Fault("under a header without a text or a time", "Check --text-column and --time-column.")
 _KINDS = pa.array(["comment", "reply", "post"])
 
@@ -72,7 +73,7 @@ class FileReader:
         with about(self.path):
             for block in read_blocks(self.path, given, advance):
                 summary.leave_out(_BROKEN, block.sheet, np.array(block.broken, int))
-                for part in flat_blocks(block) if len(block.rows) else []:
+                for part in flat_blocks(block, given) if len(block.rows) else []:
                     if layout := self._layout(part):
                         yield self._convert(part, layout)
                 if summary.left_out >= HOPELESS_AFTER and not summary.rows:
@@ -106,7 +107,7 @@ class FileReader:
         rows, summary = block.rows, self.summary
         raw = as_text(layout.cells(rows, "text"))
         own = _without_collisions(read_ids(layout.cells(rows, "id"), layout.posts), raw)
-        timed = timing(layout.times(rows), own, self.options)
+        timed = timing(layout.times(rows), own, self.options, sure=True)
         kept = np.flatnonzero(self._readable(block, layout, raw, timed))
         if len(kept) < len(rows):
             rows, raw = rows.take(kept), raw.take(kept)
@@ -162,7 +163,8 @@ class FileReader:
             of_post = mask(pc.not_equal(labels(layout.cells(block.rows, "post_text")), ""))
             good = ~(of_post & (timed.lacks == Lack.VALUE) & mask(pc.equal(labels(raw), "")))
             self.summary.note("hold a post and no comment, and were passed over", (~good).sum())
-        faults = [(fault, timed.lacks == lack) for lack, fault in _FAULTS.items()]
+        faults = [(_SHIFTED, shifted_rows(block))]
+        faults += [(fault, timed.lacks == lack) for lack, fault in _FAULTS.items()]
         faults += [(_IMPLAUSIBLE, ~plausible(timed.times))]
         faults += [(_TOO_LONG, mask(pc.greater(pc.utf8_length(raw), MAX_TEXT_LENGTH)))]
         for fault, affected in faults:

@@ -23,6 +23,8 @@ from weibo_pulse.times import BEIJING
 IP_LABELS_BEGAN = datetime(2022, 3, 1, tzinfo=BEIJING)
 
 _PAGE_FURNITURE = r"(?s)举报[\s\xa0]+赞\[\d+\][\s\xa0]+回复.*$|(?:展开|收起)全文 ?[cd]?\s*$"
+_UNTIDY = r"[<&@＠{\x{200b}]|^[\pZ\p{Cc}]|[\pZ\p{Cc}]$"
+"""What `readable` may change."""
 _SIGNED = r"^[^:：]{1,40}[:：]|的(?:微博|秒拍)视频"
 _IP_PREFIX = r"(?:来自|发布于|(?i:ip)属地)"
 _THOUSANDS = re.compile(r"(?<=\d)[.,'\s](?=\d{3}(?:[.,'\s]|$))")
@@ -39,19 +41,20 @@ def mapped(function: Callable[[str], Any], texts: pa.Array, kind: pa.DataType = 
 
 def texts(raw: pa.Array, names: pa.Array) -> pa.Array:
     """Without what page scrapers leave in a text: buttons, and the author's own name."""
-    raw = pc.replace_substring_regex(raw, _PAGE_FURNITURE, "")
+    raw = _changed(raw, "举报|全文", lambda some: pc.replace_substring_regex(some, _PAGE_FURNITURE, ""))
     named = mask(pc.not_equal(names, ""))
     if named.any() and (signed := named & mask(pc.match_substring_regex(raw, _SIGNED))).any():
         unsigned = map(_unsigned, raw.filter(signed).to_pylist(), names.filter(signed).to_pylist())
         raw = pc.replace_with_mask(raw, signed, pa.array(unsigned, TEXT))
-    return mapped(readable, raw)
+    return _changed(raw, _UNTIDY, lambda some: mapped(readable, some))
 
 
 def author_keys(accounts: Values, names: pa.Array, hasher: Hasher) -> pa.Array:
     found = read_ids(accounts)
     known = mask(pc.not_equal(found.texts, "")) & (found.numbers == 0)  # no account has a post's id
     by_id = mapped(hasher.author_key, pc.if_else(known, found.texts, ""))
-    by_name = mapped(lambda name: hasher.author_key(None, name), pc.if_else(known, "", names))
+    useless = known | mask(pc.match_substring(names, "*"))  # many people are 用***户
+    by_name = mapped(lambda name: hasher.author_key(None, name), pc.if_else(useless, "", names))
     return pc.coalesce(by_id, by_name)
 
 
@@ -83,6 +86,12 @@ def places(rows: pa.Table, layout: Layout, written: pa.Array) -> tuple[pa.Array,
 
 def likes(cells: Values) -> pa.Array:
     return mapped(_count, as_text(cells), COUNT)
+
+
+def _changed(texts: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Change only the texts that hold the pattern, which are few."""
+    found = pc.match_substring_regex(texts, pattern)
+    return pc.replace_with_mask(texts, found, change(texts.filter(found))) if found.true_count else texts
 
 
 def _unsigned(text: str, name: str) -> str:

@@ -12,8 +12,9 @@ from weibo_pulse.arrays import SECOND, Values, mask
 from weibo_pulse.files import as_text
 
 _ABSENT = pa.array(
-    ["0", "-", "-1", "无", "未知", "匿名", "匿名用户", "nan", "NaN", "None", "null", "NULL", "N/A", "NA"]
-)
+    ["0", "-", "--", "-1", "无", "未知", "匿名", "匿名用户", "nan", "NaN", "None", "none", "null", "NULL",
+     "undefined", "unknown", "N/A", "#N/A", "NA", "<NA>", r"\N"]
+)  # fmt: skip
 _DRESSED = r"""^(?:'|="|C_|M_)?([0-9]+)(?:\.0+|")?$"""
 _SCIENTIFIC = r"^[0-9](?:[.,][0-9]*)?[eE]\+[0-9]+$"
 
@@ -35,9 +36,6 @@ class Ids(NamedTuple):
 
 def labels(column: Values) -> pa.Array:
     """Names or ids as text, without padding. Placeholders become empty."""
-    if pa.types.is_floating(column.type):
-        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
-        column = pc.if_else(whole, column, None).cast(pa.int64())
     texts = pc.utf8_trim_whitespace(as_text(column))
     return pc.if_else(pc.is_in(texts, _ABSENT), "", texts)
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.arrays import DAY, SECOND, codes, first_of, mask, micros
 from weibo_pulse.files import Lack, as_text, find_column, read_times
-from weibo_pulse.files.names import aliases_in, no_column, plain, unclear
+from weibo_pulse.files.names import aliases_in, named, no_column, plain, unclear
 from weibo_pulse.importing.identifiers import labels, read_ids
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.timing import timing
@@ -70,6 +70,9 @@ class _Chooser:
         if self.are_posts(Layout(columns, False, False), options):
             self.posts = True
             return self.layout(options)
+        if self.dates_the_post(Layout(columns, False, False), options):
+            cause = f"The time in {columns['time']!r} is the post's: all comments under a post have the same."
+            raise no_column(self.rows, "time", cause)
         for role in DETAILS:
             found = [name for group in self.groups(role) for name in group]
             if role == "author":
@@ -106,8 +109,22 @@ class _Chooser:
             and timing(layout.times(self.rows), posts, options).genuine.mean() > 0.9
         )
 
+    def dates_the_post(self, layout: Layout, options: Options) -> bool:
+        """Whether the time changes only when the thread does, though threads have several comments."""
+        own = layout.columns["time"] in self.named("time", "comment")
+        if own or options.time_column or "post_id" not in layout.columns:
+            return False
+        posts = read_ids(layout.cells(self.rows, "post_id"), of_posts=True)
+        threads = _distinct(posts.texts)
+        several = _distinct(posts.texts, as_text(self.rows[self.text])) >= 2 * threads
+        if not several or _distinct(posts.texts, as_text(layout.times(self.rows))) > threads:
+            return False
+        if _usual_lack(layout.times(self.rows)) in (Lack.CLOCK, Lack.PRESENT, Lack.VALUE):
+            return False  # so coarse a time says nothing, and is not used as it stands
+        return threads > 2 or bool(timing(layout.times(self.rows), posts, options).genuine.mean() > 0.9)
+
     def named(self, role: str, *whose: str) -> list[str]:
-        return [name for owner, found in aliases_in(self.names, role) if owner in whose for name in found]
+        return named(self.names, role, *whose)
 
     def groups(self, role: str) -> list[list[str]]:
         """The columns that may describe the row itself, and not the post that it is under."""
@@ -195,7 +212,7 @@ class _Chooser:
 
 
 def _usual_lack(column: pa.Array | pa.ChunkedArray) -> Lack:
-    cells = labels(column) if not pa.types.is_floating(column.type) else as_text(column)
+    cells = labels(column)
     lacks = read_times(cells.filter(pc.not_equal(cells, ""))[:200])[1]
     return Lack(int(np.bincount(lacks).argmax())) if len(lacks) else Lack.VALUE
 

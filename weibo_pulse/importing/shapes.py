@@ -2,25 +2,74 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from weibo_pulse.arrays import codes, mask
 from weibo_pulse.files import as_text
 from weibo_pulse.files.cells import Block
 from weibo_pulse.files.headers import UNNAMED
-from weibo_pulse.files.names import aliases_in, plain
+from weibo_pulse.files.names import aliases_in, named, plain
 from weibo_pulse.files.records import table_of
+from weibo_pulse.importing.identifiers import labels
 
 MAX_LEVELS = 3
 
 _NESTED = re.compile(
     "(?:sub|child|hot)?(?:comments?|repl(?:y|ies))(?:list)?|children|(?:子|二级)?(?:评论|回复)(?:列表)?"
 )
+_SECOND_LEVEL = re.compile(r"^\s*(?:二级|子(?=评论))")
 
 
-def flat_blocks(block: Block, level: int = 1) -> Iterator[Block]:
+def flat_blocks(block: Block, given: Sequence[str | None]) -> Iterator[Block]:
+    """The block, and then the comments that its rows hold. Columns that the user named are read alone."""
+    for part in [block] if any(given) else _side_by_side(block):
+        if len(part.rows):
+            yield from _nested(part)
+
+
+def shifted_rows(block: Block) -> np.ndarray:
+    """Rows that a stray separator has made too long. Those at the end may be a later run's, with more columns."""
+    extra = [block.rows[name] for name in block.rows.column_names if name.startswith(UNNAMED)]
+    extra = [cells for cells in extra if cells.null_count and not block.sheet]
+    shifted = np.zeros(len(block.rows), bool)
+    if extra and block.rows.column_names[-1].startswith(UNNAMED):
+        for cells in extra:
+            shifted |= mask(pc.not_equal(as_text(cells), ""))
+        shifted[np.flatnonzero(mask(extra[0].is_null()))[-1] :] = False
+    return shifted
+
+
+def _side_by_side(block: Block) -> list[Block]:
+    """Point-and-click scrapers write a row for each reply (`二级评论`), and repeat its comment beside it."""
+    names = block.rows.column_names
+    own = {name: _SECOND_LEVEL.sub("", name) for name in names if _SECOND_LEVEL.match(name)}
+    if not (texts := named(own.values(), "text", "comment")) or len(set(own.values())) < len(own):
+        return [block]
+    above, replies = block.rows.drop_columns(list(own)), block.rows.select(list(own)).rename_columns(own)
+    if not named(own.values(), "time", "comment", "any"):
+        return [block]
+    answered = _worded(replies[texts[0]])
+    for role, whose in (("post_id", "post"), ("parent_id", "comment")):
+        if (ids := named(above.column_names, "id", whose)) and role not in own.values():
+            replies = replies.append_column(role, above[ids[0]])
+    replies = replies.append_column("kind", pa.repeat("reply", len(replies)))
+    parts = [block._replace(rows=replies.filter(answered), lines=block.lines[answered])]
+    if texts := named(above.column_names, "text", "comment"):
+        same = codes(*map(as_text, above.columns))
+        kept = ~answered | (_worded(above[texts[0]]) & (np.diff(same, prepend=-1) != 0))
+        parts.insert(0, block._replace(rows=above.filter(kept), lines=block.lines[kept]))
+    return parts
+
+
+def _worded(cells: pa.ChunkedArray) -> np.ndarray:
+    return mask(pc.not_equal(labels(cells), ""))
+
+
+def _nested(block: Block, level: int = 1) -> Iterator[Block]:
     """The block, and then the comments that its records hold in lists."""
     rows, inner = _realigned(block.rows.flatten()), []
     for name in rows.column_names:
@@ -31,7 +80,7 @@ def flat_blocks(block: Block, level: int = 1) -> Iterator[Block]:
                 inner.append(_beneath(block._replace(rows=rows), lists))
     yield block._replace(rows=rows)
     for comments in inner:
-        yield from flat_blocks(comments, level + 1)
+        yield from _nested(comments, level + 1)
 
 
 def _records(cell: str) -> list[dict]:
@@ -57,10 +106,11 @@ def _beneath(above: Block, lists: list[list[dict]]) -> Block:
 def _realigned(rows: pa.Table) -> pa.Table:
     """MediaCrawler writes `parent_comment_id` in some rows only, under the header of its first row."""
     names = rows.column_names
-    if not {"note_id", "last_modify_ts", "user_id"} <= set(names):
+    author = "creator_hash" if "creator_hash" in names else "user_id"
+    if not {"note_id", "last_modify_ts", author} <= set(names):
         return rows
     if "parent_comment_id" not in names and names[-1].startswith(UNNAMED):
-        at = names.index("user_id")
+        at = names.index(author)
         rows = rows.rename_columns([*names[:at], "parent_comment_id", *names[at:-1]])
     elif "parent_comment_id" not in names or any(column.type != pa.string() for column in rows.columns):
         return rows

@@ -32,7 +32,8 @@ def plausible(times: np.ndarray) -> np.ndarray:
     return (times >= earliest) & (times < latest)
 
 
-def timing(cells: Values, own: Ids, options: Options) -> Timing:
+def timing(cells: Values, own: Ids, options: Options, sure: bool = False) -> Timing:
+    """`sure` says that the ids are the rows' own, and cannot be those of older posts above them."""
     stated, lacks = _read(cells, options, options.year, options.order)
     if _only_dates(stated[lacks == Lack.NOTHING]):
         lacks[lacks == Lack.NOTHING] = Lack.CLOCK
@@ -53,6 +54,8 @@ def timing(cells: Values, own: Ids, options: Options) -> Timing:
     exact = testable & (lacks == Lack.NOTHING)
     if (trusted and fits.any()) or _shifted((stated - carried)[exact], carried[exact]):
         fits |= exact & (abs(carried - stated) <= DAY + 2 * HOUR)  # a crawler's clock or zone was wrong
+    if sure and _crawl_times(stated[exact], carried[exact]):
+        fits |= exact
     if trusted:
         fits |= has_id & np.isin(lacks, [Lack.PRESENT, Lack.DATE, Lack.VALUE])
     from_id = fits & ~agrees
@@ -84,3 +87,10 @@ def _shifted(offsets: np.ndarray, carried: np.ndarray) -> bool:
         return False
     hours = round(np.median(offsets) / HOUR)
     return bool((abs(offsets - hours * HOUR) <= 120 * SECOND).mean() > 0.9)
+
+
+def _crawl_times(stated: np.ndarray, carried: np.ndarray) -> bool:
+    """Whether the stated times lie close together, after ids whose own times lie far apart."""
+    return len(stated) >= 3 and bool(
+        np.ptp(carried) > max(HOUR, 10 * np.ptp(stated)) and (carried <= stated + CLOSE).all()
+    )

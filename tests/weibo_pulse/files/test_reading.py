@@ -64,6 +64,7 @@ def test_titles_empty_rows_and_further_headers(content):
         json.dumps({"_default": dict(enumerate(RECORDS))}),
         json.dumps({"text": dict(enumerate(TEXTS))}),
         json.dumps({"text": TEXTS}),
+        json.dumps({"columns": ["text"], "index": [0, 1, 2], "data": [[text] for text in TEXTS]}),
     ],
 )
 @pytest.mark.parametrize("name", ["in.json", "in.txt"])
@@ -159,6 +160,8 @@ def test_a_given_name_finds_its_header():
         ("text,content\n好,坏\n", "in.csv", "'text' or 'content'.*--text-column"),
         ("某人,好,2020-03-01 10:00\n", "in.csv", "no header"),
         (b"\x1f\x8b\x08\xff\xfe\x80\xff", "in.csv", "not UTF-8"),
+        (CSV.encode() + b"\xe5,1\n", "in.csv", "Line 6 is torn"),
+        (CSV.encode("gb18030") + b"\xe5", "in.csv", "not UTF-8"),
         (b"PAR1 and no more", "in.parquet", "damaged"),
         (b"PK\3\4 and no more", "in.xlsx", "damaged"),
         ('[{"text": "好"},\n{"text": "', "in.json", "cut off at line 2"),
@@ -166,7 +169,7 @@ def test_a_given_name_finds_its_header():
         ('{"a":' * 100_000, "in.json", "too deeply"),
         ("text," * 2000 + "\n好\n", "in.csv", "1,000 columns"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_refusals_name_the_file_and_the_cause(content, name, words):
     with pytest.raises(PulseError, match=f"^{name}: .*{words}") as refusal:

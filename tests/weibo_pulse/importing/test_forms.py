@@ -5,12 +5,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from weibo_pulse.errors import PulseError
 from weibo_pulse.files import grids
 from weibo_pulse.ids import id_to_bid, make_id
-from weibo_pulse.importing import Options
+from weibo_pulse.importing import Options, details
 from weibo_pulse.importing.comments import FileReader
 from weibo_pulse.privacy import Hasher
 from weibo_pulse.text import readable
@@ -90,12 +93,13 @@ def test_weibo_crawlers_posts_as_json():
     assert (list(rows.post_id), list(rows.created_at), set(rows.kind)) == (IDS, TIMES, {"post"})
 
 
+@pytest.mark.parametrize("author", ["user_id", "creator_hash"])
 @pytest.mark.parametrize("parent_in_header", [False, True])
-def test_mediacrawlers_rows_of_two_widths(parent_in_header):
+def test_mediacrawlers_rows_of_two_widths(parent_in_header, author):
     header = "comment_id,create_time,create_date_time,note_id,content,last_modify_ts,ip_location,"
     rows, _ = read(
         table(
-            header + "parent_comment_id," * parent_in_header + "user_id,nickname,avatar",
+            header + "parent_comment_id," * parent_in_header + f"{author},nickname,avatar",
             lambda id, time, at: (
                 f"{id},{time.timestamp() + 28800:.0f},{time},{POST},好,1, 浙江,"
                 + f"{IDS[0]}," * (at % 2)
@@ -298,3 +302,78 @@ def test_likes():
     cells |= {"赞": 0, "赞[3]": 3, "": -1, "n/a": -1, "9e9亿": -1}
     rows, _ = read("text\ttime\t点赞数\n" + "".join(f"好\t{AT}\t{cell}\n" for cell in cells))
     assert list(rows.likes.fillna(-1)) == list(cells.values())
+
+
+@pytest.mark.parametrize("size", [40, 10_000])
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_a_torn_row_is_left_out_alone(ending, size, monkeypatch):
+    monkeypatch.setattr(grids, "PART_CHARACTERS", size)
+    row = f'{AT},"武汉加油啊"\n' if ending == "csv" else f'{{"time": "{AT}", "text": "武汉加油啊"}}\n'
+    whole = row.encode()
+    first, torn = b"time,text\n" if ending == "csv" else b"\n", whole[: whole.index("汉".encode()) + 1]
+    Path(f"in.{ending}").write_bytes(first + whole * 2 + torn + whole * 3 + torn)
+    rows, summary = read(Path(f"in.{ending}"))
+    assert (list(rows.text), summary.unreadable[0].lines) == (["武汉加油啊"] * 4, [4, 7])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"time,text,昵称\n{AT},好,可是太差了,甲\n{AT},好,乙\n{AT},好,丙\n",
+        f"昵称,time,text\n甲,{AT},武汉李小四,{AT},加油\n乙,{AT},好\n丙,{AT},好\n",
+    ],
+)
+def test_a_row_with_too_many_cells_is_left_out(content):
+    rows, summary = read(content)
+    assert (list(rows.text), summary.unreadable[0].lines) == (["好", "好"], [2])
+
+
+def test_a_later_run_may_have_more_columns():
+    assert len(read(f"text,time\n好,{AT}\n好,{AT},北京\n好,{AT},\n好,{AT},上海\n")[0]) == 4
+
+
+def test_replies_beside_their_comment():
+    rows, _ = read(
+        "微博id,一级评论内容,一级评论时间,二级评论内容,二级评论时间\n"
+        f"{POST},好,{AT},对,{TIMES[1]}\n{POST},好,{AT},不对,{TIMES[2]}\n{POST},坏,{AT},,\n{POST},坏,{AT},,\n"
+    )
+    assert list(rows.text) == ["好", "坏", "坏", "对", "不对"]
+    assert (list(rows.kind), list(rows.created_at[3:])) == (["comment"] * 3 + ["reply"] * 2, TIMES[1:3])
+    assert (set(rows.post_id), rows.comment_id.nunique()) == ({POST}, 5)
+    rows, _ = read(
+        table("一级评论id,二级评论内容,二级评论时间", lambda id, time, at: f"{IDS[0]},好{at},{TIMES[0]}")
+    )
+    assert (rows.comment_id.nunique(), set(rows.parent_id)) == (4, {IDS[0]})
+
+
+@pytest.mark.parametrize("threads", [IDS[:1], IDS, "abc"])
+def test_the_threads_time_is_not_its_comments(threads):
+    content = "微博id,发布时间,评论内容\n" + "".join(
+        f"{thread},{time},好{at}\n" for thread, time in zip(threads, TIMES, strict=False) for at in range(3)
+    )
+    with pytest.raises(PulseError, match=r"is the post's.*--time-column"):
+        read(content)
+    assert read(content, time_column="发布时间")[1].rows == 3 * len(threads)
+
+
+def test_ids_show_up_the_time_of_the_crawl():
+    rows, _ = read(table("id,text,timestamp", lambda id, time, at: f"{id},好,2023-04-01 10:00:0{at}"))
+    assert (list(rows.created_at), list(rows.comment_id)) == (TIMES, IDS)
+
+
+@pytest.mark.parametrize("name", ["\\N", "<NA>", "#N/A", "用***户"])
+def test_placeholders_are_nobody(name):
+    rows, _ = read("昵称,text,time\n" + f"{name},加油,{AT}\n" * 2)
+    assert (rows.comment_id.nunique(), rows.author_key.count()) == (2, 0)
+
+
+def test_mongodbs_export():
+    record = {"_id": {"$oid": "6a"}, "id": {"$numberLong": IDS[0]}, "text": "好"}
+    rows, _ = read(lines(record | {"created_at": {"$date": TIMES[0].isoformat()}}), "in.jsonl")
+    assert (rows.comment_id[0], rows.created_at[0]) == (IDS[0], TIMES[0])
+
+
+@given(st.lists(st.text() | st.text("<b>&amp;@＠{%}好 \n\x1c\x85\xa0\u200b\u3000", max_size=6)))
+def test_texts_are_stored_as_the_crawler_stores_them(texts):
+    stored = details.texts(pa.array(texts, pa.string()), pa.repeat("", len(texts)))
+    assert stored.to_pylist() == list(map(readable, texts))
