@@ -3,6 +3,7 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -57,6 +58,7 @@ def test_csv_is_safe_in_a_spreadsheet():
     assert [cell for cell, _ in rows if cell.lstrip().startswith(tuple("=+-@"))] == ["-1"]
     assert rows[1][1] == rows[8][0] == "4822448576926181\t"
     assert pd.read_csv("o.csv")["id"][0] == 4822448576926181
+    assert duckdb.sql("select distinct id from 'o.csv'").fetchall() == [(4822448576926181,)]
 
 
 def test_a_workbook_holds_no_formula_and_shows_beijing_time():
