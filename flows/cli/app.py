@@ -1,8 +1,6 @@
 """The command's entry point, where every failure becomes a message and an exit status."""
 
 import errno
-import importlib
-import importlib.util
 import io
 import sys
 import warnings
@@ -10,17 +8,35 @@ from typing import Annotated
 
 import typer
 
+from flows.cli import (
+    account,
+    demo,
+    evaluate,
+    export,
+    forecast,
+    imports,
+    lexicon,
+    replay,
+    report,
+    run,
+    score,
+    status,
+    store,
+    train,
+)
 from flows.cli.common import note
 from weibo_pulse.errors import PulseError
 
-COMMAND_MODULES = (
-    "demo imports run account status store score evaluate train lexicon export forecast report replay"
-).split()
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for name in COMMAND_MODULES:
-    if importlib.util.find_spec(f"flows.cli.{name}"):
-        app.add_typer(importlib.import_module(f"flows.cli.{name}").app)
+for panel, modules in {
+    "Collect": (demo, imports, run, account, status, store, replay),
+    "Score": (score, evaluate, train, lexicon),
+    "Use the series": (export, forecast, report),
+}.items():
+    for module in modules:
+        for entry in [*module.app.registered_commands, *module.app.registered_groups]:
+            entry.rich_help_panel = panel
+        app.add_typer(module.app)
 
 
 @app.callback(invoke_without_command=True)

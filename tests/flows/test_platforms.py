@@ -1,0 +1,61 @@
+"""What differs on Windows, imitated. Spawned workers are tested with the build."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from flows.build import build
+from tests.stores import comment, deliver, fill
+from weibo_pulse import PulseError, load_comments, load_series
+from weibo_pulse.store import disk
+from weibo_pulse.tables import SERIES
+
+
+def hold_open(monkeypatch, path, refusals):
+    """Refuse to replace the file so many times, as Windows does while a reader has it open."""
+    replace, left = Path.replace, iter(range(refusals))
+
+    def refusing(source, target):
+        if target == path and next(left, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+
+
+def test_a_build_waits_for_a_reader(monkeypatch):
+    store = fill([comment(1)])
+    hold_open(monkeypatch, store.path(SERIES, "t"), refusals=3)
+    fill([comment(2, 1)])
+    assert load_series()["n"].sum() == 2
+
+
+def test_a_file_that_stays_open_is_named_and_the_next_build_finishes(monkeypatch):
+    store = fill([comment(1)])
+    deliver([comment(2, 1)])
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "BUSY_SECONDS", 0)
+        hold_open(patch, store.path(SERIES, "t"), refusals=100)
+        with pytest.raises(PulseError, match="holds it open"):
+            build("data")
+        assert load_series()["n"].sum() == 1
+    build("data")
+    assert load_series()["n"].sum() == len(load_comments()) == 2
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["--help"], ["import", "评论.csv", "--topic", "台风🌀"], ["score", "--explain", "台风🌀太可怕了"]],
+)
+def test_commands_on_a_gbk_console(arguments):
+    Path("评论.csv").write_text("时间,评论\n2024-03-04 12:01,好😂\n", encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "-m", "flows", *arguments],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "gbk"},
+    )
+    assert done.returncode == 0, done.stderr
+    assert ("Collect" if arguments == ["--help"] else "台风") in done.stdout.decode("gbk")
