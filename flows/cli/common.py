@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from weibo_pulse.errors import PulseError
+
 Data = Annotated[
     Path,
     typer.Option("--data", envvar="WEIBO_PULSE_DATA", metavar="DIR", help="The store's folder."),
@@ -48,6 +50,16 @@ Profile = Annotated[str, typer.Option(metavar="NAME", help="The rules' weights: 
 def note(message: str) -> None:
     """Say something that is not the result."""
     print(message, file=sys.stderr)
+
+
+def keep_inputs(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse to write over a file that the command reads."""
+    if (
+        output
+        and output.exists()
+        and any(path and path.exists() and output.samefile(path) for path in inputs)
+    ):
+        raise PulseError(f"{output} is also an input, and would be overwritten.", "Choose another --output.")
 
 
 def print_json(result: Any) -> None:

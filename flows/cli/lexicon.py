@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.common import Json, LabelColumn, Labels, TextColumn, print_json, print_table
+from flows.cli.common import Json, LabelColumn, Labels, TextColumn, keep_inputs, print_json, print_table
 from weibo_pulse.errors import PulseError
 
 app = typer.Typer()
@@ -38,7 +38,8 @@ def learn(
     from sentiment.rules.rows import check_output, write_rows
     from weibo_pulse.progress import progress
 
-    check_output(output, [file])
+    check_output(output)
+    keep_inputs(output, file)
     base = load_lexicon(lexicon)
     labelled = read_labelled(file, text_column, label_column, labels)
     examples = list(learning.prepare(labelled.texts, labelled.labels.tolist()).values())
@@ -92,7 +93,8 @@ def convert(
     from sentiment.rules.lexicon import load_lexicon
     from sentiment.rules.rows import check_output, write_rows
 
-    check_output(output, files)
+    check_output(output)
+    keep_inputs(output, *files)
     rows, left_out = converting.convert(files, load_lexicon(), override)
     write_rows(output, rows)
     if as_json:

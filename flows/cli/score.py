@@ -14,6 +14,7 @@ from flows.cli.common import (
     OwnWords,
     Profile,
     TextColumn,
+    keep_inputs,
     note,
     print_json,
     print_table,
@@ -57,12 +58,11 @@ def score(
             "Give either texts or --input, and not both." if texts else "There is nothing to score.",
             "Try: weibo-pulse score 武汉加油, or: weibo-pulse score --input texts.csv --output scores.csv",
         )
-    if source and output and source.exists() and output.exists() and source.samefile(output):
-        raise PulseError(f"{output} is also the input, and would be overwritten.", "Choose another --output.")
     exclude: tuple[str, ...] = ()
     if topic is not None:
         settings = _settings_of(topic, data)
         model, lexicon, exclude = model or settings.model, lexicon or settings.lexicon, settings.exclude
+    keep_inputs(output, source, lexicon)
 
     from sentiment.scorer import load_scorer
 

@@ -78,14 +78,12 @@ def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, a place where a lexicon cannot or must not be written."""
+def check_output(path: Path) -> None:
+    """Refuse, before any work, a name under which a lexicon cannot be written."""
     if path.suffix.lower() not in DELIMITERS:
         raise PulseError(
             f"A lexicon is plain text, and {path} is not.", "End its name in .tsv, .csv or .txt."
         )
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise PulseError(f"{path} is also an input, and would be overwritten.", "Choose another --output.")
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]], more_columns: Sequence[str] = ()) -> None:

@@ -62,6 +62,7 @@ def test_a_topic_brings_its_words_and_filters():
         ("score", "nothing to score"),
         ("score 好 --input in.csv", "not both"),
         ("score --input in.csv --output in.csv", "overwritten"),
+        ("score 好 --lexicon in.csv --output in.csv", "overwritten"),
         ("score 好 --topic nowhere", "no topic"),
         ("lexicon learn in.csv --output in.csv", "overwritten"),
         ("lexicon learn in.csv --output own.parquet", "plain text"),
