@@ -152,6 +152,11 @@ def _spans(
         times.period(start, end)
         earliest, latest = times.plausible_span()
         first, last = (min(max(times.moment(time), earliest), latest) for time in (start, end))
+        if first < last and FINEST.bin_after(first) == FINEST.bin_after(last):
+            raise PulseError(
+                f"No 12-minute bin starts from {times.show(first)} until {times.show(last)}.",
+                "Choose a longer period. Bins start on the hour and every 12 minutes after it.",
+            )
         return FINEST.start(FINEST.bin_after(first)), FINEST.start(FINEST.bin_after(last))
 
     start, end = whole_bins(since, until)

@@ -108,6 +108,7 @@ def test_periods_of_other_coverage_and_source_are_named():
         ({"since": at(30), "until": at(40), "kind": "heat"}, "Nothing is known"),
         ({"since": "1900-01-01", "until": "9999-01-01"}, "Nothing is known"),
         ({"since": at(9), "until": at(5)}, "is empty"),
+        ({"since": "2024-03-04 10:01", "until": "2024-03-04 10:05"}, "No 12-minute bin"),
         (PERIOD | {"baseline_until": at(12)}, "overlap"),
         (PERIOD | {"kind": "anger"}, "mood or heat"),
     ],
