@@ -35,7 +35,7 @@ def build_flow(address: str, data: Path, topic: str | None, options: dict[str, A
 
 def _run_days(jobs: list[DayJob]) -> Iterator[DayResult]:
     """Dask gives a dead worker's days to another, and a day that runs twice changes nothing."""
-    day_task = task(_build_day, name="build_day", cache_policy=NO_CACHE)
+    day_task = task(name="build_day", cache_policy=NO_CACHE)(_build_day)
     futures = [day_task.submit(job) for job in sorted(jobs, key=lambda job: -job.rows)]
     try:
         for future in futures:

@@ -4,10 +4,12 @@ import os
 from datetime import timedelta
 
 from crawler.replay import ReplayServer
+from flows.build import build
 from flows.cli.common import note
 from flows.demo.story import Story, tell
 from flows.server import environment, prefect_server
 from flows.summary import Summary
+from weibo_pulse.settings import Settings
 from weibo_pulse.store import Store
 
 TOPIC = "synthetic-demo"
@@ -28,6 +30,8 @@ report = "{TOPIC}.html"
 def run_demo(store: Store) -> tuple[Story, Summary]:
     story = tell()
     store.admit(TOPIC, "replay")
+    if store.record(TOPIC).built.days:  # an earlier demo's, perhaps from an earlier release
+        build(store.root, TOPIC, settings=Settings(), rescore=True)
     settings = store.root / f"{TOPIC}.toml"
     settings.write_text(SETTINGS.format(keyword=story.keyword), encoding="utf-8")
     with ReplayServer(story.comments, story.posts, clock=story.end) as server:

@@ -1,6 +1,7 @@
 """The private Prefect server's process: it prints its address, and serves until standard input closes."""
 
 import gc
+import logging
 import os
 import signal
 import socket
@@ -35,6 +36,7 @@ def main(port: int) -> None:
     serving = threading.Thread(target=serve)  # on the main thread, uvicorn would act on Ctrl-C
     serving.start()
     sys.stdin.read()
+    logging.disable()  # each service that is cut short would log a traceback
     server.should_exit = True
     serving.join()
 
