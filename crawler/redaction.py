@@ -52,7 +52,7 @@ def _html(body: bytes) -> str:
     etree.strip_elements(page, "script", "style", etree.PI)
     for element in page.iter("*"):
         kept = {
-            name: re.sub("[0-9]{5,}", "0", element.get(name))
+            name: re.sub("[0-9]{5,}|[^ -~]+", "0", element.get(name))
             for name in _ATTRIBUTES
             if name in element.attrib
         }
@@ -68,9 +68,10 @@ def _html(body: bytes) -> str:
 
 
 def _text(text: str | None, within: etree._Element | None) -> str | None:
-    if not (text and text.strip()) or within is None:
-        return text
-    return text.strip() if _PLAIN_TEXT.fullmatch(text.strip()) and within.xpath(_PLAIN_PLACES) else REMOVED
+    words = " ".join((text or "").split())
+    if not words or within is None:
+        return text and "\n"
+    return words if _PLAIN_TEXT.fullmatch(words) and within.xpath(_PLAIN_PLACES) else REMOVED
 
 
 def _time_only(weibo_id: int | str) -> int:

@@ -17,6 +17,7 @@ def _css(selector: str) -> etree.XPath:
 _NO_RESULT = _css("div.card-no-result")
 _CARDS = _css('#pl_feedlist_index div.card-wrap[action-type="feed_list_item"][mid]')
 _PAGES = _css("ul.s-scroll > li")
+_NEXT = _css("a.next")
 # A repost's card embeds its original, so each selector is tied to the outer card.
 _FULL_TEXT = _css('.card-feed > .content > p[node-type="feed_list_content_full"]')
 _TEXT = _css('.card-feed > .content > p[node-type="feed_list_content"]')
@@ -45,7 +46,11 @@ def parse_search(body: bytes, now: int) -> Listing:
             posts.append(_card(card, now, warnings))
         except ValueError as error:
             warnings.add(f"a post had {error}")
-    return Listing(posts, len(_PAGES(page)) or 1, len(cards) - len(posts), frozenset(warnings))
+    pages, refused = len(_PAGES(page)), len(cards) - len(posts)
+    if not pages and _NEXT(page):
+        warnings.add("the list of further pages was not found")
+        refused += 1
+    return Listing(posts, pages or 1, refused, frozenset(warnings))
 
 
 def _card(card: etree._Element, now: int, warnings: set[str]) -> Listed:
@@ -57,9 +62,9 @@ def _card(card: etree._Element, now: int, warnings: set[str]) -> Listed:
     except ValueError:
         warnings.add("a post's date has an unknown spelling")
 
-    def count(selector: etree.XPath, word: str) -> int | None:
+    def count(selector: etree.XPath, word: str, *for_none: str) -> int | None:
         found = selector(card)
-        number = 0 if found and _words(found).strip() in (word, "") else read_count(_words(found))
+        number = 0 if found and _words(found).strip() in (word, *for_none) else read_count(_words(found))
         if number is None:
             warnings.add(f"a post's count of {word} was not found")
         return number
@@ -73,7 +78,7 @@ def _card(card: etree._Element, now: int, warnings: set[str]) -> Listed:
         text=read_text(_words(text).strip()),
         comments=count(_COMMENTS, "评论"),
         reposts=count(_REPOSTS, "转发"),
-        likes=count(_LIKES, "赞"),
+        likes=count(_LIKES, "赞", ""),
         long=bool(full),
     )
 

@@ -293,3 +293,8 @@ def test_redacted_answers_still_parse_and_hold_no_text_name_or_id(recorded):
             assert not any(
                 item.id in redacted or (len(item.text) > 3 and item.text in redacted) for item in before
             )
+
+
+def test_control_characters_do_not_break_the_redaction():
+    page, _ = redact(b'<div class="from" id="a\x01">\x1c<b>1\x1f2</b>\x0c</div>')
+    assert "<b>1 2</b>" in page
