@@ -20,7 +20,7 @@ POSTS = Table(
         Column("collected", COUNT, "Those that were collected."),
         Column("counted_at", TIME, "When Weibo last gave that count."),
         Column("rate", NUMBER, "Its recent comments per 12 minutes."),
-        Column("read_until", TIME, "When its latest finished poll began."),
+        Column("read_until", TIME, "Up to when its comments and replies have been read."),
         Column("polled_at", TIME, "When its latest poll began."),
         Column("unfinished", FLAG, "Whether that poll has yet to end."),
         Column("again", FLAG, "Whether a repeated backfill has yet to poll it."),

@@ -16,6 +16,8 @@ UNSEARCHED = "the bin or the tracking period before it has not been searched in 
 CAPPED = "an hour had more posts than Weibo's search lists"
 UNPOLLED = "polls that were due have not finished: the budget ran out, or the crawl stopped"
 NOT_TOP = "only each day's most discussed posts were read"
+PUT_OFF = "a long thread announces more than was found, and has yet to be gone through for replies"
+DELETED = "a post was deleted before its comments had been read"
 REFUSED = "a comment was too long or unreadable"
 
 
@@ -40,7 +42,7 @@ def statements(scope: Scope) -> list[Statement]:
         start, end = min(start, scope.linked_from) if scope.live else start, scope.end
     span = range(start // BIN, math.ceil(end / BIN))
     searches = [s for query in topic.queries for s in topic.hours(query, start - scope.tracking, end)]
-    posts = topic.tracked()
+    posts = topic.sourced()
 
     looks = [Hole(s.start, min(s.end, s.looked_at + 1), "") for s in searches if s.looked_at]
     if not topic.queries:
@@ -89,13 +91,18 @@ def _search_holes(scope: Scope, search: Search) -> Iterator[Hole]:
 def _post_holes(scope: Scope, post: Post, left_out: bool) -> Iterator[Hole]:
     for thread in post.threads.values():
         yield from (Hole(start, start + BIN, REFUSED) for start in thread.refused)
+    start: float = max(post.created_at, post.read_until)
+    if post.gone and post.unfinished:
+        yield Hole(start, min(post.counted_at + 1, start + scope.tracking), DELETED)
+    elif post.read_until < post.polled_at and not post.unfinished:
+        yield Hole(start, post.polled_at + 1, DELETED if post.gone else PUT_OFF)
     if not scope.owed(post):
         return
-    start: float = max(post.created_at, post.read_until)
     if post.read_until and not (post.unfinished or schedule.unseen(post)):
         start = max(start, min(schedule.due_at(post, scope.tracking_of(post)), scope.now) - BIN)
-    followed = not left_out and not post.problem
-    end = scope.now if followed else min(scope.now, post.created_at + scope.tracking_of(post))
+    end: float = scope.now
+    if left_out or post.problem:  # it may never be read, and must not spoil every later bin
+        end = min(end, (post.created_at if left_out else start) + scope.tracking_of(post))
     if start < end:
         unpolled = NOT_TOP if left_out and scope.includes(post) else UNPOLLED
         yield Hole(start, end, f"a poll failed: {post.problem}" if post.problem else unpolled)
@@ -103,5 +110,5 @@ def _post_holes(scope: Scope, post: Post, left_out: bool) -> Iterator[Hole]:
 
 def _precedence(hole: Hole) -> tuple[int, str]:
     """Where holes overlap the last is named: a failure before a cap, and that before work yet to be done."""
-    order = [REFUSED, UNSEARCHED, UNPOLLED, NOT_TOP, CAPPED]
+    order = [REFUSED, DELETED, PUT_OFF, UNSEARCHED, UNPOLLED, NOT_TOP, CAPPED]
     return order.index(hole.reason) if hole.reason in order else len(order), hole.reason

@@ -61,7 +61,7 @@ class Discovery:
                 return
 
     def _page(self, search: Search, depth: int) -> Generator[Want, Any, Listing | None]:
-        """The next page; None for no result at all. A page in the middle can be empty by mistake."""
+        """The next page; None for no result at all. A page that should have posts can be empty by mistake."""
         ask = protocol.search(search.query, search.start, search.next_page)
         for _ in range(EMPTY_TRIES):
             try:
@@ -72,8 +72,11 @@ class Discovery:
                 return Listing([])
             if page.pages:
                 return page
-            if search.next_page == 1:
-                return None
+            if search.next_page == 1 and not search.pages:
+                break
+        if search.next_page == 1:
+            return None
+        yield from self._silence.skip()
         return page
 
     def _advance(self, search: Search, page: Listing, seen: set[str]) -> bool:
@@ -84,7 +87,7 @@ class Discovery:
             if not inside:
                 raise Gap("the posts were not from the hour asked for")
             seen.clear()
-            search.began_at, search.problem, search.hits = self._clock(), None, len(inside)
+            search.began_at, search.problem, search.hits, search.pages = self._clock(), None, len(inside), 0
         search.pages = max(search.pages, page.pages)
         times = [post.created_at for post in inside]
         search.oldest = min([search.oldest or search.end, *times])
@@ -165,6 +168,9 @@ class Discovery:
 
     def _admit(self, listed: Listed, query: str) -> None:
         post, now = self._topic.post(listed.id), self._clock()
+        if post.gone and (listed.comments or 0) <= (post.announced or 0):
+            return  # search can lag behind a deletion, but a post that gains comments is back
+        post.gone = False
         if not post.queries:
             post.text, post.text_cut = listed.text, listed.cut
         if query not in post.queries.split("\n"):

@@ -1,5 +1,6 @@
 """Reading what is new under one post, whatever the order in which Weibo sends it."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
@@ -40,10 +41,13 @@ class Poll:
             yield from self._read()
         except Gone:
             post.gone, post.again, post.problem = True, False, None
+            post.unfinished |= bool(schedule.unseen(post)) and post.counted_at < self._scope.now
             self._topic.vanished.append(post)
         except Gap as gap:
             post.failures, post.failed_at, post.problem = post.failures + 1, self._clock(), str(gap)
         self._topic.changed.add(post)
+        if post.problem and not self._fault:  # the replies to the comments that were read are still to be had
+            yield from self._replies()
 
     def _read(self) -> Task:
         post, scope = self._post, self._scope
@@ -72,7 +76,11 @@ class Poll:
         if self._fault:
             raise self._fault
         own.hidden = min(own.hidden, own.lacking)
-        post.read_until, post.unfinished, post.failures, post.problem = post.polled_at, False, 0, None
+        # What the count holds beyond the comments found may have been written at any time since the sweep.
+        post.read_until = (
+            min(max(post.read_until, own.swept_at), post.polled_at) if own.unread else post.polled_at
+        )
+        post.unfinished, post.failures, post.problem = False, 0, None
         self._topic.changed.update((post, own))
         if post.text_cut and first and post.collected:
             with suppress(Gap):
@@ -118,25 +126,30 @@ class Poll:
             walk = thread.walks[-1]
             cursors: set[int] = set()
             seen: set[str] = set()
-            idle = 0
+            idle, restarted = 0, False
             try:
                 while True:
                     cursors.add(walk.cursor)
                     ask = protocol.comments(thread.thread_id, thread.thread_id != thread.post_id, walk.cursor)
-                    page: CommentPage = yield self._want(ask, 0.5 if walk.sweep else max(thread.unread, 1))
+                    want = self._want(ask, 0.5 if walk.sweep else max(thread.unread, 1))
+                    queued_at = self._clock()
+                    hurry = restarted and not self._scope.live  # or its cursors would expire again
+                    page: CommentPage = yield Want((-math.inf,), ask) if hurry else want
                     ids = {comment.id for comment in page.comments}
-                    if walk in self._stale and not (ids or page.cursor):
-                        walk.cursor = walk.last = 0
-                        self._stale.remove(walk)
-                        cursors.clear()
-                        continue
+                    stale = walk in self._stale or self._clock() - queued_at > BIN_SECONDS
                     self._stale.discard(walk)
+                    if stale and walk.cursor and not (ids or page.cursor or walk.empty or restarted):
+                        walk.cursor = walk.last = 0
+                        cursors, seen, restarted = set(), set(), True
+                        continue
                     idle = idle + 1 if ids <= seen else 0
                     seen |= ids
                     if self._step(thread, walk, page):
                         break
-                    if walk.cursor in cursors or idle >= MAX_IDLE_PAGES:
-                        raise Gap("its pages were empty or repeated")
+                    if walk.cursor in cursors or (ids and idle >= MAX_IDLE_PAGES):
+                        raise Gap("its pages repeated")
+                    if idle >= MAX_IDLE_PAGES:
+                        raise Passing("its pages were empty")
             except Gap as gap:
                 if not isinstance(gap, Passing):  # the cursor may have expired
                     walk.cursor = walk.last = thread.tail = 0
@@ -159,7 +172,7 @@ class Poll:
             if walk.sweep or not walk.floor or (not skipped and len(thread.walks) == 1):
                 thread.hidden = walk.lacking
         elif walk.lacking > thread.hidden if walk.sweep else not (verified and ids[-1] <= walk.floor):
-            walk.cursor, walk.last = page.cursor, ids[-1] if ids else walk.last
+            walk.cursor, walk.last, walk.empty = page.cursor, ids[-1] if ids else walk.last, not ids
             return False
         thread.walks.remove(walk)
         return True

@@ -17,6 +17,8 @@ CAPPED_PAGES = 40
 """Results that Weibo has cut off can list as few pages as this."""
 HALVING_PAGES = 4
 """After this many pages in one cycle, a thread's next page has half the priority."""
+LAST = (math.inf,)
+"""The rank of what has failed before. Failures in a row stop a run, so they must not stand before the rest."""
 
 
 class Scope:
@@ -183,8 +185,12 @@ class Backfill(Scope):
         return search.pages >= CAPPED_PAGES and not search.popular_at
 
     def search_rank(self, search: Search, depth: int, popular: bool) -> tuple[float, ...]:
+        if search.problem not in (None, UNCONFIRMED):
+            return LAST
         # Seven is coprime to 24, so that each day's hours come in a scattered order.
         return (depth if popular else search.next_page - 1, 1, search.start // HOUR * 7 % 24, search.start)
 
     def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> tuple[float, ...]:
+        if post.problem:
+            return LAST
         return (depth + (0 if post.again else post.collected // PAGE_SIZE), 0, -unread)

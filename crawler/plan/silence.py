@@ -9,6 +9,7 @@ from crawler.plan.state import ACCOUNT, Search, Task, Topic, Want
 from weibo_pulse.errors import PulseError
 
 MAX_DOUBTS = 20
+MAX_SKIPS = 3
 UNCONFIRMED = "no hit has shown that its silence is not throttling"
 
 
@@ -27,6 +28,7 @@ class Silence:
         self.doubts: list[Doubt] = []
         self.repeats: list[Doubt] = []
         """Empty hours that lie too far before the next hit to be vouched for by it."""
+        self._skips = 0
         known = [(t, s) for t in topics for s in t.searches.values() if s.hits and ACCOUNT not in s.query]
         self._proof = max(known, key=lambda pair: (pair[1].hits, pair[1].start), default=None)
 
@@ -35,18 +37,27 @@ class Silence:
         if len(self.doubts) % MAX_DOUBTS == 0:
             yield from self.test()
 
+    def skip(self) -> Task:
+        """A page in the middle of an hour has stayed empty."""
+        self._skips += 1
+        if self._skips % MAX_SKIPS == 0:
+            yield from self.test()
+
     def end(self, topic: Topic, search: Search) -> None:
         """This search has had hits."""
         self._proof = self._proof or (topic, search)
         for doubt in self.doubts[-MAX_DOUBTS:]:
-            doubt.search.finish(doubt.at)
+            if doubt.search.pages > 1:  # one page of posts may have been deleted, but hardly more
+                doubt.search.problem = "an hour that had posts showed none"
+            else:
+                doubt.search.finish(doubt.at)
             doubt.topic.changed.add(doubt.search)
         self.repeats += self.doubts[:-MAX_DOUBTS]
-        self.doubts = []
+        self.doubts, self._skips = [], 0
 
     def test(self) -> Task:
         """Repeat a search that had hits."""
-        if not (self.doubts and self._proof):
+        if not self._proof:
             return
         topic, proof = self._proof
         try:
@@ -55,7 +66,7 @@ class Silence:
             return
         if page.posts:
             self.end(topic, proof)
-        elif self.doubts:
+        elif self.doubts or self._skips:
             proof.hits //= 2  # its posts may have been deleted, so let another search take its place in time
             topic.changed.add(proof)
             raise PulseError(

@@ -62,6 +62,8 @@ class Walk:
     """Whether it goes through known comments for new replies, until nothing is lacking."""
     last: int = 0
     """The last id on the page before, to verify the order across pages."""
+    empty: bool = False
+    """Whether the page before was empty, as those before the end of a list can be."""
 
 
 @dataclass(slots=True, eq=False)
@@ -184,11 +186,13 @@ class Topic:
                 self.changed.add(post)
 
     def tracked(self) -> list[Post]:
-        """The posts that belong to the sources as they are now."""
+        return [post for post in self.sourced() if not post.gone]
+
+    def sourced(self) -> list[Post]:
+        """The posts that belong to the sources as they are now, deleted ones included."""
         queries = set(self.queries)
         return [
             post
             for post in self.posts.values()
-            if not post.gone
-            and (post.post_id in self.linked or not queries.isdisjoint(post.queries.split("\n")))
+            if post.post_id in self.linked or not queries.isdisjoint(post.queries.split("\n"))
         ]
