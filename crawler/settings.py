@@ -22,7 +22,8 @@ ROBOTSTXT_OBEY = False
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-LOG_LEVEL = "INFO"  # DEBUG prints comments
+LOG_LEVEL = "INFO"
+LOG_FORMATTER = "crawler.feeds.LogWithoutItems"
 LOGSTATS_INTERVAL = 0
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {"csv": "crawler.feeds.CsvExporter"}

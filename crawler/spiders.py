@@ -16,6 +16,8 @@ from crawler.session import Session
 from weibo_pulse.errors import PulseError
 from weibo_pulse.settings import BUILT_IN_TOPIC, load_settings
 
+ARGUMENTS = ("topic", "since", "until", "top_posts", "data")
+
 
 class ScrapyWire:
     sleep = staticmethod(asyncio.sleep)
@@ -51,6 +53,10 @@ class WeiboSpider(Spider):
     outcome = CrawlOutcome()
     _pages: Any = None
 
+    def __init__(self, **arguments: Any) -> None:
+        self._unknown = sorted(arguments.keys() - {*ARGUMENTS, "job"})
+        super().__init__(**arguments)
+
     async def start(self) -> AsyncIterator[dict[str, Any]]:
         try:
             job = self.job or self._job_from_arguments()
@@ -80,6 +86,11 @@ class WeiboSpider(Spider):
                 self.logger.error("%s", self.outcome.error)
 
     def _job_from_arguments(self) -> Job:
+        if self._unknown:
+            raise PulseError(
+                f"The spider has no argument {self._unknown[0]!r}.",
+                f"It takes {', '.join(ARGUMENTS)}. Keywords belong in weibo-pulse.toml.",
+            )
         settings = load_settings()
         if self.top_posts is not None and not self.top_posts.isdecimal():
             raise PulseError(f"top_posts={self.top_posts} is not a number.", "Write it as -a top_posts=10.")

@@ -52,7 +52,7 @@ def check(
     from weibo_pulse.settings import load_settings
 
     settings = load_settings()
-    if topic and not settings.topic(topic).crawled:
+    if topic and not keyword and not settings.topic(topic).crawled:
         raise PulseError(f"Topic {topic!r} has nothing to crawl.", "Name another, or give --keyword.")
     topics = [topic] if topic else settings.crawled_topics()
     keywords = [word for name in topics for word in settings.topic(name).keywords]

@@ -67,7 +67,7 @@ def wait_for(condition):
 
 def test_the_covid_spider_needs_no_arguments_and_exports_what_it_stores(server, tmp_path, monkeypatch):
     monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
-    result = scrapy("-O", str(tmp_path / "out.jsonl"), "-O", str(tmp_path / "out.csv"))
+    result = scrapy("-L", "DEBUG", "-O", str(tmp_path / "out.jsonl"), "-O", str(tmp_path / "out.csv"))
     assert result.returncode == 0, result.stderr
     exported = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text("utf-8").splitlines()]
     assert sorted(row["text"] for row in exported) == texts("covid")
@@ -75,6 +75,13 @@ def test_the_covid_spider_needs_no_arguments_and_exports_what_it_stores(server, 
     assert "=回复@用户:是啊" in texts("covid")
     assert ",'=回复@用户:是啊," in (tmp_path / "out.csv").read_text("utf-8")
     assert not any(word in result.stderr + str(server.log) for word in ("secret", "雨很大"))
+
+
+def test_a_misspelt_argument_is_refused_before_any_request(server):
+    result = scrapy("-a", "keywords=台风")
+    assert result.returncode == 1
+    assert "no argument 'keywords'" in result.stderr
+    assert not server.log
 
 
 def test_a_login_wall_ends_scrapy_with_a_failure_and_keeps_what_was_collected(server):
