@@ -19,6 +19,8 @@ from weibo_pulse.errors import PulseError
 log = logging.getLogger(__name__)
 
 ROBOT_NAME = "weibo-pulse"
+ROBOTS_SECONDS = 24 * 3600
+"""How long the rules of a robots.txt hold, by RFC 9309. A backfill can take weeks."""
 RETRIES = 2
 ROBOTS_CHOICE = (
     "If you are entitled to collect this data, you can take that decision with "
@@ -50,6 +52,7 @@ class Client:
         self.deadline = math.inf
         self._answered_at = -math.inf
         self._robots: dict[str, Protego] = {}
+        self._robots_until = math.inf
         self._long_texts = True
         self._in_a_row: Counter[type[Gap]] = Counter()
         self._answered: dict[str, Ask] = {}
@@ -71,6 +74,7 @@ class Client:
                 )
             if obey_robots:
                 self._robots[host] = rules = robot_rules(host, answer)
+                self._robots_until = self.wire.monotonic() + ROBOTS_SECONDS
                 self.delay = max(self.delay, rules.crawl_delay(ROBOT_NAME) or 0)
                 self.search_delay = max(self.search_delay, rules.crawl_delay(ROBOT_NAME) or 0)
 
@@ -81,6 +85,8 @@ class Client:
 
     async def send(self, ask: Ask, patience: float = 1) -> Answer:
         """One request, after `patience` times the usual wait."""
+        if self.wire.monotonic() > self._robots_until:
+            await self.open(obey_robots=True)
         url = ask.url(self.base_url)
         for host, rules in self._robots.items():
             if url.startswith(f"{host}/") and not rules.can_fetch(url, ROBOT_NAME):

@@ -72,6 +72,16 @@ def test_an_unreadable_robots_txt_forbids_and_a_missing_one_allows(monkeypatch, 
     assert (backfill(Recording(Answer(status))).error is None) == allowed
 
 
+def test_a_long_backfill_reads_robots_txt_every_day():
+    world = World()
+    world.post(1, spread(3000, 2, 9))
+    site = world.site(600)
+    site.faults.robots += "Crawl-delay: 600\n"
+    assert crawl(site, span=(0, 60)).error is None
+    assert site.log[-1].at - site.log[0].at > 24 * 3600
+    assert kinds(site)[None] == 2
+
+
 def test_only_loopback_goes_unpaced():
     assert Account("http://127.0.0.1:8765/").delays(CrawlSettings()) == (0, 0)
     assert (
