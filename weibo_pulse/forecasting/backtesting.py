@@ -101,7 +101,10 @@ def backtest(
             that follows the first full history (or the first half of a shorter series).
     """
     names = [model] if isinstance(model, str) or callable(model) else model or ["auto"]
-    asked = {one.name: one for one in map(load_model, names)}
+    asked: dict[str, Model] = {}
+    for one in map(load_model, names):
+        if asked.setdefault(one.name, one) != one:
+            raise PulseError(f"Two models are named {one.name}.", "Give each function its own `__name__`.")
     baselines = [load_model(name) for name in BASELINES if name not in asked]
     source = open_source(topic_or_frame, data, target, freq, region, keywords)
     horizon = min(HORIZON, max(1, len(source.table) // 5)) if horizon is None else horizon

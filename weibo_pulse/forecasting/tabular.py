@@ -25,6 +25,7 @@ NAMING = ("topic", "uniqueid", "keyword", "searchterm", "word", "关键词")
 """Columns that say which series a row belongs to."""
 SAMPLE = "(sample)"
 """The comments behind a bin's means. Unlike `n_scored` as heat, this is known in a partial bin too."""
+MEANS = [name for name in VALUES if name.endswith(("_mean", "_stderr"))]
 DEVICES = {"all", "pc", "wise"}
 """Baidu Index gives each day three times: in all, and for each of two kinds of device."""
 
@@ -128,6 +129,8 @@ def _dated(cells: pd.DataFrame, name: str) -> Dated:
     table, label = pd.DataFrame(values).set_axis(starts), pd.DataFrame(labels, cells.index).set_axis(starts)
     if "n_scored" in table:
         table[SAMPLE] = table["n_scored"]
+        # A mean of no comments was filled in, perhaps from later bins.
+        table.loc[table[SAMPLE] == 0, table.columns.intersection(MEANS)] = np.nan
     if "status" in label:
         status = label.pop("status").str.lower()
         table.loc[status == "partial", table.columns.intersection(ADDITIVE)] = np.nan

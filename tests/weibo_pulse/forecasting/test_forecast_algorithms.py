@@ -36,7 +36,7 @@ def test_the_banded_state_space_equals_the_dense_gaussian(seed):
     swing = np.exp(-abs(faded[:, None] - faded)) @ swings
     seen = np.flatnonzero(~np.isnan(values))
     total = (swing + regressors * priors @ regressors.T)[np.ix_(seen, seen)] + np.diag(noise[seen])
-    model, past = StateSpace(values, noise, regressors, priors, swings, rates), Hindcast(length, horizon)
+    model, past = StateSpace(values, noise, regressors, priors, swings, rates), Hindcast(values, horizon)
 
     exact = -multivariate_normal(cov=total).logpdf(values[seen]) - len(seen) * np.log(2 * np.pi) / 2
     assert model.misfit == pytest.approx(exact)

@@ -1,6 +1,7 @@
 """What holds for every forecaster, and what `auto` and the baselines promise beyond it."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from weibo_pulse import PulseError, backtest, forecast
-from weibo_pulse.forecasting import ShortHistoryError
+from weibo_pulse.forecasting import Prediction, ShortHistoryError
 from weibo_pulse.forecasting.models import BASELINES, NAMES, PUBLISHED
 from weibo_pulse.tables import FORECASTS
 
@@ -195,3 +196,43 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_a_bad_request_names_its_cause(options, message):
     with pytest.raises(PulseError, match=message):
         forecast(crowd(4000), **options)
+
+
+@pytest.mark.parametrize("counts", ["0" * 59 + "1", "100010000001010000100110000011010010100"])
+def test_the_rvm_forecasts_sparse_counts_that_its_library_cannot_fit(counts):
+    pytest.importorskip("fastrvm")
+    made = forecast(dated(list(map(int, counts)), "12min"), model="rvm")
+    assert made["forecast"].between(0, 1).all() and (made["upper"] > made["lower"]).all()
+
+
+@pytest.mark.parametrize("name", ["auto", *BASELINES])
+@pytest.mark.parametrize("every", [2, 50])
+def test_a_long_sparse_history_has_an_interval_from_the_first_bin(name, every):
+    values = np.full(1101, np.nan)
+    values[::every] = np.random.default_rng(0).normal(size=len(values[::every]))
+    made = forecast(dated(values, "12min"), model=name)
+    assert (made["upper"] - made["lower"] > 1).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_auto_forecasts_a_mood_whose_counts_are_unknown():
+    series = crowd()
+    pd.testing.assert_frame_equal(
+        forecast(series.assign(n_scored=np.nan)), forecast(series.drop(columns="n_scored"))
+    )
+
+
+def test_a_mood_that_was_filled_into_a_quiet_bin_is_neither_learned_nor_scored():
+    series = crowd()
+    filled = series.assign(score_mean=series["score_mean"].interpolate())
+    assert not filled.equals(series)
+    pd.testing.assert_frame_equal(*(backtest(one, model="last", step=10).points for one in (series, filled)))
+
+
+def test_own_models_need_no_name_and_cannot_share_one():
+    def flat(level, history, horizon):
+        return Prediction(*np.full((3, horizon), level))
+
+    assert set(forecast(crowd(), model=partial(flat, 0.5))["forecast"]) == {0.5}
+    with pytest.raises(PulseError, match="Two models are named own"):
+        backtest(crowd(), model=[partial(flat, 0), partial(flat, 1)])

@@ -29,7 +29,9 @@ NAMES = ("auto", *PUBLISHED, *BASELINES)
 def load_model(model: str | Forecaster) -> Model:
     """One of `NAMES`, or a user's own function."""
     if callable(model):
-        return Model(model.__name__, model, reads_keywords=getattr(model, "reads_keywords", False))
+        return Model(
+            getattr(model, "__name__", "own"), model, reads_keywords=getattr(model, "reads_keywords", False)
+        )
     name = model.strip().lower()
     if name not in NAMES:
         raise PulseError(f"There is no model {model!r}.", f"Choose from: {', '.join(NAMES)}.")

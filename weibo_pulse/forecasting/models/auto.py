@@ -35,8 +35,8 @@ class Outlook(NamedTuple):
 
 
 def predict(history: History, horizon: int) -> Prediction:
-    past = Hindcast(len(history), horizon)
-    if "count" in history.bins:
+    past = Hindcast(history.values, horizon)
+    if "count" in history.bins and history.bins["count"].notna().any():
         return _mean_of_comments(history, past)
     return _plain(history, past)
 

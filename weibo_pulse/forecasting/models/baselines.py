@@ -24,7 +24,7 @@ def seasonal(history: History, horizon: int) -> Prediction:
             f"The model seasonal needs {season + 2} bins, just over one cycle, and has {len(history)}.",
             "Collect more, or use another --model.",
         )
-    past = Hindcast(len(history), horizon)
+    past = Hindcast(history.values, horizon)
     earlier = past.targets - season * ((past.targets - past.origins - 1) // season + 1)
     values = history.bins["value"].ffill().to_numpy()
     return _with_interval(history, past, np.where(earlier >= 0, values[np.maximum(earlier, 0)], np.nan))
@@ -60,7 +60,7 @@ def around(forecast: np.ndarray, history: History, details: str = "") -> Predict
 
 
 def _flat(history: History, horizon: int, level: np.ndarray) -> Prediction:
-    past = Hindcast(len(history), horizon)
+    past = Hindcast(history.values, horizon)
     return _with_interval(history, past, level[past.origins].repeat(horizon, axis=1))
 
 

@@ -11,8 +11,13 @@ ENOUGH_ERRORS = 60
 class Hindcast:
     """Rows are origins, columns are bins ahead. The last row is the forecast itself."""
 
-    def __init__(self, length: int, horizon: int) -> None:
-        self.origins = np.arange(length - 1, -1, -int(np.ceil(length / MOST_ORIGINS)))[::-1, None]
+    def __init__(self, values: np.ndarray, horizon: int) -> None:
+        origins = np.arange(len(values) - 1, -1, -int(np.ceil(len(values) / MOST_ORIGINS)))[::-1]
+        before_a_value = np.flatnonzero(~np.isnan(values[1:]))
+        # Even steps can miss every value of a sparse series, which would leave no errors to measure.
+        if np.isin(origins, before_a_value).sum() < ENOUGH_ERRORS:
+            origins = np.union1d(origins, before_a_value[-MOST_ORIGINS:])
+        self.origins = origins[:, None]
         """The last bin that each row has seen."""
         self.targets = self.origins + np.arange(1, horizon + 1)
 

@@ -1,5 +1,7 @@
 """A relevance vector machine on the latest values and the same time on earlier days (Ma et al. 2018)."""
 
+from contextlib import suppress
+
 import numpy as np
 from fastrvm import RVR
 
@@ -25,18 +27,21 @@ def predict(history: History, horizon: int) -> Prediction:
         return mean, deviation * random.standard_normal(len(inputs))
 
     forecast, lower, upper = centre + size * simulate(step, series, lags, horizon)
-    details = f"{machine.n_relevance_} relevance vectors; lags {', '.join(map(str, lags))}"
+    details = f"{machine.n_relevance_ if machine else 0} relevance vectors; lags {', '.join(map(str, lags))}"
     return Prediction(forecast, lower, upper, details)
 
 
-def fit(inputs: np.ndarray, outcomes: np.ndarray) -> RVR:
-    """The machine whose kernel width gives the highest marginal likelihood."""
-    machines = [RVR(gamma=gamma / inputs.shape[1]).fit(inputs, outcomes) for gamma in GAMMAS]
-    return max(machines, key=lambda machine: np.ravel(machine.scores_)[-1])
+def fit(inputs: np.ndarray, outcomes: np.ndarray) -> RVR | None:
+    """The machine whose kernel width gives the highest marginal likelihood, if any width can be fitted."""
+    machines = []
+    for gamma in GAMMAS:
+        with suppress(RuntimeError):  # the library gives up on some sparse counts
+            machines.append(RVR(gamma=gamma / inputs.shape[1]).fit(inputs, outcomes))
+    return max(machines, key=lambda machine: np.ravel(machine.scores_)[-1], default=None)
 
 
-def predictive(machine: RVR, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def predictive(machine: RVR | None, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and standard deviation of the next value."""
-    if not machine.n_relevance_:  # all is noise, which the library cannot predict from
-        return np.zeros(len(inputs)), np.full(len(inputs), machine.beta_**-0.5)
+    if not machine or not machine.n_relevance_:  # all is noise, which the library cannot predict from
+        return np.zeros(len(inputs)), np.full(len(inputs), machine.beta_**-0.5 if machine else 1.0)
     return machine.predict(inputs, return_std=True)
