@@ -1,6 +1,7 @@
 """`forecast`, and keeping a topic's forecasts."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -62,16 +63,17 @@ def forecast(
 def store_forecast(store: Store, topic: str, now: datetime | None = None) -> pd.DataFrame:
     """Keep `auto`'s next four hours of mood and heat, and return them. Too short a history gives none.
 
-    Only bins that had ended by `now` count as history. Another call at that origin replaces its rows.
+    The origin is the bin that is open `now`, even if the series ends earlier: a forecast dated back
+    would have known of late comments. Another call at that origin replaces its rows.
     """
     now = now or times.now()
-    last_day = min(now.date(), max(store.record(topic).built.days, default=now.date()))
-    since = times.moment(last_day) - (HISTORY + times.BINS_A_DAY) * times.BIN
+    since = now - (HISTORY + 1) * times.BIN
     made = [FORECASTS.schema.empty_table().to_pandas()]
     for target in STORED_TARGETS:
         with suppress(ShortHistoryError):
             source = open_source(topic, store.root, target, since=since)
-            origin = source.position(now)
+            origin = max(0, (now - source.table.index[0]) // times.BIN)
+            source = replace(source, table=source.table.reindex(source.starts(0, origin + 1)))
             known = source.history(origin, HISTORY, past=False, keywords=False)
             made.append(as_rows(source, "auto", origin, predict(load_model("auto"), known, HORIZON)))
     rows = pd.concat(made, ignore_index=True)

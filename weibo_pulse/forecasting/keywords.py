@@ -41,9 +41,12 @@ def read_keywords(keywords: Keywords) -> pd.DataFrame | list[str] | None:
 def count_words(
     comments: pd.DataFrame, starts: pd.DatetimeIndex, words: Sequence[str] | None, topic: str
 ) -> pd.DataFrame:
-    """The comments in each bin that hold each word; by default the topic's keywords and commonest words."""
-    comments = comments.dropna()
-    which, distinct = pd.factorize(comments["text"])
+    """The comments in each bin that hold each word; by default the topic's keywords and commonest words.
+
+    Where retention has erased a text, the bin's counts are unknown.
+    """
+    erased = comments["text"].isna().to_numpy()
+    which, distinct = pd.factorize(comments["text"].fillna(""))
     texts = pd.Series([clean(text) for text in distinct], dtype="str")
     if words is None:
         uses = Counter(
@@ -56,4 +59,6 @@ def count_words(
         word: np.bincount(bins, texts.str.contains(fold(word), regex=False).to_numpy()[which], len(starts))
         for word in words
     }
-    return pd.DataFrame(counts, starts)
+    table = pd.DataFrame(counts, starts, dtype=float)
+    table.iloc[np.unique(bins[erased])] = np.nan
+    return table

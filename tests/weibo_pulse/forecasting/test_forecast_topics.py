@@ -8,6 +8,7 @@ from tests.stores import at, comment, contents, fill
 from weibo_pulse import PulseError, backtest, forecast, load_series
 from weibo_pulse.forecasting import Prediction, store_forecast, stored_errors
 from weibo_pulse.forecasting.backtesting import measure
+from weibo_pulse.forecasting.keywords import count_words
 from weibo_pulse.tables import FORECASTS
 
 
@@ -104,3 +105,23 @@ def test_origins_roll_by_the_step_and_a_winning_baseline_is_named():
     assert backtest(series, step=20).verdict.startswith("auto wins")
     with pytest.raises(PulseError, match="too few to test 99 ahead"):
         backtest(series, horizon=99)
+
+
+def test_a_stored_forecast_is_never_dated_back_to_the_end_of_the_series():
+    store = fill(comments(0, 20), [(0, 240, "complete")], now=600)
+    assert set(store_forecast(store, "t", at(605))["origin"]) == {at(600)}
+    assert store_forecast(store, "t", at(60 * 24 * 30)).empty
+
+
+def test_an_erased_text_leaves_its_bins_keyword_counts_unknown():
+    rows = pd.DataFrame({"created_at": [at(1), at(2), at(13)], "text": [None, "加油", "加油"]})
+    counts = count_words(rows, pd.date_range(at(0), periods=3, freq="12min"), ["加油"], "t")
+    np.testing.assert_array_equal(counts["加油"], [np.nan, 1, 0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_short_sampled_backfill_has_a_stored_mood_and_no_heat():
+    store = fill([comment(36 * bin, bin % 5) for bin in range(8)], [(0, 480, "partial")], now=480)
+    made = store_forecast(store, "t", at(480))
+    assert set(made["target"]) == {"score_mean"}
+    assert (made["lower"] < made["forecast"]).all() and (made["forecast"] < made["upper"]).all()
