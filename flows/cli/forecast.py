@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flows.cli.common import DEFAULT_DATA, Data, Json, Since, Topic, Until, note, print_json, print_table
+from flows.cli.common import (
+    DEFAULT_DATA,
+    Data,
+    Json,
+    Since,
+    Topic,
+    Until,
+    keep_inputs,
+    note,
+    print_json,
+    print_table,
+)
 from weibo_pulse.errors import PulseError
 from weibo_pulse.times import show
 
@@ -179,8 +190,7 @@ def _check_output(output: Path | None, *inputs: Path | None) -> None:
     """Refuse before the work, not after it."""
     from weibo_pulse.files import TableWriter
 
-    if output and TableWriter(output).path.resolve() in [file.resolve() for file in inputs if file]:
-        raise PulseError(f"--output would replace the input {output}.", "Choose another name.")
+    keep_inputs(output and TableWriter(output).path, *inputs)
 
 
 def _write(output: Path | None, rows: "pd.DataFrame") -> None:

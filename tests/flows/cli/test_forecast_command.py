@@ -48,7 +48,7 @@ def test_the_only_topic_is_the_default():
         ("forecast", "no store with a topic"),
         ("forecast --input absent.csv", "no such file"),
         ("forecast --input cases.csv --topic t", "Give one of them"),
-        ("forecast --input cases.csv --output cases.csv", "would replace the input"),
+        ("forecast --input cases.csv --output cases.csv", "is also an input"),
         ("backtest --input cases.csv --output errors.doc", "names no format"),
         ("backtest --input cases.csv --stored", "already made"),
         ("backtest --input cases.csv --step 0", "step cannot be 0"),
