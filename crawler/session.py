@@ -123,5 +123,8 @@ class Session:
         with suppress(PulseError, OSError):  # the cause of the stop matters more than the note
             for topic in self._store.catalog().topics.keys() & set(self._job.topics):
                 self._store.note_crawl(
-                    topic, self.outcome.clock or times.now(), str(error) if error else None
+                    topic,
+                    self.outcome.clock or times.now(),
+                    str(error) if error else None,
+                    live=self._job.since is None,
                 )

@@ -36,7 +36,7 @@ class TopicStatus:
     collected: int
     announced: int
     live: bool
-    """Whether a run without dates has followed the topic."""
+    """Whether a run without dates has tried to follow the topic."""
     fresh_at: datetime | None
     """When such a run last finished its crawl and was built."""
     stale: bool
@@ -91,6 +91,7 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
     log = store.read_file(COVERAGE, topic, columns=["known_at", "live"])
     built_at = pc.max(log["known_at"].filter(log["live"])).as_py()
     fresh_at = built_at and record.last_finished_at and min(built_at, record.last_finished_at)
+    live = record.followed or built_at is not None
     never_began = bool(record.last_error) and not record.last_finished_at and not record.built.days
     turns = store.read_file(TURNING_POINTS, topic).drop_columns("topic")
     return TopicStatus(
@@ -105,9 +106,9 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         posts=posts["posts"],
         collected=posts["collected"],
         announced=posts["announced"],
-        live=built_at is not None,
+        live=live,
         fresh_at=fresh_at,
-        stale=times.now() - fresh_at > stale_after if fresh_at else built_at is not None or never_began,
+        stale=times.now() - fresh_at > stale_after if fresh_at else live or never_began,
         last_crawl_at=record.last_crawl_at,
         last_error=record.last_error,
         inbox_batches=len(batches),

@@ -45,8 +45,10 @@ class TopicRecord(BaseModel):
     origin: Origin | None = None
     last_crawl_at: datetime | None = None
     last_error: str | None = None
+    followed: bool = False
+    """Whether a crawl without dates has been tried, even in vain."""
     last_finished_at: datetime | None = None
-    """The time of the latest crawl that ended without an error."""
+    """The time of the latest such crawl that ended without an error."""
     built: Built = Built()
 
 

@@ -102,12 +102,13 @@ class Store:
             with self.editing() as catalog:
                 catalog.key_fingerprint = Hasher().fingerprint
 
-    def note_crawl(self, topic: str, at: datetime, error: str | None) -> None:
-        """Record how the latest crawl ended, for `status`."""
+    def note_crawl(self, topic: str, at: datetime, error: str | None, live: bool) -> None:
+        """Record how the latest crawl ended, for `status`. A `live` one had no dates."""
         with self.editing() as catalog:
             record = catalog.topics[topic]
             record.last_crawl_at, record.last_error = at, error
-            if error is None:
+            record.followed |= live
+            if live and error is None:
                 record.last_finished_at = at
 
     def path(self, table: Table, topic: str, day: date | None = None) -> Path:

@@ -24,7 +24,7 @@ def cycle(minute, error=None):
     store = fill(
         [comment(minute - 5)], [(minute - 12, minute, "partial" if error else "complete")], minute, live=True
     )
-    store.note_crawl("t", at(minute), error)
+    store.note_crawl("t", at(minute), error, live=True)
     return store
 
 
@@ -70,14 +70,31 @@ def test_failing_runs_do_not_keep_it_fresh(clock):
 
 
 def test_crawls_that_are_not_built_do_not_keep_it_fresh(clock):
-    cycle(12).note_crawl("t", at(60), None)
+    cycle(12).note_crawl("t", at(60), None, live=True)
     clock(61)
     assert topic_status(Store(), "t").stale
 
 
 def test_a_topic_that_never_got_going_is_stale():
-    deliver().note_crawl("t", times.now(), "There is no cookie.")
+    deliver().note_crawl("t", times.now(), "There is no cookie.", live=False)
     assert topic_status(Store(), "t").stale
+
+
+@pytest.mark.parametrize("error", ["There is no cookie.", None])
+def test_an_imported_topic_goes_stale_once_followed_in_vain(error):
+    store = fill([comment(1)], source="a.csv")
+    store.note_crawl("t", times.now(), error, live=False)
+    assert not topic_status(store, "t").stale
+    store.note_crawl("t", times.now(), error, live=True)  # without an error, it was never built
+    assert topic_status(store, "t").stale
+
+
+def test_a_backfill_does_not_keep_it_fresh(clock):
+    cycle(12)
+    store = cycle(60, "Another crawl holds the account.")
+    store.note_crawl("t", at(61), None, live=False)
+    clock(62)
+    assert topic_status(store, "t").stale
 
 
 def test_it_needs_no_pandas():
