@@ -56,7 +56,8 @@ class RunFailed(PulseError):
 
 
 def cause_of(error: BaseException) -> str:
-    return str(error) if isinstance(error, PulseError | OSError) else repr(error)
+    """Not its `repr`, which for a `UnicodeError` holds the whole text."""
+    return str(error) if isinstance(error, PulseError | OSError) else f"{type(error).__name__}: {error}"
 
 
 def _item(line: str) -> str:

@@ -135,7 +135,7 @@ def _connected() -> Iterator[None]:
         try:
             with get_client({"timeout": START_SECONDS}, sync_client=True) as client:
                 client.hello()
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise unreachable(error) from None
         try:
             yield

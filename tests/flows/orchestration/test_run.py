@@ -192,3 +192,9 @@ def test_a_real_week_is_stored_once_however_often_it_is_run(shared, prefect_api,
     assert Counter(zip(stored.post_id.map(source_ids), stored.created_at, strict=True)) == Counter(
         zip(source.post_id, source.created_at, strict=True)
     )
+
+
+def test_a_mistyped_server_address_is_named(pulse, monkeypatch):
+    monkeypatch.setenv("PREFECT_API_URL", "http://127.0.0.1:42oo/api")
+    with pytest.raises(PulseError, match="If you set PREFECT_API_URL"):
+        pulse("run")

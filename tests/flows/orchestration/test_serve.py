@@ -136,3 +136,9 @@ def test_a_command_that_fails_is_named_and_tried_again(command, capsys):
     for _ in range(2):
         alarm.ended(PulseError("Expired.", "Renew."))
     assert capsys.readouterr().err.count("The on_stop command") == 2
+
+
+def test_an_unexpected_error_is_told_without_the_text_that_it_holds(capsys):
+    Alarm((), Path("memory")).ended(UnicodeEncodeError("ascii", "a comment: 好", 11, 12, "out of range"))
+    logged = capsys.readouterr().err
+    assert "UnicodeEncodeError" in logged and "a comment" not in logged
