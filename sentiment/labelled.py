@@ -1,6 +1,7 @@
 """A user's file of labelled texts, and what its labels mean."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Labelled:
             for name, count in zip(CLASSES, counts, strict=True)
             if count
         )
-        left_out = f" Left out {self.unlabelled:,} rows without a label." if self.unlabelled else ""
+        left_out = f" Left out {self.unlabelled:,} rows without a text or a label." if self.unlabelled else ""
         return f"Read {len(self.texts):,} texts from {self.path.name}, and the labels {', '.join(read)}.{left_out}"
 
 
@@ -46,13 +47,17 @@ def read_labelled(
 ) -> Labelled:
     """Read texts with labels 1/0/-1, 1/0, or words. `labels`, such as `2=positive`, explains other values."""
     table = read_columns(path, text=text_column, label=label_column)
-    texts, cells = table["text"].to_pylist(), table["label"].to_pylist()
+    texts = table["text"].to_pylist()
+    cells = [
+        cell if text and text.strip() else ""
+        for text, cell in zip(texts, table["label"].to_pylist(), strict=True)
+    ]
     plain = {cell: _plain(cell or "") for cell in set(cells)}
     stated = _stated(labels or "")
     found = sorted(set(plain.values()) - (_NO_LABEL - set(stated)))
     if not found:
         raise PulseError(
-            f"No row of {path} has a label.", "Label the texts 1, 0 or -1, or name the --label-column."
+            f"No row of {path} has a text and a label.", "Label the texts 1, 0 or -1, or name the columns."
         )
     usual = {"0": "negative", "1": "positive"} if found == ["0", "1"] else _CLASS_OF
     if unknown := [value for value in found if value not in usual and value not in stated]:
@@ -79,6 +84,6 @@ def _stated(labels: str) -> dict[str, str]:
 def _plain(cell: str) -> str:
     """A label without the differences of typing: `+1.0` is 1, and `負面情緒` is 负面."""
     value = re.sub("^[−–—]", "-", fold(cell).strip().removeprefix("'").removeprefix("__label__"))
-    if number := re.fullmatch(r"\+?(-?) ?0*(\d+)(?:[.,]0*)?", value):
-        return "0" if number[2] == "0" else number[1] + number[2]
+    with suppress(ValueError):
+        return f"{float(value.replace(',', '.')) + 0:g}"  # adding 0 turns -0 into 0
     return re.sub("(?<=..)(情感|情绪|的)$", "", value)

@@ -13,8 +13,6 @@ from sentiment.classifier.features import FEATURES, Texts
 from sentiment.training.weights import Weights, class_offsets
 
 LSTM_SIZE = 48
-ACC = 1e-4
-DROP = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def build(architecture: str, dimensions: int) -> keras.Model:
     """
     words = keras.Input((None, dimensions))
     if architecture == "extended":
-        hidden = layers.Dropout(DROP)(words)
+        hidden = layers.Dropout(0.1)(words)
         hidden += layers.SimpleRNN(dimensions, return_sequences=True, name="rnn")(hidden)
         hidden = layers.Bidirectional(layers.LSTM(LSTM_SIZE, return_sequences=True), name="lstm")(hidden)
         hidden = layers.Dense(64, "relu", name="dense")(layers.GlobalMaxPooling1D()(hidden))
@@ -63,7 +61,7 @@ class Network:
         for name, arrays in start.layers.items():
             self._model.get_layer(name).set_weights(arrays)
         self._vectors = tf.Variable(start.vectors)
-        self._squares = tf.Variable(tf.fill((len(start.vectors), 1), ACC))
+        self._squares = tf.Variable(tf.fill((len(start.vectors), 1), 1e-4))  # Adagrad's sums, one a row
         self._adam = keras.optimizers.Adam(beta_2=0.99, global_clipnorm=2.0)
         self._adam.build(self._model.trainable_variables)
 
@@ -98,7 +96,7 @@ class Network:
                 indices, rows = batches[choice]
                 kept = self._random.random(rows.shape, np.float32) >= schedule.feature_dropout
                 left = 1 - (epoch + step / len(batches)) / schedule.epochs
-                rates = np.float32([schedule.rate, schedule.vector_rate]) * left
+                rates = np.array([schedule.rate, schedule.vector_rate], np.float32) * left
                 self._learn(rows * kept, np.float32(targets[indices] / usual_size), rates)
                 advance(len(indices))
             loss = float(_loss(targets[check], self.logits(texts, check)))

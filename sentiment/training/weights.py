@@ -70,7 +70,7 @@ def _graph(weights: Weights) -> onnx.ModelProto:
     if "lstm" in layers:
         layers["lstm"] = _lstm_for_onnx(layers["lstm"])
     constants |= {f"{name}.{index}": array for name in layers for index, array in enumerate(layers[name])}
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
 
     def node(operator: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(operator, inputs, [f"{operator}{len(nodes)}"], **attributes))

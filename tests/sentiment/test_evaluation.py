@@ -74,7 +74,7 @@ def read(tmp_path, values, stated=None):
         (["1", "0", "-1"], None, [1, 0, -1]),
         (["1", "0"], None, [1, -1]),
         (["1", "-1"], None, [1, -1]),
-        (["+1.0", "0.0", "−１", "", "NA"], None, [1, 0, -1]),
+        (["+1.0E+00", "-0.0", "−１", "", "NA"], None, [1, 0, -1]),
         (["Positive", " NEUTRAL ", "neg"], None, [1, 0, -1]),
         (["積極", "中性", "负面情绪"], None, [1, 0, -1]),
         (["2", "1", "0"], "0=negative，1=中性, 2=Positive", [1, 0, -1]),
@@ -86,6 +86,11 @@ def test_labels_are_read_as_people_write_them(tmp_path, values, stated, expected
     labelled = read(tmp_path, values, stated)
     assert labelled.labels.tolist() == expected
     assert labelled.unlabelled == len(values) - len(expected)
+
+
+def test_a_row_of_totals_is_no_text(tmp_path):
+    (tmp_path / "sum.csv").write_text("id,text,label\n1,好,1\n2,差,-1\nTotal,,0\n", encoding="utf-8")
+    assert read_labelled(tmp_path / "sum.csv").labels.tolist() == [1, -1]
 
 
 def test_it_says_how_it_read_the_labels(tmp_path):

@@ -1,0 +1,118 @@
+import json
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+pytest.importorskip("tensorflow")
+
+import sentiment
+from flows.cli.train import app
+from sentiment.classifier import Classifier, read_card
+from sentiment.classifier.features import Vocabulary, feature_keys
+from sentiment.training.network import Network
+from sentiment.training.train import Options, split, train
+from sentiment.training.vectors import DIMENSIONS, first_vectors, skipgram, with_features
+from sentiment.training.weights import Weights
+from weibo_pulse.errors import PulseError
+from weibo_pulse.text import segment
+
+JARGON = {"飘红": 1, "翻红": 1, "飘绿": -1, "翻绿": -1, "横盘": 0, "平开": 0}
+"""On Chinese stock exchanges red is a rise, which the shipped model was never taught."""
+EXAMPLES = pd.DataFrame(
+    [
+        (f"{when}{what}{word}了", label)
+        for when, what, (word, label) in product(
+            ["今天", "早上", "下午", "昨天", "周一", "刚才", "尾盘", "本周"],
+            ["大盘", "银行股", "指数", "基金", "账户", "板块", "期货", "创业板"],
+            JARGON.items(),
+        )
+    ],
+    columns=["text", "label"],
+)
+TOKENS = segment(["大盘飘红了", "好", "今天的指数先飘红,然后横盘,最后还是翻绿了", "账户翻绿了"])
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.mark.parametrize("architecture", ["extended", "paper", "rnn", "lstm"])
+def test_the_exported_graph_computes_what_tensorflow_does_and_loads_back(tmp_path, architecture):
+    keys = feature_keys(TOKENS)
+    vocabulary = with_features(Vocabulary.empty(), keys, 1, 1)
+    random = np.random.default_rng(0)
+    vectors = random.normal(0, 0.2, (len(vocabulary.keys), DIMENSIONS)).astype(np.float32)
+    weights = Network(Weights(architecture, vocabulary, vectors, {}), seed=0).weights()
+    layers = {
+        name: [np.float32(array + random.normal(0, 0.05, array.shape)) for array in arrays]
+        for name, arrays in weights.layers.items()
+    }
+    replace(weights, layers=layers).save(tmp_path, {})
+
+    loaded = Weights.load(tmp_path)
+    assert np.abs(loaded.vectors - vectors).max() < 0.005
+    assert all(
+        np.array_equal(a, b)
+        for name in layers
+        for a, b in zip(layers[name], loaded.layers[name], strict=True)
+    )
+    expected = np.exp(Network(loaded, seed=0).logits(vocabulary.rows(keys), np.arange(len(TOKENS))))
+    served = Classifier.load(tmp_path).probabilities(TOKENS)
+    assert served == pytest.approx(expected / expected.sum(axis=1, keepdims=True), abs=1e-5)
+
+
+def test_a_word_starts_with_its_fasttext_vector():
+    tokens = segment(EXAMPLES["text"].tolist())
+    vocabulary, model = with_features(Vocabulary.empty(), feature_keys(tokens), 1, None), skipgram(tokens)
+    rows = vocabulary.rows(feature_keys([["创业板"]])).features[0]
+    assert first_vectors(vocabulary, model)[rows].sum(axis=0) == pytest.approx(model["创业板"], abs=1e-5)
+
+
+def test_no_held_back_text_is_learned_in_another_spelling():
+    again = EXAMPLES.assign(text="回复@某人:" + EXAMPLES["text"], label=-EXAMPLES["label"])
+    rows = split(pd.concat([EXAMPLES, again, EXAMPLES], ignore_index=True), seed=1)
+    assert rows.groupby("cleaned")["part"].nunique().max() == 1
+    assert rows["part"].value_counts(normalize=True)["test"] == pytest.approx(0.2, abs=0.03)
+
+
+def test_fine_tuning_learns_a_jargon_and_keeps_the_rest(tmp_path):
+    EXAMPLES.to_csv("labels.csv", index=False)
+    EXAMPLES.assign(text=EXAMPLES["text"] + "科创五零etfx")[["text"]].to_csv("more.csv", index=False)
+    result = json.loads(run("labels.csv", "--output", "m", "--unlabelled", "more.csv", "--json").stdout)
+    assert result["before"]["macro_f1"]["value"] < 0.7 < 0.9 < result["after"]["macro_f1"]["value"]
+    assert sum(result["rows"].values()) == len(EXAMPLES)
+    labels = sentiment.score(["大盘飘红了", "大盘飘绿了", "谢谢你们", "太可怕了"], model="m")["label"]
+    assert labels.tolist() == [1, -1, 1, -1]
+    card, weights = read_card(tmp_path / "m"), Weights.load(tmp_path / "m")
+    assert card["fine_tuned_from"] == read_card()["version"] and card["terms"] == read_card()["terms"]
+    assert weights.vectors[weights.vocabulary.rows(feature_keys([["etfx"]])).features[0, 0]].any()
+
+
+def test_the_papers_network_learns_two_classes_and_a_seed_repeats_it(tmp_path):
+    EXAMPLES.to_csv("labels.csv", index=False)
+    for output in "ab":
+        shown = run(
+            "labels.csv", "--output", output, "--architecture", "paper", "--classes", 2, "--epochs", 30
+        )
+    assert "before" in shown.stdout and "with 2 classes" in shown.stdout
+    card = read_card(tmp_path / "a")
+    assert card["version"] == read_card(tmp_path / "b")["version"]
+    assert card["figures"]["after"]["accuracy"]["value"] > 0.9 and card["fine_tuned_from"] is None
+    assert sentiment.score(["大盘横盘了"], model="a")["p_neutral"][0] == 0
+
+
+def test_too_few_rows_are_refused_and_nothing_is_written(tmp_path):
+    with pytest.raises(PulseError, match="only 0 different negative"):
+        train(EXAMPLES.query("label == 1"), [], tmp_path / "m", Options())
+    assert not (tmp_path / "m").exists()
+
+
+def test_an_existing_folder_is_left_alone(tmp_path):
+    (tmp_path / "card.json").write_text("mine")
+    with pytest.raises(PulseError, match="already exists"):
+        train(EXAMPLES, [], tmp_path, Options())
+    assert (tmp_path / "card.json").read_text() == "mine"
