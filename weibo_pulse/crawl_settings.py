@@ -58,16 +58,16 @@ class Sources(Section):
 class CrawlSettings(Section):
     """The `[crawl]` table."""
 
-    budget_minutes: float = Field(9, gt=0, le=1440)
+    budget_minutes: float = Field(default=9, gt=0, le=1440)
     """The time that a run without dates may take. Search gets at most a third."""
-    tracking_hours: int = Field(72, ge=1, le=720)
+    tracking_hours: int = Field(default=72, ge=1, le=720)
     """How long every post is polled. One that is still lively is polled for longer."""
-    catch_up_days: int = Field(14, ge=0, le=90)
+    catch_up_days: int = Field(default=14, ge=0, le=90)
     """How far before the tracking period a run without dates goes to finish its work."""
-    search_delay: float | None = Field(None, ge=0, le=600)
+    search_delay: float | None = Field(default=None, ge=0, le=600)
     """Seconds before a search request. Weibo: 10, and never less. A replay on loopback: 0."""
-    comment_delay: float | None = Field(None, ge=0, le=600)
+    comment_delay: float | None = Field(default=None, ge=0, le=600)
     """Seconds before any other request. Weibo: 4, and never less than 3. A replay on loopback: 0."""
-    timeout: float = Field(30, gt=0, le=600)
+    timeout: float = Field(default=30, gt=0, le=600)
     """Seconds to wait for an answer."""
     obey_robots: bool = True

@@ -24,7 +24,7 @@ def home() -> Path:
 def write_private(name: str, content: str) -> Path:
     """Replace a file in the private folder in one step."""
     descriptor, temporary = tempfile.mkstemp(dir=home())  # created with mode 600
-    with open(descriptor, "w", encoding="utf-8") as file:
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
         file.write(content)
         file.flush()
         os.fsync(descriptor)

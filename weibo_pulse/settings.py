@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, PositiveInt, ValidationError, ValidationInfo
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError, ValidationInfo
 
 import lexicons
 from weibo_pulse.crawl_settings import CrawlSettings, Section, Sources
@@ -42,7 +42,7 @@ class ServeSettings(Section):
 class Settings(Section):
     crawl: CrawlSettings = CrawlSettings()
     serve: ServeSettings = ServeSettings()
-    topics: dict[str, TopicSettings] = {}
+    topics: dict[str, TopicSettings] = Field(default_factory=dict)
 
     def topic(self, name: str) -> TopicSettings:
         """A topic's settings. One that the file does not name has the defaults."""
