@@ -1,6 +1,5 @@
 """`status`."""
 
-import sys
 from dataclasses import asdict
 from typing import Annotated
 
@@ -13,20 +12,6 @@ from weibo_pulse.errors import PulseError
 app = typer.Typer()
 
 
-class _WithoutPandas:
-    """Keeps pyarrow from importing pandas to see whether a list is a Series, which takes half of the time."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-    def __enter__(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def __exit__(self, *_: object) -> None:
-        sys.meta_path.remove(self)
-
-
 @app.command()
 def status(
     data: Data = DEFAULT_DATA,
@@ -37,12 +22,11 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show each topic's counts, gaps and freshness. Exits with 1 if a live topic is stale."""
-    with _WithoutPandas():
-        from flows.status import topic_status
-        from weibo_pulse.store import Store
+    from flows.status import topic_status
+    from weibo_pulse.store import Store
 
-        store, limit = Store(data), times.duration(stale_after)
-        found = [topic_status(store, name, limit) for name in store.topics(topic)]
+    store, limit = Store(data), times.duration(stale_after)
+    found = [topic_status(store, name, limit) for name in store.topics(topic)]
     if as_json:
         print_json([asdict(each) for each in found])
     else:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from weibo_pulse import times
@@ -18,9 +18,6 @@ from weibo_pulse.store import Store, Transaction, locked
 from weibo_pulse.store.folder import between
 from weibo_pulse.tables import COMMENTS, COUNT, NUMBER, SERIES, TEXT, TIME, TOPIC, Column, Table
 from weibo_pulse.times import Moment
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TURNING_POINTS = Table(
     "turning_points",
@@ -91,7 +88,7 @@ def load_turning_points(
     *,
     since: Moment | None = None,
     until: Moment | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A topic's shifts of mood and surges of heat that began in `[since, until)`, in order of detection."""
     store = Store(data)
     rows = store.read_file(TURNING_POINTS, store.topic(topic))

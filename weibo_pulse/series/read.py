@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,9 +21,6 @@ from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
 from weibo_pulse.tables import COMMENTS, COVERAGE, SERIES
 from weibo_pulse.times import Duration, Moment
-
-if TYPE_CHECKING:  # `status` needs this package, and has no time for pandas
-    import pandas as pd
 
 
 class ScorerChangeWarning(UserWarning):
@@ -43,7 +40,7 @@ def load_series(
     fill: str | None = None,
     long: bool = False,
     target: str = "score_mean",
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A topic's series, one row a bin. What is unknown is null, never 0.
 
     Args:
@@ -89,7 +86,7 @@ def load_comments(
     region: str | None = None,
     as_of: Moment | None = None,
     columns: Sequence[str] | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A topic's scored comments written in `[since, until)`, oldest first. See `load_series`."""
     store = Store(data)
     topic = store.topic(topic)
@@ -119,9 +116,7 @@ def _view(grid: Grid, as_of: Moment | None, lag: Duration | None) -> View:
     )
 
 
-def _frame(rows: pa.Table) -> "pd.DataFrame":
-    import pandas as pd
-
+def _frame(rows: pa.Table) -> pd.DataFrame:
     return rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.int8(): pd.Int8Dtype()}.get)
 
 

@@ -1,26 +1,23 @@
 """A series in the shapes that forecasting libraries want."""
 
-from typing import TYPE_CHECKING
+import pandas as pd
 
 from weibo_pulse.errors import PulseError
 from weibo_pulse.series.assemble import ADDITIVE
 from weibo_pulse.tables import SERIES, TEXT, TIME
 
-if TYPE_CHECKING:  # `status` needs this package, and has no time for pandas
-    import pandas as pd
-
 FILLS = ("ffill", "interpolate", "zero")
 VALUES = [column.name for column in SERIES.columns if column.type not in (TEXT, TIME)]
 
 
-def observed(series: "pd.DataFrame") -> "pd.DataFrame":
+def observed(series: pd.DataFrame) -> pd.DataFrame:
     """The numbers of a series, as floats. A partial bin's counts and sums are lower bounds, so unknown."""
     values = series[VALUES].astype(float)
     values.loc[series["status"] == "partial", ADDITIVE] = float("nan")
     return values
 
 
-def fill_gaps(series: "pd.DataFrame", how: str) -> "pd.DataFrame":
+def fill_gaps(series: pd.DataFrame, how: str) -> pd.DataFrame:
     """Replace what was not observed. `interpolate` looks ahead, so it has no place in a backtest."""
     if how not in FILLS:
         raise PulseError(f"{how!r} is not a way to fill gaps.", f"Choose from: {', '.join(FILLS)}.")
@@ -32,13 +29,11 @@ def fill_gaps(series: "pd.DataFrame", how: str) -> "pd.DataFrame":
     return series.assign(**values)
 
 
-def to_long(series: "pd.DataFrame", target: str, filled: bool) -> "pd.DataFrame":
+def to_long(series: pd.DataFrame, target: str, filled: bool) -> pd.DataFrame:
     """`unique_id`, `ds` and `y`."""
     if target not in VALUES:
         raise PulseError(
             f"The series has no numeric column {target!r}.", f"Choose from: {', '.join(VALUES)}."
         )
     values = series if filled else observed(series)
-    import pandas as pd
-
     return pd.DataFrame({"unique_id": series["topic"], "ds": series["bin_start"], "y": values[target]})

@@ -97,7 +97,7 @@ def test_a_backfill_does_not_keep_it_fresh(clock):
     assert topic_status(store, "t").stale
 
 
-def test_it_needs_no_pandas():
+def test_a_monitor_gets_json_and_a_failing_exit_status():
     cycle(12)
     done = subprocess.run([sys.executable, "-m", "flows", "status", "--json"], capture_output=True)
     assert (done.returncode, json.loads(done.stdout)[0]["stale"]) == (1, True)
