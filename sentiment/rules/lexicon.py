@@ -64,6 +64,8 @@ class Lexicon:
     roles: dict[str, str] = field(default_factory=dict)
     patterns: dict[str, float] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
+    added: frozenset[str] = frozenset()
+    """The words that a user's file adds to the shipped ones."""
 
     def rows(self) -> Iterator[Row]:
         yield from ((entry, "", role) for entry, role in self.roles.items())
@@ -120,9 +122,12 @@ def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
     if profile not in profiles:
         raise PulseError(f"There is no profile {profile!r}.", f"Choose from: {', '.join(sorted(profiles))}.")
     lexicon = Lexicon()
-    for path in (lexicons.FOLDER / "grammar.tsv", lexicons.FOLDER / "words.tsv", profiles[profile], own):
-        if path:
-            lexicon.read(path)
+    for path in (lexicons.FOLDER / "grammar.tsv", lexicons.FOLDER / "words.tsv", profiles[profile]):
+        lexicon.read(path)
+    if own:
+        shipped = set(lexicon.words)
+        lexicon.read(own)
+        lexicon.added = frozenset(lexicon.words.keys() - shipped)
     return lexicon
 
 

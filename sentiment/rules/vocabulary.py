@@ -1,7 +1,7 @@
 """From jieba's tokens to the lexicon's entries, which may span several tokens or lie inside one."""
 
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from rjieba import has_word, tag
 
@@ -41,12 +41,20 @@ class Vocabulary:
         self._beginnings = self._known | {word[:end] for word in self._known for end in range(2, len(word))}
         self._opinions = {word for word, (value, kind) in self._words.items() if value and kind in OPINIONS}
         self._pieces = self._opinions | {word for word, role in self._roles.items() if role in _GLUE}
+        self._slang: dict[
+            str, list[str]
+        ] = {}  # a user's words that jieba lacks, by their first two characters
+        for word in lexicon.added & self._opinions:
+            if len(word) > 1 and not word.isascii() and not has_word(word):
+                self._slang.setdefault(word[:2], []).append(word)
         self._cache: dict[str, tuple[Entry, ...]] = {}
 
     def entries(self, tokens: list[str]) -> list[Entry]:
         """The entries of a text, in order. Together they spell the text."""
         cache, beginnings, known = self._cache, self._beginnings, self._known
         entries: list[Entry] = []
+        if self._slang:
+            tokens = self._cut_around_slang(tokens)
         tokens, covered, index = [*tokens, "\n"], 0, 0
         for word, following in pairwise(tokens):
             index += 1
@@ -60,6 +68,16 @@ class Vocabulary:
                 joined += tokens[ahead]
             entries += cache.get(word) or self._learn(word)
         return entries
+
+    def _cut_around_slang(self, tokens: list[str]) -> list[str]:
+        """jieba joins parts of a word that it does not know to the neighbours (太内|卷). Cut those off."""
+        text, cuts = "".join(tokens), {0, *accumulate(map(len, tokens))}
+        open_text = "".join(" " * len(token) if token[0] in "#[" else token for token in tokens)
+        for start in range(len(text)):
+            for word in self._slang.get(open_text[start : start + 2], ()):
+                if open_text.startswith(word, start):
+                    cuts |= {start, start + len(word)}
+        return [text[start:end] for start, end in pairwise(sorted(cuts))]
 
     def _learn(self, token: str) -> tuple[Entry, ...]:
         if len(self._cache) >= MAX_CACHED_TOKENS:
