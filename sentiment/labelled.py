@@ -59,12 +59,15 @@ def read_labelled(
         raise PulseError(
             f"No row of {path} has a text and a label.", "Label the texts 1, 0 or -1, or name the columns."
         )
-    usual = {"0": "negative", "1": "positive"} if found == ["0", "1"] else _CLASS_OF
+    binary = found == ["0", "1"]
+    usual = {"0": "negative", "1": "positive"} if binary else _CLASS_OF
+    if stated.get("1", "positive") != "positive" or stated.get("0") == "positive":
+        usual = {word: name for word, name in usual.items() if word not in ("-1", "0", "1")}  # another scale
     if unknown := [value for value in found if value not in usual and value not in stated]:
         shown = ", ".join(repr(value[:20]) for value in unknown[:8])
         raise PulseError(f"{path} has labels whose meaning is not clear: {shown}.", _HOW_TO_SAY)
     meanings = {value: stated.get(value) or usual[value] for value in found}
-    if "0" in found and "0" not in stated and "-1" not in found and found != ["0", "1"]:
+    if "0" in found and "0" not in stated and "-1" not in found and not binary:
         raise PulseError(f"In {path}, the label 0 could be negative or neutral.", _HOW_TO_SAY)
     kept = [row for row, cell in enumerate(cells) if plain[cell] in meanings]
     values = np.array([CLASSES.index(meanings[plain[cells[row]]]) - 1 for row in kept], np.int8)

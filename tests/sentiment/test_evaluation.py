@@ -103,6 +103,8 @@ def test_it_says_how_it_read_the_labels(tmp_path):
         (["0", "1", "2"], None, "not clear: '2'"),
         (["0", "1", "2"], "2=positive", "0 could be negative or neutral"),
         (["0", "positive"], None, "0 could be negative or neutral"),
+        (["0", "1"], "1=negative", "not clear: '0'"),
+        (["0", "1"], "0=positive", "not clear: '1'"),
         (["0.5", "1"], None, "not clear: '0.5'"),
         (["", ""], None, "No row"),
         (["1"], "1:good", "gives no value a class"),
