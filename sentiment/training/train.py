@@ -1,6 +1,7 @@
 """Learn from a user's labels, and measure the result on rows that were held back."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 
 from sentiment.classifier import read_card
 from sentiment.classifier.card import write_card
-from sentiment.classifier.features import Vocabulary, feature_keys
+from sentiment.classifier.features import Vocabulary, feature_keys, lines
 from sentiment.evaluation import CLASSES, evaluate
 from sentiment.filter import Filter
 from sentiment.scorer import load_scorer
@@ -47,20 +48,24 @@ def train(
 
     With no neutral label, the model has two classes.
     """
+    output = output.resolve()  # `absent/..` does not exist, until `absent` is made
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise PulseError(
             f"{output} already exists and is not an empty folder.", "Give --output a new folder."
         )
-    rows = split(examples, options.seed)
+    start = read_card(options.start)
+    rows = split(examples, options.seed, start.get("learned", "").split())
     test = rows[rows["part"] == "test"]
     before = evaluate(load_scorer(options.start), test["text"].tolist(), test["label"].to_numpy())
     output.mkdir(parents=True, exist_ok=True)
 
-    held_back = set(rows["cleaned"][rows["part"] != "learn"])
-    extra = [text for skipped, text in map(Filter(), unlabelled) if not skipped and text not in held_back]
-    weights = fit(rows, segment(list(dict.fromkeys(extra))), options)
+    held_back = set(rows["mark"][rows["part"] != "learn"])
+    extra = segment(list(dict.fromkeys(text for skipped, text in map(Filter(), unlabelled) if not skipped)))
+    extra = [words for words, mark in zip(extra, _marks(extra), strict=True) if mark not in held_back]
+    weights = fit(rows, extra, options)
 
-    earlier = {} if options.architecture else read_card(options.start)
+    earlier = {} if options.architecture else start
+    learned = {*earlier.get("learned", "").split(), *rows["mark"][rows["part"] == "learn"]}
     own = {
         "name": ", ".join(sources),
         "rows": int((rows["part"] == "learn").sum()),
@@ -74,6 +79,7 @@ def train(
             "seed": options.seed,
             "terms": earlier.get("terms", "Those of the user's files."),
             "training_data": [*earlier.get("training_data", []), own],
+            "learned": " ".join(sorted(learned)),
         },
     )
     after = evaluate(load_scorer(output), test["text"].tolist(), test["label"].to_numpy())
@@ -85,15 +91,17 @@ def train(
     return card
 
 
-def split(examples: pd.DataFrame, seed: int) -> pd.DataFrame:
+def split(examples: pd.DataFrame, seed: int, learned: Collection[str] = ()) -> pd.DataFrame:
     """The distinct scorable rows, each in the `part` learn, check or test, class by class.
 
-    Texts that are the same after cleaning share a part, so that no test text is learned.
+    Texts that the network reads alike share a `mark` and a part, so that no test text is learned.
+    Nor is a text tested whose mark is among those that an earlier model has `learned`.
     """
     filtered = pd.DataFrame(map(Filter(), examples["text"]), examples.index, ["skipped", "cleaned"])
     rows = examples.assign(cleaned=filtered["cleaned"])[filtered["skipped"].isna()]
     rows = rows.drop_duplicates(["cleaned", "label"]).sample(frac=1, random_state=seed).reset_index(drop=True)
-    firsts = rows.drop_duplicates("cleaned").set_index("cleaned")["label"]
+    rows["mark"] = _marks(segment(rows["cleaned"].tolist()))
+    firsts = rows.drop_duplicates("mark").set_index("mark")["label"]
     counts = firsts.value_counts()
     for label in sorted({-1, 1, *counts.index}):
         if counts.get(label, 0) < LEAST_PER_CLASS:
@@ -102,11 +110,22 @@ def split(examples: pd.DataFrame, seed: int) -> pd.DataFrame:
                 f"Label at least {LEAST_PER_CLASS} of each class; a few hundred make a difference."
                 + " Or leave the neutral ones out with --classes 2." * (label == 0),
             )
-    rank = firsts.groupby(firsts).cumcount() / firsts.map(counts)
+    new = firsts[~firsts.index.isin(learned)]
+    rank = new.groupby(new).cumcount() / new.map(counts)
     parts = pd.cut(
         rank, [0, TEST_SHARE, TEST_SHARE + CHECK_SHARE, 1], right=False, labels=["test", "check", "learn"]
     )
-    return rows.assign(part=rows["cleaned"].map(parts))
+    if used_up := set(firsts) - set(new[parts == "check"]):
+        raise PulseError(
+            f"The --model has learned so many of the {CLASSES[min(used_up) + 1]} texts that too few can be held back.",
+            "Add newly labelled texts, or leave --model out.",
+        )
+    return rows.assign(part=rows["mark"].map(parts).fillna("learn"))
+
+
+def _marks(tokens: list[list[str]]) -> list[str]:
+    """A checksum of each text as the network reads it: without its topic tags, and with places made alike."""
+    return [f"{zlib.crc32(''.join(line.split()).encode()):08x}" for line in lines(tokens).split("\n")[:-1]]
 
 
 def fit(rows: pd.DataFrame, unlabelled: list[list[str]], options: Options) -> Weights:

@@ -79,6 +79,25 @@ def test_no_held_back_text_is_learned_in_another_spelling():
     assert rows["part"].value_counts(normalize=True)["test"] == pytest.approx(0.2, abs=0.03)
 
 
+def test_texts_that_differ_only_in_a_tag_or_a_place_share_a_part():
+    frames = ["湖北{}", "广东省{}", "#股市#湖北{}", "湖北{} #今日行情#"]
+    copies = [
+        EXAMPLES.assign(text=EXAMPLES["text"].map(each.format), core=EXAMPLES["text"]) for each in frames
+    ]
+    rows = split(pd.concat(copies, ignore_index=True), seed=1)
+    assert rows.groupby("core")["part"].nunique().max() == 1
+
+
+def test_what_the_earlier_model_learned_is_not_held_back(tmp_path):
+    card = train(EXAMPLES, [], tmp_path / "a", Options(epochs=1))
+    first = split(EXAMPLES, seed=0).query("part == 'learn'")
+    second = split(EXAMPLES, 1, card["learned"].split())
+    assert set(first["text"]) <= set(second.query("part == 'learn'")["text"])
+    assert (second["part"] == "test").sum() == card["figures"]["rows"]["test"]
+    with pytest.raises(PulseError, match="too few can be held back"):
+        train(first[["text", "label"]], [], tmp_path / "b", Options(start=tmp_path / "a"))
+
+
 def test_fine_tuning_learns_a_jargon_and_keeps_the_rest(tmp_path):
     EXAMPLES.to_csv("labels.csv", index=False)
     EXAMPLES.assign(text=EXAMPLES["text"] + "科创五零etfx")[["text"]].to_csv("more.csv", index=False)
@@ -111,8 +130,9 @@ def test_too_few_rows_are_refused_and_nothing_is_written(tmp_path):
     assert not (tmp_path / "m").exists()
 
 
-def test_an_existing_folder_is_left_alone(tmp_path):
+@pytest.mark.parametrize("spelling", [".", "absent/.."])
+def test_an_existing_folder_is_left_alone(tmp_path, spelling):
     (tmp_path / "card.json").write_text("mine")
     with pytest.raises(PulseError, match="already exists"):
-        train(EXAMPLES, [], tmp_path, Options())
+        train(EXAMPLES, [], tmp_path / spelling, Options())
     assert (tmp_path / "card.json").read_text() == "mine"
