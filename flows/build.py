@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -71,8 +71,7 @@ def build(
         except PulseError as error:  # one topic's fault does not hold up the others
             errors.append(error)
     if errors:
-        steps = dict.fromkeys(error.next_step for error in errors)
-        raise PulseError(" ".join(error.cause for error in errors), " ".join(steps))
+        raise PulseError.joined(errors)
     return results
 
 
@@ -183,6 +182,6 @@ def _earliest(*moments: datetime | None) -> datetime | None:
 
 
 def _lost_days(topic: str, days: list[date]) -> pa.Table:
-    starts = [datetime.combine(day, time(), UTC) for day in days]
+    starts = [times.day_start(day) for day in days]
     rows = [{"start": start, "end": start + timedelta(days=1)} for start in starts]
     return COVERAGE.conform(rows, topic=topic, status="missing", reason="the day's file was lost", live=False)

@@ -83,8 +83,6 @@ def _publish(store: Store, settings: Settings, done: TopicSummary, now: datetime
 
 
 def _joined(errors: list[PulseError], summary: Summary) -> RunFailed:
-    causes = dict.fromkeys(error.cause for error in errors)
-    steps = dict.fromkeys(error.next_step for error in errors)
-    failure = RunFailed(" ".join(causes), " ".join(steps))
+    failure = RunFailed.joined(errors)
     failure.summary = summary
     return failure

@@ -1,5 +1,8 @@
 """The error that users see."""
 
+from collections.abc import Sequence
+from typing import Self
+
 
 class PulseError(Exception):
     """A failure that the user can act on: what went wrong, and what to do next."""
@@ -11,6 +14,13 @@ class PulseError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause} {self.next_step}"
+
+    @classmethod
+    def joined(cls, errors: Sequence["PulseError"]) -> Self:
+        """Several failures as one, with each cause and next step said once."""
+        causes = dict.fromkeys(error.cause for error in errors)
+        steps = dict.fromkeys(error.next_step for error in errors)
+        return cls(" ".join(causes), " ".join(steps))
 
 
 def missing_extra(feature: str, extra: str) -> PulseError:

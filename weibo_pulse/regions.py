@@ -2,9 +2,9 @@
 
 import re
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import NamedTuple
 
+import lexicons
 from weibo_pulse.errors import PulseError
 from weibo_pulse.text import fold
 
@@ -22,7 +22,7 @@ class Region(NamedTuple):
 @cache
 def regions() -> dict[str, Region]:
     """The 34 province-level regions by short name, in the order of their administrative codes."""
-    return {row[0]: Region(*row) for row in (line.split("\t") for line in _lines("regions.tsv"))}
+    return {row[0]: Region(*row) for row in lexicons.rows("regions.tsv")}
 
 
 @lru_cache(maxsize=4096)
@@ -32,7 +32,7 @@ def region_of(label: str | None) -> str | None:
     for region in regions().values():
         if place.startswith((region.name, region.english.lower(), region.code)):
             return region.name
-    return ABROAD if place.startswith(_lines("abroad.txt")) else None
+    return ABROAD if place.startswith(_places_abroad()) else None
 
 
 def chosen_region(name: str) -> str:
@@ -44,6 +44,5 @@ def chosen_region(name: str) -> str:
 
 
 @cache
-def _lines(name: str) -> tuple[str, ...]:
-    lines = files("lexicons").joinpath(name).read_text(encoding="utf-8").splitlines()
-    return tuple(line for line in lines if line and not line.startswith("#"))
+def _places_abroad() -> tuple[str, ...]:
+    return tuple(place for [place] in lexicons.rows("abroad.txt"))

@@ -34,6 +34,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def day_start(day: date) -> datetime:
+    """The start of a UTC day, the unit in which the store keeps its files."""
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
+
+
 def plausible_span() -> tuple[datetime, datetime]:
     """The times at which a comment can have been written, with a day's allowance for a slow clock."""
     return EARLIEST, now() + timedelta(days=1)

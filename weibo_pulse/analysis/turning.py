@@ -1,7 +1,7 @@
 """The table of turning points: keeping it up to date, and reading it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def update_turning_points(store: Store, topic: str, since: datetime | None = Non
     with locked(store):
         first = since.astimezone(UTC).date() if since else date.min
         old = store.read_file(TURNING_POINTS, topic) if since else TURNING_POINTS.schema.empty_table()
-        kept = between(old, "detected_at", None, _midnight(first) + times.BIN)
+        kept = between(old, "detected_at", None, times.day_start(first) + times.BIN)
         settled = dict(zip(kept["kind"].to_pylist(), FINEST.bins(kept["detected_at"]).tolist(), strict=True))
         found = detect(
             store.read_file(SERIES, topic, columns=SERIES_COLUMNS),
@@ -71,7 +71,7 @@ def detect(
     last = {kind: settled.get(kind, 0) for kind in _DETECTORS}
     for day in days:
         comments = pa.concat_tables([read(day - timedelta(days=1)), read(day)])
-        window = Window.of(bins, FINEST.bin(_midnight(day)), comments)
+        window = Window.of(bins, FINEST.bin(times.day_start(day)), comments)
         for kind, detector in _DETECTORS.items():
             for point in detector(window, last[kind]):
                 points.append(point)
@@ -93,7 +93,3 @@ def load_turning_points(
     store = Store(data)
     rows = store.read_file(TURNING_POINTS, store.topic(topic))
     return between(rows, "bin_start", *times.period(since, until)).to_pandas()
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)

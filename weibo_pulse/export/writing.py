@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from weibo_pulse.series import ScorerChangeWarning, load_comments, load_series
 from weibo_pulse.series.shape import to_long
 from weibo_pulse.store import Store
 from weibo_pulse.tables import COMMENTS, SERIES
+from weibo_pulse.times import day_start
 
 OPTIONS = {
     "series": ("since", "until", "freq", "as_of", "lag", "region", "fill", "long", "target"),
@@ -109,7 +110,7 @@ def _comments_by_day(
     **view: Any,
 ) -> Iterator[pd.DataFrame]:
     first, last = times.period(since, until)
-    days = [datetime.combine(day, time(), UTC) for day in store.record(topic).built.days]
+    days = [day_start(day) for day in store.record(topic).built.days]
     spans: list[tuple[Any, Any]] = [
         (max(day, first or day), min(day + timedelta(1), last or day + timedelta(1))) for day in days
     ]

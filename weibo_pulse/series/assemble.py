@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, STATUSES, Statements, span_of
 from weibo_pulse.series.grid import FINEST, Grid
@@ -43,7 +42,3 @@ def assemble(topic: str, totals: pa.Table, status: np.ndarray, span: range, grid
     rows = rows.take(pa.array(source, mask=source < 0))
     rows = rows.append_column("bin_start", grid.starts(np.arange(span.start, span.stop)))
     return SERIES.conform(rows.append_column("status", STATUSES.take(status)), topic=topic)
-
-
-def occupied_bins(series: pa.Table) -> pa.Table:
-    return series.filter(pc.greater(series["n"], 0))

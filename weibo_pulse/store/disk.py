@@ -28,11 +28,14 @@ def read_parquet(path: Path, table: Table, columns: Sequence[str] | None = None)
         rows = pq.ParquetFile(content, page_checksum_verification=True).read(names, use_threads=False)
         return rows.select(names).cast(pa.schema([table.schema.field(name) for name in names]))
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
-        remedy = "weibo-pulse build" + ("" if table is SERIES else " --rebuild` to go on without it")
+        remedy = (
+            "`weibo-pulse build` to derive it again"
+            if table is SERIES
+            else "`weibo-pulse build --rebuild` to go on without it"
+        )
         raise PulseError(
             f"{path} is damaged ({str(error).splitlines()[0]}).",
-            f"Restore it from a backup, or move it out of the store and run `{remedy}"
-            + ("` to derive it again." if table is SERIES else "."),
+            f"Restore it from a backup, or move it out of the store and run {remedy}.",
         ) from None
 
 
