@@ -48,10 +48,54 @@ texts = st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join))
         ),
         ("ＯＫ<br/>a&amp;b&times\u200b", "ＯＫ\na&b&times", "ok a&b&times"),
         ("冷>_<😂❤️//", "冷>_<😂❤️//", "冷>_<😂❤"),
+        ("真有意思//:别人的话", "真有意思//:别人的话", "真有意思"),
+        ("?? //@甲:太可怕了", "?? //@用户:太可怕了", "太可怕了"),
+        ("？？//@甲:太好了", "？？//@用户:太好了", "??"),
+        ("//@甲: http://t.cn/a //@乙:谁说的", "//@用户: http://t.cn/a //@用户:谁说的", "谁说的"),
+        ("转发微博//@甲:#台风# //@乙:平安", "转发微博//@用户:#台风# //@用户:平安", "平安"),
+        ("转发理由:摆拍而已\n原始用户: 青山小报\n转发内容: 太暖心了", "摆拍而已", "摆拍而已"),
+        ("志愿者们太暖心了！转发理由:摆拍而已", "摆拍而已", "摆拍而已"),
+        ("看到有人在 \u200b  展开c", "看到有人在", "看到有人在"),
+        ("改到三点。 收起d", "改到三点。", "改到三点。"),
+        ("一家书店  [组图共3张] 原图 ", "一家书店", "一家书店"),
+        ("收拾一 ...全文", "收拾一", "收拾一"),
+        ("在体育馆开会  显示地图", "在体育馆开会", "在体育馆开会"),
+        ("原图更好看，求原图", "原图更好看，求原图", "原图更好看,求原图"),
+        ("今天 一点 也 不 开心 ！ no way", "今天 一点 也 不 开心 ！ no way", "今天一点也不开心!no way"),
+        ("服务 不 太 好", "服务 不 太 好", "服务不太好"),
+        ("不 我很喜欢 下次还要来", "不 我很喜欢 下次还要来", "不 我很喜欢 下次还要来"),
     ],
 )
 def test_stored_and_cleaned_text(text, stored, cleaned):
     assert (readable(text), clean(text)) == (stored, cleaned)
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        "13800138000",
+        "+86 138-0013-8000",
+        "１３８００１３８０００",
+        "027-87654321",
+        "(0716) 845 0000",
+        "11010519491231002X",
+        "110105491231002",
+    ],
+)
+def test_phone_and_id_numbers_are_masked_and_not_scored(number):
+    assert readable(f"求助，请联系{number}谢谢") == "求助，请联系********谢谢"
+    assert clean(f"急需床位请联系{number}") == "急需床位请联系"
+
+
+@pytest.mark.parametrize(
+    "text", ["确诊80000例", "2020-02-07 10:00", "4633782955028539", "捐了100000000000000元", "死亡率0.0213"]
+)
+def test_other_numbers_stay(text):
+    assert readable(text) == text
+
+
+def test_a_number_of_any_shape_is_masked_where_the_text_calls_it_a_phone_number():
+    assert readable("联系电话：5550100，急") == "联系电话：********，急"
 
 
 @given(texts)

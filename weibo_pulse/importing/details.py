@@ -14,16 +14,17 @@ from weibo_pulse.files import as_text
 from weibo_pulse.files.names import plain
 from weibo_pulse.importing.identifiers import labels, read_ids
 from weibo_pulse.importing.layout import Layout
+from weibo_pulse.masking import MASKED_NAME
 from weibo_pulse.privacy import Hasher
 from weibo_pulse.regions import ABROAD, region_of
 from weibo_pulse.tables import COUNT, TEXT, TIME
-from weibo_pulse.text import MASKED_NAME, readable
+from weibo_pulse.text import MAY_NEED_TIDYING, readable
 from weibo_pulse.times import BEIJING
 
 IP_LABELS_BEGAN = datetime(2022, 3, 1, tzinfo=BEIJING)
 
 _PAGE_FURNITURE = r"(?s)举报[\s\xa0]+赞\[\d+\][\s\xa0]+回复.*$|(?:展开|收起)全文 ?[cd]?\s*$"
-_UNTIDY = r"[<&@＠{\x{200b}]|^[\pZ\p{Cc}]|[\pZ\p{Cc}]$"
+_UNTIDY = rf"{MAY_NEED_TIDYING}|^[\pZ\p{{Cc}}]|[\pZ\p{{Cc}}]$"
 """What `readable` may change."""
 _SIGNED = r"^[^:：]{1,40}[:：]|的(?:微博|秒拍)视频"
 _IP_PREFIX = r"(?:来自|发布于|(?i:ip)属地)"

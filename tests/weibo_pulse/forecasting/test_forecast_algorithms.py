@@ -1,5 +1,7 @@
 """Each algorithm on a problem whose answer is known."""
 
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +19,7 @@ from weibo_pulse.forecasting.models.statespace import StateSpace
 
 
 def model_module(name):
-    return pytest.importorskip(f"weibo_pulse.forecasting.models.{name}")
+    return import_module(f"weibo_pulse.forecasting.models.{name}")
 
 
 def daily(values, **more):

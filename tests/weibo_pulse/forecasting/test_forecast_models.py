@@ -19,8 +19,6 @@ from weibo_pulse.tables import FORECASTS
 @pytest.fixture(params=NAMES)
 def model(request, monkeypatch):
     """Each model's name. The slow ones get less effort, which changes nothing that is tested here."""
-    if request.param in PUBLISHED:
-        pytest.importorskip(f"weibo_pulse.forecasting.models.{request.param.replace('-', '_')}")
     effort = {
         "eemd-transformer": {"modes.TRIALS": 3, "networks.MOST_STEPS": 3, "networks.STEPS_A_CHECK": 3},
         "ceemdan-xgb": {"modes.TRIALS": 3, "ceemdan_xgb.GRID": {"n_estimators": [10, 20]}},
