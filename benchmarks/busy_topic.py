@@ -12,8 +12,8 @@ from crawler.protocol import HOUR
 from crawler.replay import Site
 from crawler.replay.simulation import run_cycle
 from crawler.replay.stream import Stream
-from weibo_pulse.crawl_settings import CrawlSettings, Sources
-from weibo_pulse.times import BIN_SECONDS, moment
+from weibo_pulse.core.crawl_settings import CrawlSettings, Sources
+from weibo_pulse.core.times import BIN_SECONDS, moment
 
 START = int(moment("2024-05-01").timestamp())
 POSTS_AN_HOUR = 3000

@@ -17,7 +17,7 @@ from flows.cli.common import print_table
 from sentiment.classifier import Classifier
 from sentiment.evaluation import evaluate
 from sentiment.scorer import Scorer, load_scorer
-from weibo_pulse.text import EMOTICON, clean, segment
+from weibo_pulse.core.text import EMOTICON, clean, segment
 
 FILES = ["comments_eval", "other_eval", "ewect_virus_eval", "ewect_usual_eval"]
 

@@ -16,7 +16,7 @@ from sentiment.classifier import Classifier
 from sentiment.evaluation import measure
 from sentiment.training.train import Options, fit, split
 from sentiment.training.vectors import skipgram
-from weibo_pulse.text import segment
+from weibo_pulse.core.text import segment
 
 COMMENTS = 36_435
 NETWORKS = {"RNN": "rnn", "LSTM": "lstm", "RNN-LSTM (paper)": "paper", "RNN-LSTM (extended)": "extended"}

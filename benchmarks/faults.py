@@ -31,11 +31,11 @@ from crawler.replay import ReplayServer
 from flows.build import build
 from flows.imports import import_files
 from weibo_pulse import load_comments, load_series, load_turning_points
-from weibo_pulse.progress import progress
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.settings import load_settings
+from weibo_pulse.core.times import moment
 from weibo_pulse.series import ScorerChangeWarning
-from weibo_pulse.settings import load_settings
 from weibo_pulse.store import Store
-from weibo_pulse.times import moment
 
 WORKS = ("import", "build", "rescore", "crawl")
 FAULTS = ("kill", "ctrl-c", "full disk", "two writers")

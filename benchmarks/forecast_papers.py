@@ -15,9 +15,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
-import lexicons
 from benchmarks.data import reference
 from weibo_pulse import backtest, load_comments
+from weibo_pulse.core import lexicons
 from weibo_pulse.forecasting.backtesting import measure
 from weibo_pulse.forecasting.keywords import count_words
 from weibo_pulse.forecasting.models import ceemdan_xgb, networks

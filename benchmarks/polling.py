@@ -15,10 +15,10 @@ from crawler.plan.state import Topic
 from crawler.replay import Site
 from crawler.replay.simulation import run_cycle
 from crawler.replay.stream import Stream
-from weibo_pulse.arrays import with_column
-from weibo_pulse.settings import Settings
+from weibo_pulse.core.arrays import with_column
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.core.times import BIN_SECONDS, moment
 from weibo_pulse.store.folder import between
-from weibo_pulse.times import BIN_SECONDS, moment
 
 CYCLES = 840
 AFTER_THE_BIN = 20

@@ -19,7 +19,7 @@ from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import load_lexicon
 from sentiment.scorer import collector_paused
-from weibo_pulse.text import segment
+from weibo_pulse.core.text import segment
 
 EVAL_FILES = ("comments", "other", "ewect_virus", "ewect_usual")
 TIMED = {"default": 200_000, "cnsenti": 3000, "SnowNLP": 3000}

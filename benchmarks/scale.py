@@ -20,10 +20,10 @@ from flows.build import build
 from flows.cli.common import note, print_table
 from flows.imports import import_files
 from weibo_pulse import load_series
-from weibo_pulse.ids import make_id
+from weibo_pulse.core.ids import make_id
+from weibo_pulse.core.times import BIN, BINS_A_DAY, moment
+from weibo_pulse.schema import COMMENTS
 from weibo_pulse.store import NewBatch, Store
-from weibo_pulse.tables import COMMENTS
-from weibo_pulse.times import BIN, BINS_A_DAY, moment
 
 CYCLE_ROWS = 3000
 LATER = moment("2025-01-01 08:00")

@@ -12,13 +12,13 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse import arrays
-from weibo_pulse.analysis.turning import TURNING_POINTS, detect, update_turning_points
+from weibo_pulse.analysis.turning import detect, update_turning_points
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS
+from weibo_pulse.core import arrays
+from weibo_pulse.core.times import BINS_A_DAY
+from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
-from weibo_pulse.tables import COMMENTS, SERIES
-from weibo_pulse.times import BINS_A_DAY
 
 SHIFT, FULL, WITHIN = 0.4, 30, 3
 LASTS, APART = 15, 2 * BINS_A_DAY

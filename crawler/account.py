@@ -17,10 +17,10 @@ from filelock import FileLock, Timeout
 
 from crawler.failures import HOW_TO_LOG_IN, Refused
 from crawler.protocol import HOUR
-from weibo_pulse.crawl_settings import CrawlSettings
-from weibo_pulse.errors import PulseError
-from weibo_pulse.privacy import home, write_private
-from weibo_pulse.times import show
+from weibo_pulse.core.crawl_settings import CrawlSettings
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import home, write_private
+from weibo_pulse.core.times import show
 
 COOKIE_FILE = "cookie.txt"
 MAX_COOKIE_LENGTH = 16_000

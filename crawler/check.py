@@ -16,8 +16,8 @@ from crawler.parsers import parse
 from crawler.parsers.records import CommentPage, Listed, Listing
 from crawler.protocol import HOUR, MAX_RESPONSE_BYTES, NO_ANSWER, TOO_LARGE, Answer, Ask
 from crawler.redaction import redact
-from weibo_pulse.crawl_settings import CrawlSettings
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.crawl_settings import CrawlSettings
+from weibo_pulse.core.errors import PulseError
 
 MAX_REQUESTS = 6
 SEARCH_SPAN = 72 * HOUR

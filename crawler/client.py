@@ -14,7 +14,7 @@ from crawler import failures
 from crawler.failures import Blank, Declined, Gap, Passing
 from crawler.parsers import parse
 from crawler.protocol import AJAX_HOST, NO_ANSWER, SEARCH_HOST, USER_AGENT, Answer, Ask
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 log = logging.getLogger(__name__)
 

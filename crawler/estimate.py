@@ -17,9 +17,9 @@ from crawler.plan.scope import CAPPED_PAGES, DAY, Scope
 from crawler.plan.silence import MAX_DOUBTS
 from crawler.plan.state import ACCOUNT, Post, Search
 from crawler.protocol import HOUR, PAGE_SIZE
-from weibo_pulse.settings import Settings
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.core.times import Moment
 from weibo_pulse.store import Store
-from weibo_pulse.times import Moment
 
 COMMENTS_A_PAGE = 18.5
 # Assumed until some hours have been searched.

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from crawler.protocol import MAX_RESPONSE_BYTES, NO_ANSWER, TOO_LARGE, Answer, Kind
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 HOW_TO_LOG_IN = (
     "Log in at weibo.com, copy the Cookie header of a request from the browser's developer tools "

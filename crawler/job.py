@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import Settings
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import Settings
 
 
 @dataclass

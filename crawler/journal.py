@@ -13,11 +13,10 @@ from crawler.plan.coverage import statements
 from crawler.plan.scope import Backfill, Cycle, Scope
 from crawler.plan.state import Post, Search, Sighting, Thread, Topic, Walk
 from crawler.protocol import HOUR
-from weibo_pulse.crawl_tables import FOLLOWING, POSTS, SEARCHES, THREADS
-from weibo_pulse.privacy import Hasher
-from weibo_pulse.settings import Settings
+from weibo_pulse.core.privacy import Hasher
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.schema import COMMENTS, FOLLOWING, POSTS, SEARCHES, THREADS, TIME, Table
 from weibo_pulse.store import NewBatch, Store, saved_progress
-from weibo_pulse.tables import COMMENTS, TIME, Table
 
 _SECOND = 10**6
 _TABLES: dict[type, Table] = {Post: POSTS, Thread: THREADS, Search: SEARCHES}

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from crawler.job import CrawlOutcome, Job
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import Settings
-from weibo_pulse.times import Moment
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.core.times import Moment
 
 __all__ = ["CrawlOutcome", "crawl"]
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 from urllib.parse import quote, urlencode
 
-from weibo_pulse.times import BEIJING
+from weibo_pulse.core.times import BEIJING
 
 HOUR = 3600
 PAGE_SIZE = 20

@@ -6,7 +6,7 @@ from typing import Any
 
 from lxml import etree
 
-from weibo_pulse import ids
+from weibo_pulse.core import ids
 
 REMOVED = "…"
 _PLAIN_KEYS = re.compile(

@@ -14,10 +14,10 @@ from crawler.estimate import work_left
 from crawler.job import CrawlOutcome, Job
 from crawler.plan.planner import Planner
 from crawler.plan.scope import Scope
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
-from weibo_pulse.privacy import Hasher
-from weibo_pulse.progress import progress
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import Hasher
+from weibo_pulse.core.progress import progress
 from weibo_pulse.store import Store
 
 SAVE_SECONDS = 10, 300

@@ -13,8 +13,8 @@ from crawler.account import Account
 from crawler.job import CrawlOutcome, Job
 from crawler.protocol import NO_ANSWER, TOO_LARGE, Answer
 from crawler.session import Session
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import BUILT_IN_TOPIC, load_settings
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import BUILT_IN_TOPIC, load_settings
 
 ARGUMENTS = ("topic", "since", "until", "top_posts", "data")
 

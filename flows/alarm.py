@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flows.cli.common import note
 from flows.summary import RunFailed, Summary, cause_of
-from weibo_pulse import times
+from weibo_pulse.core import times
 
 COMMAND_SECONDS = 60
 

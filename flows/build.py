@@ -11,19 +11,18 @@ import pyarrow as pa
 
 from flows.day import DayJob, DayResult, scorer_for
 from flows.workers import run_locally
-from weibo_pulse import times
 from weibo_pulse.analysis import update_turning_points
-from weibo_pulse.crawl_tables import PROGRESS
-from weibo_pulse.errors import PulseError
-from weibo_pulse.progress import progress
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.settings import Settings, TopicSettings, load_settings
+from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, PROGRESS, SERIES
 from weibo_pulse.series import coverage
 from weibo_pulse.series.update import first_change, updated_series
-from weibo_pulse.settings import Settings, TopicSettings, load_settings
 from weibo_pulse.store import Batch, Store, Transaction, locked, pending
 from weibo_pulse.store.catalog import Built
 from weibo_pulse.store.inbox import imports_after
 from weibo_pulse.store.retention import erase_before, stage_progress
-from weibo_pulse.tables import COMMENTS, COVERAGE, CRAWL, SERIES
 
 RunDays = Callable[[list[DayJob]], Iterable[DayResult]]
 """Applies `flows.day.build_day` to each job, in any order."""

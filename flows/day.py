@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sentiment.scorer import Scorer, load_scorer
-from weibo_pulse import times
-from weibo_pulse.arrays import mask
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.arrays import mask
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import TopicSettings
+from weibo_pulse.schema import COMMENTS, OVERLAPS
 from weibo_pulse.series.aggregate import aggregate
-from weibo_pulse.settings import TopicSettings
 from weibo_pulse.store import Store, Transaction
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
 from weibo_pulse.store.retention import erased
 from weibo_pulse.store.transaction import Changes
-from weibo_pulse.tables import COMMENTS, OVERLAPS
 
 
 @dataclass

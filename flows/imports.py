@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flows.build import BuildResult, build
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.settings import load_settings
+from weibo_pulse.core.times import Moment
 from weibo_pulse.importing import FileSummary, Options, Sources, files_in
 from weibo_pulse.importing.comments import Empty
-from weibo_pulse.progress import progress
-from weibo_pulse.settings import load_settings
 from weibo_pulse.store import Store
-from weibo_pulse.times import Moment
 
 Paths = str | Path | Iterable[str | Path]
 

@@ -1,7 +1,7 @@
 """Which topics a run is about."""
 
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import Settings, settings_path
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import Settings, settings_path
 
 
 def crawled_topics(settings: Settings, topic: str | None) -> list[str]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from flows.day import scorer_for
 from sentiment.classifier import read_card
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import Settings, TopicSettings, load_settings
 from weibo_pulse.report import Accuracy, write_report
-from weibo_pulse.settings import Settings, TopicSettings, load_settings
 from weibo_pulse.store import Store
 
 

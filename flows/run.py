@@ -13,8 +13,8 @@ from flows.build import build
 from flows.plan import crawled_topics
 from flows.status import topic_status
 from flows.summary import RunFailed, Summary, TopicSummary, cause_of
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import Settings, load_settings
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import Settings, load_settings
 from weibo_pulse.store import Store
 
 step = task(cache_policy=NO_CACHE)

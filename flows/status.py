@@ -7,13 +7,11 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from weibo_pulse import times
-from weibo_pulse.analysis.turning import TURNING_POINTS
-from weibo_pulse.crawl_tables import POSTS
+from weibo_pulse.core import times
+from weibo_pulse.core.times import BIN, show
+from weibo_pulse.schema import COMMENTS, COVERAGE, POSTS, SERIES, TURNING_POINTS
 from weibo_pulse.series.coverage import Gap, gaps
 from weibo_pulse.store import Store, pending
-from weibo_pulse.tables import COMMENTS, COVERAGE, SERIES
-from weibo_pulse.times import BIN, show
 
 STALE_AFTER = 3 * BIN
 THREAD_DAYS = 30

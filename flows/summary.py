@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flows.status import TopicStatus
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 
 @dataclass

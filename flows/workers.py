@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 
 from flows.day import DayJob, DayResult, build_day
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 ROWS_A_WORKER = 30_000
 """Starting a worker takes about as long as scoring this many comments."""

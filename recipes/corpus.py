@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from sentiment.training.vectors import skipgram
-from weibo_pulse.text import EMOTICON, TOPIC_TAG, clean, segment
+from weibo_pulse.core.text import EMOTICON, TOPIC_TAG, clean, segment
 
 SOURCES = ["comments", "other", "ewect_virus"]
 """Whose labels are learned."""

@@ -14,7 +14,7 @@ from sentiment.classifier.features import Vocabulary, feature_keys
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, with_features
 from sentiment.training.weights import Weights
-from weibo_pulse.text import segment
+from weibo_pulse.core.text import segment
 
 QUESTIONS = 280_000
 NGRAMS, NETWORK = ([f"{model}{index}" for index in range(3)] for model in ("ngrams", "network"))

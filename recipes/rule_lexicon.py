@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-import lexicons
 from benchmarks.data import reference
 from sentiment.rules.learn import STEPS, Example, learn, macro_f1, prepare
 from sentiment.rules.lexicon import load_lexicon
 from sentiment.rules.rows import write_rows
-from weibo_pulse.progress import progress
-from weibo_pulse.text import clean
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.text import clean
 
 SOURCES = {"comments": 1.0, "other": 1.2, "ewect_virus": 1.5, "ewect_usual": 0.6}
 """How much a text from each training file counts."""

@@ -17,8 +17,8 @@ from sentiment.classifier.features import Vocabulary, feature_keys
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, with_features
 from sentiment.training.weights import Weights
-from weibo_pulse.progress import progress
-from weibo_pulse.text import segment
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.text import segment
 
 GUIDE, EWECT, TARGET = ["0", "1", "2"], ["3", "4", "5"], ["negative", "neutral", "positive"]
 SCHEDULE = Schedule(epochs=6, words_per_batch=2048, rate=4e-3, vector_rate=0.06, feature_dropout=0.15)

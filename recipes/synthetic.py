@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-import lexicons
+from weibo_pulse.core import lexicons
 
 EMOTICON_EXAMPLES = 30_000
 SUBJECTS = ["", "", "", *"我 我觉得 感觉 今天 这个 这样 他们 这次 真的 说实话 结果 果然 这件事".split()]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-import lexicons
-from weibo_pulse.text import MAX_TEXT_LENGTH, clean, fold
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.text import MAX_TEXT_LENGTH, clean, fold
 
 _MARKS = "[ ,.。、:;~/]*"
 

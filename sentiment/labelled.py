@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from sentiment.evaluation import CLASSES
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold
 from weibo_pulse.files import read_columns
-from weibo_pulse.text import fold
 
 _WORDS = {
     "negative": "-1 negative neg bad 负 负面 负向 负类 负性 消极 贬义 差评",

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import lexicons
 from sentiment.classifier import Classifier
 from sentiment.filter import Filter
 from sentiment.rules.engine import ENGINE_VERSION, Engine
 from sentiment.rules.explain import Explanation, explain
 from sentiment.rules.lexicon import load_lexicon
-from weibo_pulse.text import CLEANING_VERSION, segment
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.text import CLEANING_VERSION, segment
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from weibo_pulse import arrays
 from weibo_pulse.analysis import update_turning_points
+from weibo_pulse.core import arrays
+from weibo_pulse.core.times import BIN
+from weibo_pulse.schema import COMMENTS, COVERAGE, SERIES
 from weibo_pulse.series.aggregate import aggregate
 from weibo_pulse.series.assemble import full_series
 from weibo_pulse.store import Store, Transaction, locked
 from weibo_pulse.store.catalog import Built
-from weibo_pulse.tables import COMMENTS, COVERAGE, SERIES
-from weibo_pulse.times import BIN
 
 START = datetime(2024, 3, 4, tzinfo=UTC)
 DAY = 120

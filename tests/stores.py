@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 from flows.build import build
-from weibo_pulse.ids import make_id
+from weibo_pulse.core.ids import make_id
+from weibo_pulse.schema import COMMENTS
 from weibo_pulse.store import Imported, NewBatch, Store
-from weibo_pulse.tables import COMMENTS
 
 START = datetime(2024, 3, 4, 4, 0, tzinfo=UTC)  # a Monday, noon in Beijing
 TEXTS = ["太好了，大家加油", "真让人失望，太差了", "明天几点开门", "谢谢你们[心]", "气死我了", "", "转发微博"]

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "PulseError": "errors",
+    "PulseError": "core.errors",
     "explain": "analysis.causes",
     "load_turning_points": "analysis",
     "backtest": "forecasting",

@@ -3,11 +3,8 @@
 import sys
 from pathlib import Path
 
-from weibo_pulse.analysis import TURNING_POINTS
-from weibo_pulse.crawl_tables import PROGRESS
-from weibo_pulse.tables import COMMENTS, COVERAGE, FORECASTS, OVERLAPS, SERIES, TIME, Table
+from weibo_pulse.schema import OVERLAPS, STORED, TIME, Table
 
-STORED = (SERIES, COMMENTS, OVERLAPS, COVERAGE, TURNING_POINTS, FORECASTS, *PROGRESS)
 HEAD = """# Data dictionary
 
 Generated from the schemas by `python -m weibo_pulse.dictionary docs/dictionary.md`.

@@ -6,7 +6,7 @@ from typing import Any
 from crawler.failures import Gap
 from crawler.parsers.records import Comment, CommentPage, Listed, Listing
 from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_stamp, read_text
-from weibo_pulse.regions import region_of
+from weibo_pulse.core.regions import region_of
 
 _MAX_LABEL_LENGTH = 100
 

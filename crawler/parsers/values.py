@@ -3,9 +3,9 @@
 import re
 from datetime import datetime, timedelta
 
-from weibo_pulse import ids
-from weibo_pulse.text import MAX_TEXT_LENGTH, readable
-from weibo_pulse.times import BEIJING, plausible_span
+from weibo_pulse.core import ids
+from weibo_pulse.core.text import MAX_TEXT_LENGTH, readable
+from weibo_pulse.core.times import BEIJING, plausible_span
 
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 

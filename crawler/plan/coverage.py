@@ -9,7 +9,7 @@ from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, Scope
 from crawler.plan.state import Post, Search
 from crawler.protocol import HOUR
-from weibo_pulse.times import BIN_SECONDS as BIN
+from weibo_pulse.core.times import BIN_SECONDS as BIN
 
 OPEN = "the bin is still open"
 UNSEARCHED = "the bin or the tracking period before it has not been searched in full"

@@ -13,7 +13,7 @@ from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import ACCOUNT, Post, Search, Task, Want
-from weibo_pulse.text import fold
+from weibo_pulse.core.text import fold
 
 POPULAR_PAGES = 5
 EMPTY_TRIES = 3

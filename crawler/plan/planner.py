@@ -15,7 +15,7 @@ from crawler.plan.scope import Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import Post, Task, Topic, Want
 from crawler.protocol import Ask
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 SEARCH_SHARE = 1 / 3
 

@@ -12,8 +12,8 @@ from crawler.plan import schedule
 from crawler.plan.scope import Scope
 from crawler.plan.state import Post, Sighting, Task, Thread, Walk, Want
 from crawler.protocol import PAGE_SIZE, Ask
-from weibo_pulse.ids import id_to_bid
-from weibo_pulse.times import BIN_SECONDS
+from weibo_pulse.core.ids import id_to_bid
+from weibo_pulse.core.times import BIN_SECONDS
 
 MAX_IDLE_PAGES = 3
 """Pages in a row that are empty, or hold only what the walk has seen, before it is given up."""

@@ -4,7 +4,7 @@ import math
 
 from crawler.plan.state import Post, Thread
 from crawler.protocol import HOUR, PAGE_SIZE
-from weibo_pulse.times import BIN_SECONDS as CYCLE
+from weibo_pulse.core.times import BIN_SECONDS as CYCLE
 
 LONGEST_WAIT = 60
 """In cycles."""

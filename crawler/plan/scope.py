@@ -8,7 +8,7 @@ from crawler.plan import schedule
 from crawler.plan.silence import UNCONFIRMED
 from crawler.plan.state import Post, Search, Topic
 from crawler.protocol import HOUR, PAGE_SIZE
-from weibo_pulse.crawl_settings import CrawlSettings
+from weibo_pulse.core.crawl_settings import CrawlSettings
 
 DAY = 24 * HOUR
 INDEX_LAG = 120

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crawler import protocol
 from crawler.failures import Gap
 from crawler.plan.state import ACCOUNT, Search, Task, Topic, Want
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 MAX_DOUBTS = 20
 MAX_SKIPS = 3

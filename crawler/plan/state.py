@@ -1,4 +1,4 @@
-"""What a crawl knows of a topic. `weibo_pulse.crawl_tables` explains the fields; a time of 0 is never."""
+"""What a crawl knows of a topic. `weibo_pulse.schema` explains the fields; a time of 0 is never."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import numpy as np
 from crawler.parsers.records import Comment
 from crawler.parsers.values import id_seconds
 from crawler.protocol import HOUR, Ask
-from weibo_pulse.crawl_settings import Sources
+from weibo_pulse.core.crawl_settings import Sources
 
 ACCOUNT = "account:"
 

@@ -5,8 +5,8 @@ from html import escape
 
 from crawler.parsers.values import MONTHS
 from crawler.replay.stream import StreamPost
-from weibo_pulse.ids import id_to_bid
-from weibo_pulse.times import BEIJING
+from weibo_pulse.core.ids import id_to_bid
+from weibo_pulse.core.times import BEIJING
 
 NO_RESULT = '<div class="card card-no-result"><p>抱歉，未找到相关结果。</p></div>'
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]

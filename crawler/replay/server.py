@@ -15,8 +15,8 @@ from crawler.protocol import NO_ANSWER, Answer
 from crawler.replay.faults import Faults
 from crawler.replay.site import Logged, Site
 from crawler.replay.stream import Stream
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
 
 CLOCK_PATH = "/replay/clock"
 

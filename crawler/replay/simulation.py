@@ -10,7 +10,7 @@ from crawler.plan.scope import Cycle
 from crawler.plan.state import Topic
 from crawler.protocol import Answer
 from crawler.replay.site import Site
-from weibo_pulse.crawl_settings import CrawlSettings
+from weibo_pulse.core.crawl_settings import CrawlSettings
 
 
 class SimulatedWire:

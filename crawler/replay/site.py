@@ -16,9 +16,9 @@ from crawler.protocol import PAGE_SIZE, PATHS, Answer, Kind
 from crawler.replay import pages
 from crawler.replay.faults import ANSWERS, Faults, as_html, as_json
 from crawler.replay.stream import Stream, StreamPost
-from weibo_pulse import ids
-from weibo_pulse.regions import ABROAD
-from weibo_pulse.times import BEIJING
+from weibo_pulse.core import ids
+from weibo_pulse.core.regions import ABROAD
+from weibo_pulse.core.times import BEIJING
 
 CARDS = 10
 INLINE_REPLIES = 2

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse import ids
-from weibo_pulse.arrays import codes, first_of, mask, rank_in
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import fold
-from weibo_pulse.times import plausible_span
+from weibo_pulse.core import ids
+from weibo_pulse.core.arrays import codes, first_of, mask, rank_in
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold
+from weibo_pulse.core.times import plausible_span
 
 ACCOUNT = "1000000001"
 """The author of posts that name none."""

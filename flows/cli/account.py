@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.common import Json, Topic, note, print_json, print_table
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def cookie(
     """Keep your Weibo cookie in a private file, which each run reads anew. Paste it, or pipe it in."""
     from crawler.account import COOKIE_FILE, MAX_COOKIE_LENGTH, tidy_cookie
     from crawler.failures import HOW_TO_LOG_IN
-    from weibo_pulse.privacy import home, write_private
+    from weibo_pulse.core.privacy import home, write_private
 
     if forget:
         (home() / COOKIE_FILE).unlink(missing_ok=True)
@@ -49,7 +49,7 @@ def check(
 ) -> None:
     """In at most six requests, see whether the cookie works and Weibo still answers as expected."""
     from crawler.check import check as try_weibo
-    from weibo_pulse.settings import load_settings
+    from weibo_pulse.core.settings import load_settings
 
     settings = load_settings()
     if topic and not keyword and not settings.topic(topic).crawled:

@@ -25,7 +25,8 @@ from flows.cli import (
     train,
 )
 from flows.cli.common import note
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import telemetry
+from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, modules in {
@@ -50,6 +51,7 @@ def options(version: Annotated[bool, typer.Option("--version", help="Print the v
 
 
 def main() -> None:
+    telemetry.switch_off()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a GBK console has no emoji
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 Data = Annotated[
     Path,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.common import Json, note, print_json, print_table
-from weibo_pulse import times
+from weibo_pulse.core import times
 
 app = typer.Typer()
 
@@ -23,8 +23,8 @@ def demo(
 
     from flows.cli.run import print_summary
     from flows.demo.show import TOPIC, run_demo
+    from weibo_pulse.schema import COMMENTS, FORECASTS, SERIES
     from weibo_pulse.store import Store
-    from weibo_pulse.tables import COMMENTS, FORECASTS, SERIES
 
     note("SYNTHETIC DATA: a fictional zoo and model-written comments. Nothing is sent to Weibo.")
     store = Store(data)

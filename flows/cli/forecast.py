@@ -17,8 +17,8 @@ from flows.cli.common import (
     print_json,
     print_table,
 )
-from weibo_pulse.errors import PulseError
-from weibo_pulse.times import show
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import show
 
 if TYPE_CHECKING:
     import pandas as pd

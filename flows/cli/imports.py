@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli.common import DEFAULT_DATA, Data, Json, Topic, Workers, print_json
-from weibo_pulse.times import show
+from weibo_pulse.core.times import show
 
 if TYPE_CHECKING:
     from flows.imports import ImportResult

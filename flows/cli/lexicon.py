@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.common import Json, LabelColumn, Labels, TextColumn, keep_inputs, print_json, print_table
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer()
 commands = typer.Typer(no_args_is_help=True, help="Learn or convert words for the phrase-pattern scorer.")
@@ -36,7 +36,7 @@ def learn(
     from sentiment.rules import learn as learning
     from sentiment.rules.lexicon import load_lexicon
     from sentiment.rules.rows import check_output, write_rows
-    from weibo_pulse.progress import progress
+    from weibo_pulse.core.progress import progress
 
     check_output(output)
     keep_inputs(output, file)

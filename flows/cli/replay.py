@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from flows.cli.common import note
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,7 +38,7 @@ def replay(
     """Serve a Parquet file of comments in Weibo's protocol, on loopback, until interrupted."""
     from crawler.replay import ReplayServer
     from crawler.replay.faults import NAMES
-    from weibo_pulse.times import show
+    from weibo_pulse.core.times import show
 
     server = ReplayServer(_read(file), _read(posts) if posts else None, clock=clock, speed=speed, port=port)
     server.faults.order = order

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from flows.cli.common import DEFAULT_DATA, Data, Json, Since, Topic, Until, note, print_json, print_table
-from weibo_pulse.errors import PulseError
-from weibo_pulse.times import period, show
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import period, show
 
 if TYPE_CHECKING:
     from weibo_pulse.analysis.causes import Cause, Explanation

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli.common import DEFAULT_DATA, Data, Json, Since, Topic, Until, note, print_json
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
 
 if TYPE_CHECKING:
     from flows.summary import Summary
@@ -23,7 +23,7 @@ SHORTEST_INTERVAL = timedelta(seconds=5)
 @app.command()
 def init() -> None:
     """Write a commented weibo-pulse.toml: topics, budgets and retention."""
-    from weibo_pulse.settings import settings_path
+    from weibo_pulse.core.settings import settings_path
 
     path = settings_path()
     try:
@@ -53,7 +53,7 @@ def run(
     from crawler.job import Job
     from flows.plan import crawled_topics
     from flows.server import prefect_server
-    from weibo_pulse.settings import load_settings
+    from weibo_pulse.core.settings import load_settings
     from weibo_pulse.store import Store
 
     store, settings = Store(data), load_settings()
@@ -104,8 +104,8 @@ def serve(
     from flows.alarm import Alarm, log
     from flows.plan import crawled_topics
     from flows.server import PASSWORD_FILE, prefect_server
-    from weibo_pulse.privacy import home
-    from weibo_pulse.settings import load_settings
+    from weibo_pulse.core.privacy import home
+    from weibo_pulse.core.settings import load_settings
     from weibo_pulse.store import Store
 
     store, settings, interval = Store(data), load_settings(), times.duration(every)

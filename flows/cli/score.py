@@ -19,14 +19,14 @@ from flows.cli.common import (
     print_json,
     print_table,
 )
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from sentiment.rules.explain import Explanation, Weight
     from sentiment.scorer import Scorer
-    from weibo_pulse.settings import TopicSettings
+    from weibo_pulse.core.settings import TopicSettings
 
     Parts = Iterable[tuple[pa.Table, Sequence[str | None]]]
     """Rows of the input, each part with its texts."""
@@ -79,7 +79,7 @@ def score(
 
 
 def _settings_of(topic: str, data: Path) -> "TopicSettings":
-    from weibo_pulse.settings import BUILT_IN_TOPIC, load_settings, settings_path
+    from weibo_pulse.core.settings import BUILT_IN_TOPIC, load_settings, settings_path
     from weibo_pulse.store import Store
 
     settings = load_settings()
@@ -92,8 +92,8 @@ def _settings_of(topic: str, data: Path) -> "TopicSettings":
 
 
 def _read(source: Path, text_column: str | None) -> "Parts":
+    from weibo_pulse.core.progress import progress
     from weibo_pulse.files import as_text, find_column, read_tables
-    from weibo_pulse.progress import progress
 
     with progress("Rows scored") as advance:
         for rows in read_tables(source, [text_column]):

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from flows.cli.common import DEFAULT_DATA, Data, Json, Topic, print_json
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer()
 

@@ -7,7 +7,7 @@ import typer
 
 from flows.cli.common import Json, LabelColumn, Labels, TextColumn, note, print_json
 from flows.cli.evaluate import print_comparison
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from flows.build import BuildResult
 from flows.server import prefect_server
-from weibo_pulse.errors import missing_extra
+from weibo_pulse.core.errors import missing_extra
 from weibo_pulse.store import Store
 
 

@@ -16,7 +16,7 @@ from prefect_dask import DaskTaskRunner
 
 from flows.build import BuildResult, build
 from flows.day import DayJob, DayResult, build_day
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 CONNECT_SECONDS = 20
 

@@ -9,7 +9,7 @@ from flows.cli.common import note
 from flows.demo.story import Story, tell
 from flows.server import environment, prefect_server
 from flows.summary import Summary
-from weibo_pulse.settings import Settings
+from weibo_pulse.core.settings import Settings
 from weibo_pulse.store import Store
 
 TOPIC = "synthetic-demo"

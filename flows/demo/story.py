@@ -12,8 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from weibo_pulse.ids import make_id
-from weibo_pulse.times import BEIJING
+from weibo_pulse.core.ids import make_id
+from weibo_pulse.core.times import BEIJING
 
 MOODS = ("negative", "neutral", "positive")
 RHYTHM = (8, 5, 3, 2, 2, 3, 5, 8, 11, 12, 12, 12, 14, 13, 11, 11, 11, 12, 13, 14, 15, 16, 15, 12)

@@ -10,8 +10,11 @@ from datetime import timedelta
 
 from filelock import FileLock
 
-from weibo_pulse.errors import PulseError
-from weibo_pulse.privacy import home, write_private
+from weibo_pulse.core import telemetry
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import home, write_private
+
+telemetry.switch_off()
 
 PASSWORD_FILE = "prefect.password"
 HISTORY = timedelta(days=14)

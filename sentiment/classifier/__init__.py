@@ -7,6 +7,7 @@ import numpy as np
 
 from sentiment.classifier.card import KEYS, NETWORK, read_card, read_model
 from sentiment.classifier.features import Vocabulary, feature_keys
+from weibo_pulse.core import telemetry
 
 __all__ = ["Classifier", "read_card"]
 
@@ -18,6 +19,7 @@ class Classifier:
     """A loaded model. A text's probabilities do not depend on the texts beside it."""
 
     def __init__(self, version: str, files: dict[str, bytes]) -> None:
+        telemetry.switch_off()
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -34,7 +36,7 @@ class Classifier:
         return cls(card["version"], files)
 
     def probabilities(self, tokens: Sequence[Sequence[str]]) -> np.ndarray:
-        """P(negative), P(neutral) and P(positive) of texts cut by `weibo_pulse.text.segment`."""
+        """P(negative), P(neutral) and P(positive) of texts cut by `weibo_pulse.core.text.segment`."""
         result = np.empty((len(tokens), 3), np.float32)
         for start in range(0, len(tokens), _TEXTS_AT_ONCE):
             texts = self._vocabulary.rows(feature_keys(tokens[start : start + _TEXTS_AT_ONCE]))

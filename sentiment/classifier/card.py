@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 SHIPPED = Path(__file__).parents[1] / "model"
 CARD, NETWORK, KEYS = "card.json", "network.onnx", "features.bin"

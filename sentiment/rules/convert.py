@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, Lexicon
 from sentiment.rules.rows import ENCODINGS, Row, read_lines
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold
 from weibo_pulse.files import read_rows
-from weibo_pulse.text import fold
 
 _DUTIR_COLUMNS = ("词语", "词性种类", "情感分类", "强度", "极性")
 _DUTIR_KINDS = {"adj": "adjective", "noun": "noun", "verb": "verb"}

@@ -13,13 +13,13 @@ import numpy as np
 from rjieba import has_word, tag
 from scipy import optimize, sparse, special
 
-import lexicons
 from sentiment.evaluation import measure
 from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
 from sentiment.rules.explain import explain
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, OPINIONS, PATTERNS, Lexicon
-from weibo_pulse.text import segment
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.text import segment
 
 MIN_TEXTS = (3, 10)
 """A new word must stand in a thousandth of the texts, within these bounds."""

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import lexicons
 from sentiment.rules.rows import Row, read_rows
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import fold
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold
 
 OPINIONS = ("adjective", "noun", "verb", "phrase")
 """Kinds of word that negators, degree words and the type of sentence act on."""

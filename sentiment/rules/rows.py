@@ -8,8 +8,8 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import TOPIC_TAG, fold
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import TOPIC_TAG, fold
 
 Row = tuple[str, float | str, str]
 

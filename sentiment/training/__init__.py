@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-from weibo_pulse.errors import missing_extra
+from weibo_pulse.core.errors import missing_extra
 
 if not all(map(find_spec, ["fasttext", "keras", "onnx", "tensorflow"])):
     raise missing_extra("Training", "train")

@@ -18,9 +18,9 @@ from sentiment.scorer import load_scorer
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, place_new_words, skipgram, with_features
 from sentiment.training.weights import Weights
-from weibo_pulse.errors import PulseError
-from weibo_pulse.progress import progress
-from weibo_pulse.text import segment
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.text import segment
 
 TEST_SHARE, CHECK_SHARE = 0.2, 0.1
 LEAST_PER_CLASS = 10

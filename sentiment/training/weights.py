@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from sentiment.classifier.card import KEYS, NETWORK, read_model, write_model
 from sentiment.classifier.features import FEATURES, Vocabulary
-from weibo_pulse.text import CLEANING_VERSION
+from weibo_pulse.core.text import CLEANING_VERSION
 
 TOKENIZER = {"segmenter": "rjieba 0.2.2", "cleaning_version": CLEANING_VERSION}
 _GATES = [0, 3, 1, 2]  # Keras orders them input, forget, cell, output; ONNX input, output, forget, cell

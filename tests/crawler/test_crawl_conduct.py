@@ -15,9 +15,9 @@ from crawler.replay.simulation import SimulatedWire, exhaust
 from crawler.session import Session
 from flows.cli.account import app
 from tests.crawler.world import World, at, comments, crawl, kinds, settings, spread
-from weibo_pulse.crawl_settings import CrawlSettings, Sources
-from weibo_pulse.errors import PulseError
-from weibo_pulse.privacy import Hasher, home
+from weibo_pulse.core.crawl_settings import CrawlSettings, Sources
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import Hasher, home
 from weibo_pulse.store import Store
 
 

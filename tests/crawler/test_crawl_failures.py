@@ -26,10 +26,10 @@ from tests.crawler.world import (
     texts,
     verdicts,
 )
-from weibo_pulse.crawl_tables import POSTS
-from weibo_pulse.errors import PulseError
-from weibo_pulse.ids import make_id
-from weibo_pulse.privacy import home, write_private
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.ids import make_id
+from weibo_pulse.core.privacy import home, write_private
+from weibo_pulse.schema import POSTS
 from weibo_pulse.store import Store
 
 SPAN = (LEAD_IN, 120)

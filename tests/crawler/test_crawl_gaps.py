@@ -4,7 +4,7 @@ from crawler.parsers.search import parse_search
 from crawler.replay.faults import as_html, as_json
 from crawler.replay.pages import NO_RESULT, card, search_page
 from tests.crawler.world import LEAD_IN, World, crawl, kinds, progress, settings, spread, texts, verdicts
-from weibo_pulse.crawl_tables import POSTS
+from weibo_pulse.schema import POSTS
 
 PACED = {"search_delay": 10, "comment_delay": 4}
 SPAN = (LEAD_IN, 120)

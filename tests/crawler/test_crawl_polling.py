@@ -19,7 +19,7 @@ from tests.crawler.world import (
     texts,
     verdicts,
 )
-from weibo_pulse.crawl_tables import POSTS, SEARCHES
+from weibo_pulse.schema import POSTS, SEARCHES
 
 ORDERS = ["newest", "oldest", "ignored"]
 PACED = {"search_delay": 10, "comment_delay": 4}

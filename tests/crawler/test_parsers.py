@@ -16,11 +16,11 @@ from crawler.protocol import Answer
 from crawler.redaction import redact
 from crawler.replay import pages
 from crawler.replay.stream import StreamPost
-from weibo_pulse.errors import PulseError
-from weibo_pulse.ids import id_to_bid, make_id
-from weibo_pulse.regions import region_of
-from weibo_pulse.text import readable
-from weibo_pulse.times import BEIJING, moment, plausible_span
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.ids import id_to_bid, make_id
+from weibo_pulse.core.regions import region_of
+from weibo_pulse.core.text import readable
+from weibo_pulse.core.times import BEIJING, moment, plausible_span
 
 
 def seconds(text):

@@ -13,9 +13,9 @@ from crawler.protocol import Answer
 from crawler.replay import ReplayServer
 from flows.cli import account, replay
 from tests.crawler.world import START, World, at, spread
-from weibo_pulse.crawl_settings import CrawlSettings
-from weibo_pulse.errors import PulseError
-from weibo_pulse.ids import id_time, id_to_bid, make_id
+from weibo_pulse.core.crawl_settings import CrawlSettings
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.ids import id_time, id_to_bid, make_id
 
 HOUR_START = int(START.timestamp())
 

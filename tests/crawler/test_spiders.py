@@ -20,10 +20,10 @@ from flows.build import build
 from tests.crawler import world as small
 from tests.crawler.world import World, at, kinds, settings, spread, texts, verdicts
 from weibo_pulse import load_comments
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import Settings
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.core.times import moment
 from weibo_pulse.store import Store
-from weibo_pulse.times import moment
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 DATES = {"since": at(-120), "until": at(120)}

@@ -13,10 +13,10 @@ from crawler.replay import Site
 from crawler.replay.simulation import SimulatedWire, exhaust
 from crawler.replay.stream import Stream
 from crawler.session import Session
-from weibo_pulse.settings import Settings
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.core.times import BIN, moment
+from weibo_pulse.schema import COMMENTS, COVERAGE
 from weibo_pulse.store import Store, pending, saved_progress
-from weibo_pulse.tables import COMMENTS, COVERAGE
-from weibo_pulse.times import BIN, moment
 
 START = moment("2024-05-01")
 TRACKING_HOURS = 2

@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from flows.build import build
 from tests.stores import at, comment, contents, deliver, fill, undo
 from weibo_pulse import PulseError, load_comments, load_series
-from weibo_pulse.crawl_tables import POSTS
-from weibo_pulse.ids import make_id
+from weibo_pulse.core.ids import make_id
+from weibo_pulse.core.settings import Settings
+from weibo_pulse.schema import COMMENTS, COVERAGE, POSTS, SERIES
 from weibo_pulse.series import ScorerChangeWarning
-from weibo_pulse.settings import Settings
 from weibo_pulse.store import NewBatch, Store, imports, pending, saved_progress
-from weibo_pulse.tables import COMMENTS, COVERAGE, SERIES
 
 DAY = 1440
 

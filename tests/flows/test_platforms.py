@@ -10,8 +10,8 @@ import pytest
 from flows.build import build
 from tests.stores import comment, deliver, fill
 from weibo_pulse import PulseError, load_comments, load_series
-from weibo_pulse.store import disk
-from weibo_pulse.tables import SERIES
+from weibo_pulse.core import atomic
+from weibo_pulse.schema import SERIES
 
 
 def hold_open(monkeypatch, path, refusals):
@@ -37,7 +37,7 @@ def test_a_file_that_stays_open_is_named_and_the_next_build_finishes(monkeypatch
     store = fill([comment(1)])
     deliver([comment(2, 1)])
     with monkeypatch.context() as patch:
-        patch.setattr(disk, "BUSY_SECONDS", 0)
+        patch.setattr(atomic, "BUSY_SECONDS", 0)
         hold_open(patch, store.path(SERIES, "t"), refusals=100)
         with pytest.raises(PulseError, match="holds it open"):
             build("data")

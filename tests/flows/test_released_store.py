@@ -10,7 +10,7 @@ from flows.build import build
 from flows.imports import undo_import
 from tests.stores import at
 from weibo_pulse import load_comments, load_series
-from weibo_pulse.dictionary import STORED
+from weibo_pulse.schema import STORED
 from weibo_pulse.store import Store
 
 

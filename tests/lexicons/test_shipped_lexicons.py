@@ -3,9 +3,9 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-import lexicons
 from sentiment.rules.learn import pattern_value
-from weibo_pulse.text import fold
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.text import fold
 
 
 def test_covid_keywords_come_in_six_groups():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sentiment.evaluation import calibration, evaluate, measure
 from sentiment.labelled import read_labelled
 from sentiment.scorer import load_scorer
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 
 def test_measures_equal_a_count_by_hand():

@@ -13,8 +13,8 @@ import sentiment
 from sentiment import scorer as scorer_module
 from sentiment.filter import Filter
 from sentiment.scorer import load_scorer
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import MAX_TEXT_LENGTH
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import MAX_TEXT_LENGTH
 
 SCORES = ["score", "label", "p_positive", "p_neutral", "p_negative", "rule_score"]
 

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from weibo_pulse import PulseError, ids, times
-from weibo_pulse.privacy import KEY_FILE, Hasher, home
-from weibo_pulse.regions import region_of, regions
-from weibo_pulse.settings import load_settings
-from weibo_pulse.text import clean, readable, segment
+from weibo_pulse import PulseError
+from weibo_pulse.core import ids, times
+from weibo_pulse.core.privacy import KEY_FILE, Hasher, home
+from weibo_pulse.core.regions import region_of, regions
+from weibo_pulse.core.settings import load_settings
+from weibo_pulse.core.text import clean, readable, segment
 
 PIECES = [
     "回复",
@@ -52,7 +53,7 @@ texts = st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join))
         ("?? //@甲:太可怕了", "?? //@用户:太可怕了", "太可怕了"),
         ("？？//@甲:太好了", "？？//@用户:太好了", "??"),
         ("//@甲: http://t.cn/a //@乙:谁说的", "//@用户: http://t.cn/a //@用户:谁说的", "谁说的"),
-        ("转发微博//@甲:#台风# //@乙:平安", "转发微博//@用户:#台风# //@用户:平安", "平安"),
+        ("#台风#//@甲:转发微博//@乙:平安", "#台风#//@用户:转发微博//@用户:平安", "平安"),
         ("转发理由:摆拍而已\n原始用户: 青山小报\n转发内容: 太暖心了", "摆拍而已", "摆拍而已"),
         ("志愿者们太暖心了！转发理由:摆拍而已", "摆拍而已", "摆拍而已"),
         ("看到有人在 \u200b  展开c", "看到有人在", "看到有人在"),

@@ -12,17 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse import times
 from weibo_pulse.analysis.keywords import Words
 from weibo_pulse.analysis.window import filed_by_post, thread_codes
-from weibo_pulse.arrays import codes, first_of, mask
-from weibo_pulse.crawl_tables import POSTS
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import Moment
+from weibo_pulse.schema import COMMENTS, POSTS, SERIES
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
-from weibo_pulse.tables import COMMENTS, SERIES
-from weibo_pulse.times import Moment
 
 ESTABLISHED = 10
 """A thread is new unless the baseline holds this many of its comments, or as many as the period does."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from weibo_pulse.analysis.window import TODAY, Point, Window, around, observed, running
-from weibo_pulse.times import BINS_A_DAY
+from weibo_pulse.core.times import BINS_A_DAY
 
 RECENT = np.array([1, 2, 5])
 """The lengths, in bins, of the stretch that is tested."""

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from weibo_pulse.arrays import codes, first_of, mask
-from weibo_pulse.text import EMOTICON, clean, segment
+from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.text import EMOTICON, clean, segment
 
 _WORD = rf"^(?:\p{{Han}}{{2,8}}|[a-z]{{3,12}}|{EMOTICON})$".replace(r"\u4e00-\u9fff", r"\p{Han}")
 """Numbers, which may identify someone, and whole `#tags#` are no keywords."""

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from weibo_pulse.analysis.window import TODAY, Point, Window, around, running
-from weibo_pulse.arrays import codes
-from weibo_pulse.times import BINS_A_DAY
+from weibo_pulse.core.arrays import codes
+from weibo_pulse.core.times import BINS_A_DAY
 
 RECENT = np.array([1, 2, 3, 5, 10, 30])
 """The lengths, in bins, of the stretch that is tested."""

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from weibo_pulse.analysis.causes import Explanation, explain
-from weibo_pulse.analysis.turning import TURNING_POINTS
 from weibo_pulse.analysis.window import SERIES_COLUMNS, Bins
+from weibo_pulse.schema import SERIES, TURNING_POINTS
 from weibo_pulse.series.coverage import MISSING
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
-from weibo_pulse.tables import SERIES
 
 FOLLOWED = 15
 """Bins after its detection for which a turning point is followed."""

@@ -9,33 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from weibo_pulse import times
 from weibo_pulse.analysis.heat import heat_surges
 from weibo_pulse.analysis.mood import mood_shifts
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS, Bins, Point, Window
+from weibo_pulse.core import times
+from weibo_pulse.core.times import Moment
+from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store, Transaction, locked
 from weibo_pulse.store.folder import between
-from weibo_pulse.tables import COMMENTS, COUNT, NUMBER, SERIES, TEXT, TIME, TOPIC, Column, Table
-from weibo_pulse.times import Moment
-
-TURNING_POINTS = Table(
-    "turning_points",
-    "Shifts of mood and surges of heat, each found from what had been written by `detected_at`.",
-    key=("kind", "detected_at"),
-    by_day=None,
-    columns=(
-        TOPIC,
-        Column("kind", TEXT, "`mood` or `heat`."),
-        Column("baseline_start", TIME, "The start of the stretch that it is compared with."),
-        Column("bin_start", TIME, "The bin in which it began."),
-        Column("detected_at", TIME, "The end of the bin that made it certain."),
-        Column("before", NUMBER, "The baseline's mean `score`; for `heat`, the comments expected in a bin."),
-        Column("after", NUMBER, "The mean `score`, or the comments in a bin, from `bin_start` on."),
-        Column("n", COUNT, "The comments that `after` rests on."),
-        Column("z", NUMBER, "The change in standard errors."),
-    ),
-)
 
 _DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
 _TIMES = ("baseline_start", "bin_start", "detected_at")

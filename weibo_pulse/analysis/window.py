@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import codes, first_of, mask
+from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.times import BINS_A_DAY
+from weibo_pulse.schema import CRAWL
 from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, status_codes
 from weibo_pulse.series.grid import FINEST
-from weibo_pulse.tables import CRAWL
-from weibo_pulse.times import BINS_A_DAY
 
 WEEK = 7 * BINS_A_DAY
 TODAY = np.arange(BINS_A_DAY, 2 * BINS_A_DAY)

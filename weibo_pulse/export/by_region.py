@@ -7,16 +7,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import mask
-from weibo_pulse.errors import PulseError
-from weibo_pulse.regions import ABROAD, regions
+from weibo_pulse.core.arrays import mask
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.regions import ABROAD, regions
+from weibo_pulse.core.times import BEIJING, BIN, Moment
+from weibo_pulse.schema import COMMENTS
 from weibo_pulse.series import load_series
 from weibo_pulse.series.coverage import MISSING, PARTIAL, STATUSES, status_codes
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import gathered
-from weibo_pulse.tables import COMMENTS
-from weibo_pulse.times import BEIJING, BIN, Moment
 
 PERIODS = {"day": "D", "week": "W-SUN", "month": "M", "all": None}
 COUNTS = ["n", "n_scored", "n_positive", "n_neutral", "n_negative", "n_profile"]

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from weibo_pulse import times
+from weibo_pulse.core import times
+from weibo_pulse.core.settings import load_settings
 from weibo_pulse.series.coverage import gaps
-from weibo_pulse.settings import load_settings
 from weibo_pulse.store import Store
 
 MAX_FILES = 50

@@ -9,17 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.times import day_start
 from weibo_pulse.export.by_region import REGION_COLUMNS, load_regions
 from weibo_pulse.export.sheet import data_sheet
 from weibo_pulse.files import TableWriter
-from weibo_pulse.progress import progress
+from weibo_pulse.schema import COMMENTS, SERIES
 from weibo_pulse.series import ScorerChangeWarning, load_comments, load_series
 from weibo_pulse.series.shape import to_long
 from weibo_pulse.store import Store
-from weibo_pulse.tables import COMMENTS, SERIES
-from weibo_pulse.times import day_start
 
 OPTIONS = {
     "series": ("since", "until", "freq", "as_of", "lag", "region", "fill", "long", "target"),

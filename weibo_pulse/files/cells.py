@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import Values
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.arrays import Values
+from weibo_pulse.core.errors import PulseError
 
 MAX_COLUMNS = 1_000
 NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import Values, mask
+from weibo_pulse.core.arrays import Values, mask
+from weibo_pulse.core.times import BEIJING
 from weibo_pulse.files.cells import as_text, column_of
-from weibo_pulse.tables import TIME
-from weibo_pulse.times import BEIJING
+from weibo_pulse.schema import TIME
 
 ORDERS = ("dmy", "mdy", "ymd")
 

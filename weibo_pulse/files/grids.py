@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import check_width
 from weibo_pulse.files.names import known_names
 

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold
 from weibo_pulse.files.cells import as_text
-from weibo_pulse.text import fold
 
 Whose = Literal["comment", "any", "post"]
 

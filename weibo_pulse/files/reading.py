@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import grids
 from weibo_pulse.files.cells import Block, Row, as_text
 from weibo_pulse.files.grids import Grid

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import MAX_COLUMNS, Block, check_width, column_of
 from weibo_pulse.files.grids import PART_CHARACTERS, PART_ROWS, is_torn, line_parts
 from weibo_pulse.files.names import aliases_in

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from weibo_pulse.arrays import Values
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.arrays import Values
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import as_text, guarded
 
 EXCEL_ROWS = 1_048_575

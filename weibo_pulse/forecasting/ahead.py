@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from weibo_pulse import times
+from weibo_pulse.core import times
+from weibo_pulse.core.times import Duration, Moment
 from weibo_pulse.forecasting.history import Forecaster, Prediction, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords
 from weibo_pulse.forecasting.models import load_model, predict
 from weibo_pulse.forecasting.sources import Source, Subject, check_lengths, open_source
+from weibo_pulse.schema import FORECASTS
 from weibo_pulse.store import Store, Transaction, locked
-from weibo_pulse.tables import FORECASTS
-from weibo_pulse.times import Duration, Moment
 
 HISTORY = 1_200
 HORIZON = 20

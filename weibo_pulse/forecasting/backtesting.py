@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.times import Duration, Moment
 from weibo_pulse.forecasting.ahead import HISTORY, HORIZON, as_rows
 from weibo_pulse.forecasting.history import Forecaster, History, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords
 from weibo_pulse.forecasting.models import BASELINES, PUBLISHED, Model, load_model, predict
 from weibo_pulse.forecasting.sources import Source, Subject, check_lengths, open_source
-from weibo_pulse.progress import progress
+from weibo_pulse.schema import FORECASTS
 from weibo_pulse.store import Store
-from weibo_pulse.tables import FORECASTS
-from weibo_pulse.times import Duration, Moment
 
 ORIGINS = 40
 SLOW_ORIGINS = 8

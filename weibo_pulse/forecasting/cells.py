@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import BEIJING
 from weibo_pulse.files import Lack, read_time, read_times
-from weibo_pulse.times import BEIJING
 
 _PERIODS = (
     (re.compile(r"^(\d{4})[-/年](\d\d?)月?$"), r"\1-\2-01"),  # a month

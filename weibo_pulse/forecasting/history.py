@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 DAY = pd.Timedelta(days=1)
 YEAR = 365.25 * DAY

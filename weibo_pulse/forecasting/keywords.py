@@ -9,12 +9,12 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-import lexicons
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import clean, fold, segment
 from weibo_pulse.files import read_rows
 from weibo_pulse.forecasting.cells import dated
 from weibo_pulse.forecasting.tabular import read_dated
-from weibo_pulse.text import clean, fold, segment
 
 Keywords: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | None
 """A dated table or its file; or words to count, as a list or a file without dates."""

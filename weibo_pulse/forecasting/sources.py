@@ -12,15 +12,15 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import Duration
 from weibo_pulse.forecasting.history import FARTHEST, History, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords, count_words, read_keywords
 from weibo_pulse.forecasting.tabular import SAMPLE, Dated, read_dated
 from weibo_pulse.series import live_since, load_comments, load_series
 from weibo_pulse.series.shape import VALUES, observed
 from weibo_pulse.store import Store
-from weibo_pulse.times import Duration
 
 Subject: TypeAlias = str | Path | pd.DataFrame | pd.Series | None
 """A topic's name, a file, or a table."""

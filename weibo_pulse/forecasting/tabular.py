@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import read_rows
 from weibo_pulse.files.cells import check_width
 from weibo_pulse.files.names import aliases_in, known_names, plain

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.util import hash_array
 
-from weibo_pulse.arrays import DAY, Values, codes, first_of, mask
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.arrays import DAY, Values, codes, first_of, mask
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import Hasher
+from weibo_pulse.core.text import MAX_TEXT_LENGTH
 from weibo_pulse.files import Lack, as_text, read_blocks
 from weibo_pulse.files.cells import Block
 from weibo_pulse.files.names import NoColumn
@@ -22,9 +24,7 @@ from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.shapes import flat_blocks, shifted_rows
 from weibo_pulse.importing.summary import Fault, FileSummary
 from weibo_pulse.importing.timing import Timing, plausible, timing
-from weibo_pulse.privacy import Hasher
-from weibo_pulse.tables import TEXT, TIME
-from weibo_pulse.text import MAX_TEXT_LENGTH
+from weibo_pulse.schema import TEXT, TIME
 
 HOPELESS_AFTER = 100_000
 """A file is given up once this many rows have failed and none was read."""

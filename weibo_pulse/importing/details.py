@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import Values, mask
+from weibo_pulse.core.arrays import Values, mask
+from weibo_pulse.core.masking import MASKED_NAME
+from weibo_pulse.core.privacy import Hasher
+from weibo_pulse.core.regions import ABROAD, region_of
+from weibo_pulse.core.text import MAY_NEED_TIDYING, readable
+from weibo_pulse.core.times import BEIJING
 from weibo_pulse.files import as_text
 from weibo_pulse.files.names import plain
 from weibo_pulse.importing.identifiers import labels, read_ids
 from weibo_pulse.importing.layout import Layout
-from weibo_pulse.masking import MASKED_NAME
-from weibo_pulse.privacy import Hasher
-from weibo_pulse.regions import ABROAD, region_of
-from weibo_pulse.tables import COUNT, TEXT, TIME
-from weibo_pulse.text import MAY_NEED_TIDYING, readable
-from weibo_pulse.times import BEIJING
+from weibo_pulse.schema import COUNT, TEXT, TIME
 
 IP_LABELS_BEGAN = datetime(2022, 3, 1, tzinfo=BEIJING)
 

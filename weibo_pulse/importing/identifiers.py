@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse import ids
-from weibo_pulse.arrays import SECOND, Values, mask
+from weibo_pulse.core import ids
+from weibo_pulse.core.arrays import SECOND, Values, mask
 from weibo_pulse.files import as_text
 
 _ABSENT = pa.array(

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import DAY, SECOND, codes, first_of, mask, micros
+from weibo_pulse.core.arrays import DAY, SECOND, codes, first_of, mask, micros
 from weibo_pulse.files import Lack, as_text, find_column, read_times
 from weibo_pulse.files.names import aliases_in, named, no_column, plain, unclear
 from weibo_pulse.importing.identifiers import labels, read_ids

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Self
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.dates import ORDERS
 
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?)(1[0-4]|0?\d)(?::?([0-5]\d))?")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import codes, mask
+from weibo_pulse.core.arrays import codes, mask
 from weibo_pulse.files import as_text
 from weibo_pulse.files.cells import Block
 from weibo_pulse.files.headers import UNNAMED

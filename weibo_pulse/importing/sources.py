@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.files.reading import FORMATS
 from weibo_pulse.importing.comments import FileReader
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.summary import FileSummary
-from weibo_pulse.privacy import Hasher
+from weibo_pulse.schema import COMMENTS, CRAWL
 from weibo_pulse.store import Imported, NewBatch, Store, imports
-from weibo_pulse.tables import COMMENTS, CRAWL
 
 ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".xlsb", ".ods", ".parquet")
 """The files that are taken from a folder."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 MAX_LISTED = 10_000
 """Lines that are listed for one reason. All are counted."""

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.arrays import DAY, SECOND, Values, micros
+from weibo_pulse.core.arrays import DAY, SECOND, Values, micros
+from weibo_pulse.core.times import plausible_span
 from weibo_pulse.files import Lack, read_times
 from weibo_pulse.files.dates import ORDERS
 from weibo_pulse.importing.identifiers import Ids
 from weibo_pulse.importing.options import Options
-from weibo_pulse.tables import TIME
-from weibo_pulse.times import plausible_span
+from weibo_pulse.schema import TIME
 
 HOUR = DAY // 24
 CLOSE = 600 * SECOND

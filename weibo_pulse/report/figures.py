@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.analysis.window import thread_codes
-from weibo_pulse.arrays import codes, first_of, mask
+from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.progress import progress
+from weibo_pulse.core.times import BEIJING
 from weibo_pulse.export.by_region import PERIODS
-from weibo_pulse.progress import progress
+from weibo_pulse.schema import COMMENTS
 from weibo_pulse.series.assemble import coarsen
 from weibo_pulse.series.coverage import MISSING
 from weibo_pulse.series.grid import FINEST, Grid
 from weibo_pulse.store import Store
-from weibo_pulse.tables import COMMENTS
-from weibo_pulse.times import BEIJING
 
 LEVELS = (1, 5, 30, 120, 840)
 """The timeline's zoom levels, in bins."""

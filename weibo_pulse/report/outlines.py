@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from weibo_pulse.regions import regions
+from weibo_pulse.core.regions import regions
 
 _DEPTH = {2: 0, 3: 1, 5: 1, 6: 2}
 """How deeply lines, multi-lines, polygons and multi-polygons nest."""

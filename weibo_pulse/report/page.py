@@ -13,15 +13,15 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from weibo_pulse import times
-from weibo_pulse.errors import PulseError
-from weibo_pulse.regions import ABROAD, regions
+from weibo_pulse.core import atomic, times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.regions import ABROAD, regions
+from weibo_pulse.core.times import Moment
 from weibo_pulse.report.outlines import outlines
 from weibo_pulse.report.topic import describe
 from weibo_pulse.series.coverage import STATUSES
 from weibo_pulse.series.grid import ORIGIN
-from weibo_pulse.store import Store, disk
-from weibo_pulse.times import Moment
+from weibo_pulse.store import Store
 
 LANGUAGES = ("en", "zh")
 MOST_TOPICS = 6
@@ -108,7 +108,7 @@ def write_report(
         )
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    disk.write_text(path, page)
+    atomic.write_text(path, page)
     return path
 
 

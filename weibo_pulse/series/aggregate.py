@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import codes, first_of, mask
+from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.schema import CRAWL, SERIES, TEXT
 from weibo_pulse.series.grid import FINEST, Grid
-from weibo_pulse.tables import CRAWL, SERIES, TEXT
 
 NEEDED = [
     "created_at",

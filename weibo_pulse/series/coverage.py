@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import codes, mask, micros, with_column
+from weibo_pulse.core.arrays import codes, mask, micros, with_column
+from weibo_pulse.schema import COVERAGE, CRAWL, SERIES, TEXT, TIME
 from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
-from weibo_pulse.tables import COVERAGE, CRAWL, SERIES, TEXT, TIME
 
 STATUSES = pa.array(["missing", "partial", "imported", "complete"], TEXT)
 MISSING, PARTIAL, IMPORTED, COMPLETE = range(4)
@@ -69,11 +69,11 @@ def record(stored: pa.Table, arrived: pa.Table, replaced: list[str], now: dateti
 
 
 def _crawl_changes(log: Statements, old_rows: int) -> pa.Table:
-    """The new crawl statements, cut down to the runs of bins whose status or reason they change."""
+    """The new crawl statements, cut down to the runs of bins whose verdict they change."""
     new = log.crawled & (log.rows >= old_rows)
     span = span_of(log.bins[new])
     before, after = log.last(span, log.crawled & ~new), log.last(span, new)
-    verdict = np.append(codes(log.table["status"], log.table["reason"]), -1)
+    verdict = np.append(codes(log.table["status"], log.table["reason"], log.table["lacking"]), -1)
     changed = np.where(verdict[before] != verdict[after], after, -1)
     starts, ends = _runs(changed)
     starts, ends = starts[changed[starts] >= 0], ends[changed[starts] >= 0]

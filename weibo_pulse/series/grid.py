@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.arrays import SECOND, Values, micros
-from weibo_pulse.errors import PulseError
-from weibo_pulse.tables import TIME
-from weibo_pulse.times import BEIJING, BIN, BIN_SECONDS, Duration, duration
+from weibo_pulse.core.arrays import SECOND, Values, micros
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import BEIJING, BIN, BIN_SECONDS, Duration, duration
+from weibo_pulse.schema import TIME
 
 ORIGIN = datetime(1970, 1, 5, tzinfo=BEIJING).astimezone(UTC)
 """Bin 0 starts on a Monday at midnight in Beijing, so days are Beijing days and weeks start on Monday."""

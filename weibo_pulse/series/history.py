@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.arrays import micros
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.arrays import micros
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import show
+from weibo_pulse.schema import COVERAGE, TIME
 from weibo_pulse.series.coverage import Statements, span_of
 from weibo_pulse.series.grid import FINEST, Grid
 from weibo_pulse.store import Store
-from weibo_pulse.tables import COVERAGE, TIME
-from weibo_pulse.times import show
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse import times
-from weibo_pulse.arrays import micros
-from weibo_pulse.errors import PulseError
-from weibo_pulse.regions import chosen_region
+from weibo_pulse.core import times
+from weibo_pulse.core.arrays import micros
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.regions import chosen_region
+from weibo_pulse.core.times import Duration, Moment
+from weibo_pulse.schema import COMMENTS, COVERAGE, SERIES
 from weibo_pulse.series.coverage import Statements
 from weibo_pulse.series.grid import FINEST, Grid
 from weibo_pulse.series.history import View
@@ -19,8 +21,6 @@ from weibo_pulse.series.recompute import recompute, stored_span
 from weibo_pulse.series.shape import fill_gaps, to_long
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
-from weibo_pulse.tables import COMMENTS, COVERAGE, SERIES
-from weibo_pulse.times import Duration, Moment
 
 
 class ScorerChangeWarning(UserWarning):

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import mask, micros
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.arrays import mask, micros
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, SERIES
 from weibo_pulse.series.aggregate import NEEDED, aggregate
 from weibo_pulse.series.assemble import assemble, coarsen, with_comments
 from weibo_pulse.series.coverage import MISSING, Statements, span_of
@@ -13,7 +14,6 @@ from weibo_pulse.series.grid import FINEST
 from weibo_pulse.series.history import View
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import gathered
-from weibo_pulse.tables import COMMENTS, COVERAGE, CRAWL, SERIES
 
 
 def recompute(store: Store, topic: str, span: range, view: View, region: str | None) -> pa.Table:

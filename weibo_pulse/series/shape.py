@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.schema import SERIES, TEXT, TIME
 from weibo_pulse.series.assemble import ADDITIVE
-from weibo_pulse.tables import SERIES, TEXT, TIME
 
 FILLS = ("ffill", "interpolate", "zero")
 VALUES = [column.name for column in SERIES.columns if column.type not in (TEXT, TIME)]

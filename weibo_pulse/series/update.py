@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import DAY, mask, micros, with_column
+from weibo_pulse.core.arrays import DAY, mask, micros, with_column
+from weibo_pulse.core.times import EARLIEST
 from weibo_pulse.series.aggregate import FROM_PERSONAL
 from weibo_pulse.series.assemble import full_series
-from weibo_pulse.times import EARLIEST
 
 
 def updated_series(topic: str, old: pa.Table, totals: dict[date, pa.Table], coverage: pa.Table) -> pa.Table:

@@ -9,11 +9,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 FORMAT_VERSION = 1
 
 Origin = Literal["weibo", "replay"]
+KeptType = Literal["flag", "integer", "number", "time", "text"]
+"""As text, a flag is `true` or `false`, and a time is `2020-03-01 06:00:00Z`."""
 
 
 class Imported(BaseModel):
@@ -25,6 +27,15 @@ class Imported(BaseModel):
     """The other paths from which the same content was imported."""
     rows: int = 0
     days: list[date] = []
+    kept: dict[str, KeptType] = {}
+    """The user's own columns, whose values lie as text in the comments' `kept`."""
+
+
+class Measure(BaseModel):
+    """A user's own question, as the topic's comments were measured."""
+
+    version: str
+    classes: list[str]
 
 
 class Built(BaseModel):
@@ -38,6 +49,8 @@ class Built(BaseModel):
     """From when the turning points are still to be found."""
     imports: dict[str, Imported] = {}
     """By `source`."""
+    measures: dict[str, Measure] = {}
+    """By name."""
 
 
 class TopicRecord(BaseModel):

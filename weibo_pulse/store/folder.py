@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock
 
-from weibo_pulse.errors import PulseError
-from weibo_pulse.privacy import KEY_FILE, Hasher, home
+from weibo_pulse.core.atomic import write_text
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import KEY_FILE, Hasher, home
+from weibo_pulse.schema import COMMENTS, Table
 from weibo_pulse.store.catalog import Catalog, Origin, TopicRecord, read_catalog, slug
-from weibo_pulse.store.disk import read_parquet, write_text
-from weibo_pulse.tables import COMMENTS, Table
+from weibo_pulse.store.disk import read_parquet
 
 MAX_TOPIC_LENGTH = 200
 GATHERED_ROWS = 100_000
@@ -43,6 +44,8 @@ class Store:
         self.catalog()  # refuse a newer format before touching anything
         self.root.mkdir(parents=True, exist_ok=True)
         with FileLock(self.root / ".catalog.lock"):
+            for leftover in self.root.glob(f".{self._catalog.name}*.tmp"):  # of a writer that was killed
+                leftover.unlink()
             catalog = self.catalog()
             before = catalog.model_dump_json(indent=1)
             yield catalog

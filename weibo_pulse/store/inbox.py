@@ -15,14 +15,14 @@ import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from weibo_pulse import arrays, ids
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import arrays, atomic, ids
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.times import plausible_span
+from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, TIME, Rows, Table
 from weibo_pulse.store import disk
 from weibo_pulse.store.catalog import Imported, slug
 from weibo_pulse.store.folder import Store, between
 from weibo_pulse.store.merge import latest
-from weibo_pulse.tables import COMMENTS, COVERAGE, CRAWL, TIME, Rows, Table
-from weibo_pulse.times import plausible_span
 
 BUFFER_BYTES = 100_000_000
 MANIFEST = "batch.json"
@@ -63,7 +63,7 @@ class NewBatch:
     ) -> None:
         self._store, self._topic = store, store.topic(topic)
         self._manifest = Manifest(source=source, imported=imported)
-        self._folder = disk.unused_name(store.root / "inbox")
+        self._folder = atomic.unused_name(store.root / "inbox")
         self._writing = FileLock(self._folder.with_suffix(".lock"))
         self._buffers: dict[Table, list[pa.Table]] = defaultdict(list)
         self._buffered = 0
@@ -84,10 +84,20 @@ class NewBatch:
             self._flush()
 
     def cover(
-        self, start: datetime, end: datetime, status: str, reason: str | None = None, live: bool = False
+        self,
+        start: datetime,
+        end: datetime,
+        status: str,
+        reason: str | None = None,
+        live: bool = False,
+        lacking: float | None = None,
     ) -> None:
-        """State the status of every bin that `[start, end)` touches. A build records what that changes."""
-        self.add(COVERAGE, [{"start": start, "end": end, "status": status, "reason": reason, "live": live}])
+        """State the status of every bin that `[start, end)` touches. A build records what that changes.
+
+        `lacking` is how many announced comments each of those bins is estimated to lack.
+        """
+        verdict = {"status": status, "reason": reason, "lacking": lacking}
+        self.add(COVERAGE, [{"start": start, "end": end, "live": live, **verdict}])
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
@@ -117,13 +127,13 @@ class NewBatch:
             parts = [part for part in manifest.parts if part.table == COMMENTS.name]
             manifest.imported.rows = sum(part.rows for part in parts)
             manifest.imported.days = sorted({part.day for part in parts if part.day})
-        disk.write_text(self._folder / MANIFEST, manifest.model_dump_json())
+        atomic.write_text(self._folder / MANIFEST, manifest.model_dump_json())
         queue = _queue(self._store, self._topic)
         with self._store.editing():  # names give the order of merging, even if the clock is set back
             number = max([time.time_ns(), *(int(folder.name) + 1 for folder in queue.glob("[0-9]*"))])
-            disk.move(self._folder, queue / f"{number:020}")
-        disk.sync_folder(queue)
-        disk.sync_folder(queue.parent)
+            atomic.move(self._folder, queue / f"{number:020}")
+        atomic.sync_folder(queue)
+        atomic.sync_folder(queue.parent)
 
 
 def pending(store: Store, topic: str) -> list[Batch]:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.arrays import SECOND, codes, first_of, last_of, mask, micros, rank_in, with_column
-from weibo_pulse.ids import WEIBO_ID
-from weibo_pulse.tables import CRAWL, TEXT, TIME, Table
+from weibo_pulse.core.arrays import SECOND, codes, first_of, last_of, mask, micros, rank_in, with_column
+from weibo_pulse.core.ids import WEIBO_ID
+from weibo_pulse.schema import CRAWL, TEXT, TIME, Table
 
 _IN_TIME = [("created_at", "ascending"), ("comment_id", "ascending"), ("source", "ascending")]
 

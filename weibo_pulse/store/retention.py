@@ -4,10 +4,10 @@ from datetime import date, datetime, timedelta
 
 import pyarrow as pa
 
-from weibo_pulse.arrays import by_day, with_column
+from weibo_pulse.core.arrays import by_day, with_column
+from weibo_pulse.schema import Table
 from weibo_pulse.store.merge import latest
 from weibo_pulse.store.transaction import Transaction
-from weibo_pulse.tables import Table
 
 
 def erase_before(retention_days: int | None, now: datetime) -> date | None:

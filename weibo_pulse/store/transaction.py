@@ -15,14 +15,14 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from weibo_pulse import arrays
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import arrays, atomic
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.schema import Rows, Table
 from weibo_pulse.store import disk
 from weibo_pulse.store.catalog import Built
 from weibo_pulse.store.folder import Store
 from weibo_pulse.store.inbox import Batch, sweep
 from weibo_pulse.store.merge import latest
-from weibo_pulse.tables import Rows, Table
 
 STAGING = ".staging"
 JOURNAL = "journal.json"
@@ -50,7 +50,7 @@ class Transaction:
         """Make these the rows of one file. No rows means no file."""
         target = self.store.path(table, self.topic, day)
         if len(rows):
-            staged = disk.unused_name(self.store.root / STAGING)
+            staged = atomic.unused_name(self.store.root / STAGING)
             disk.write_parquet(staged, rows)
             self.changes.staged[self._relative(target)] = self._relative(staged)
         elif target.exists():
@@ -71,7 +71,7 @@ class Transaction:
         self.changes.removed.append(self._relative(batch.folder))
 
     def commit(self) -> None:
-        disk.write_text(self.store.root / STAGING / JOURNAL, self.changes.model_dump_json())
+        atomic.write_text(self.store.root / STAGING / JOURNAL, self.changes.model_dump_json())
         _carry_out(self.store)
 
     def _relative(self, path: Path) -> str:
@@ -119,17 +119,17 @@ def _carry_out(store: Store) -> None:
     changes = Changes.model_validate_json(journal.read_bytes())
     for target, staged in changes.staged.items():
         if (store.root / staged).exists():
-            disk.move(store.root / staged, store.root / target)
+            atomic.move(store.root / staged, store.root / target)
     for folder in {parent for target in changes.staged for parent in Path(target).parents}:
-        disk.sync_folder(store.root / folder)
+        atomic.sync_folder(store.root / folder)
     if changes.built:
         with store.editing() as catalog:
             catalog.topics[changes.topic].built = changes.built
     for removed in changes.removed:
         if (store.root / removed).exists():
-            disk.move(store.root / removed, disk.unused_name(journal.parent))
+            atomic.move(store.root / removed, atomic.unused_name(journal.parent))
     for folder in {Path(removed).parent for removed in changes.removed}:
-        disk.sync_folder(store.root / folder)
+        atomic.sync_folder(store.root / folder)
     journal.unlink()
 
 

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from flows.cli.app import app
 from flows.imports import FilesRefused, import_files, undo_import
 from weibo_pulse import PulseError, load_comments, load_series
-from weibo_pulse.ids import make_id
-from weibo_pulse.times import moment
+from weibo_pulse.core.ids import make_id
+from weibo_pulse.core.times import moment
 
 HEADER = "昵称,评论内容,评论时间\n"
 ROWS = ["甲,武汉加油,2020-03-01 10:01\n", "乙,太失望了,2020-03-01 10:30\n", "丙,口罩到了,2020-03-01 11:00\n"]

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from flows.cli.app import app
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 
 def run(*arguments):

@@ -9,7 +9,7 @@ import pytest
 from flows.build import build
 from flows.cluster import build_on_dask
 from tests.stores import at, comment, contents, deliver
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 distributed = pytest.importorskip("distributed")
 

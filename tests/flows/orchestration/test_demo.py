@@ -8,8 +8,8 @@ import pandas as pd
 
 from flows.demo.story import tell
 from weibo_pulse import load_comments, load_series, load_turning_points
-from weibo_pulse.regions import regions
-from weibo_pulse.times import BEIJING
+from weibo_pulse.core.regions import regions
+from weibo_pulse.core.times import BEIJING
 
 
 def test_the_story_is_large_varied_and_repeatable():

@@ -18,7 +18,7 @@ from crawler.replay import ReplayServer
 from flows.summary import RunFailed, Summary, TopicSummary
 from tests.stores import at, contents
 from weibo_pulse import load_comments, load_series
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.store import Store, pending
 
 TEXT = "这条评论不该出现在别处"

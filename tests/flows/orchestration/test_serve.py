@@ -18,7 +18,7 @@ from flows.alarm import Alarm
 from flows.summary import Summary
 from tests.stores import at
 from weibo_pulse import load_series
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.store import Store
 
 PATIENCE = 300

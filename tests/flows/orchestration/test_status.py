@@ -8,10 +8,10 @@ import pytest
 
 from flows.status import topic_status
 from tests.stores import at, comment, deliver, fill
-from weibo_pulse import times
-from weibo_pulse.crawl_tables import POSTS
-from weibo_pulse.errors import PulseError
-from weibo_pulse.settings import CrawlSettings, TopicSettings, load_settings
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import CrawlSettings, TopicSettings, load_settings
+from weibo_pulse.schema import POSTS
 from weibo_pulse.store import NewBatch, Store
 
 

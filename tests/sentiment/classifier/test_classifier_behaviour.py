@@ -9,7 +9,7 @@ from sentiment.classifier import read_card
 from sentiment.classifier.features import PLACES
 from sentiment.evaluation import evaluate
 from sentiment.scorer import load_scorer
-from weibo_pulse.regions import regions
+from weibo_pulse.core.regions import regions
 
 
 def scores(*texts):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from sentiment.classifier import Classifier, read_card
 from sentiment.classifier.card import CARD, KEYS, NETWORK, SHIPPED
 from sentiment.classifier.features import Vocabulary, feature_keys
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import CLEANING_VERSION, clean, segment
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import CLEANING_VERSION, clean, segment
 
 TEXTS = st.lists(
     st.text("武汉湖北省加油不好怕 #[]泪,!a1😭\n\t", max_size=30) | st.text(max_size=20), max_size=12

@@ -4,7 +4,7 @@ import pytest
 
 from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import load_lexicon
-from weibo_pulse.text import segment
+from weibo_pulse.core.text import segment
 
 
 @pytest.mark.parametrize(

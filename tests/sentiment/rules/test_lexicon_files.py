@@ -7,8 +7,8 @@ from sentiment.rules.convert import convert
 from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import Lexicon, load_lexicon
 from sentiment.rules.rows import write_rows
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import fold, segment
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold, segment
 
 
 def saved(content, name="own.txt", encoding="utf-8"):

@@ -7,7 +7,7 @@ from sentiment.rules.engine import Engine
 from sentiment.rules.explain import explain
 from sentiment.rules.learn import macro_f1, prepare
 from sentiment.rules.lexicon import load_lexicon
-from weibo_pulse.text import clean, segment
+from weibo_pulse.core.text import clean, segment
 
 ENGINES = {profile: Engine(load_lexicon(profile=profile)) for profile in ("default", "paper")}
 

@@ -17,8 +17,8 @@ from sentiment.training.network import Network
 from sentiment.training.train import Options, split, train
 from sentiment.training.vectors import DIMENSIONS, first_vectors, skipgram, with_features
 from sentiment.training.weights import Weights
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import segment
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import segment
 
 JARGON = {"飘红": 1, "翻红": 1, "飘绿": -1, "翻绿": -1, "横盘": 0, "平开": 0}
 """On Chinese stock exchanges red is a rise, which the shipped model was never taught."""

@@ -10,7 +10,7 @@ from tests.crowds import at, crowd, keep, step
 from weibo_pulse import PulseError, explain
 from weibo_pulse.analysis import causes
 from weibo_pulse.analysis.keywords import Words
-from weibo_pulse.crawl_tables import POSTS
+from weibo_pulse.schema import POSTS
 from weibo_pulse.store import Transaction, locked
 
 STEADY = np.full(20, 50)

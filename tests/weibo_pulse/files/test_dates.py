@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weibo_pulse.core.times import BEIJING
 from weibo_pulse.files import Lack, read_time, read_times
-from weibo_pulse.times import BEIJING
 
 NOON = datetime(2023, 3, 5, 14, 2, tzinfo=BEIJING)
 minutes = st.integers(0, 25 * 525_600).map(

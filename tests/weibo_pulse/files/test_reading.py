@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import grids, read_blocks, read_columns, read_rows, read_tables, reading, records
 
 TEXTS = ["武汉加油,挺住😊", '他说"好"\n第二行', "太失望了"]

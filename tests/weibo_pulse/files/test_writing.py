@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import TableWriter, as_text, read_tables, write_table, writing
 
 ENDINGS = ["csv", "tsv", "xlsx", "json", "jsonl", "parquet"]

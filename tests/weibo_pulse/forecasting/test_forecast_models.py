@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 from weibo_pulse import PulseError, backtest, forecast
 from weibo_pulse.forecasting import Prediction, ShortHistoryError
 from weibo_pulse.forecasting.models import BASELINES, NAMES, PUBLISHED
-from weibo_pulse.tables import FORECASTS
+from weibo_pulse.schema import FORECASTS
 
 
 @pytest.fixture(params=NAMES)

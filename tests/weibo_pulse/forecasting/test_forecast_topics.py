@@ -9,7 +9,7 @@ from weibo_pulse import PulseError, backtest, forecast, load_series
 from weibo_pulse.forecasting import Prediction, store_forecast, stored_errors
 from weibo_pulse.forecasting.backtesting import measure
 from weibo_pulse.forecasting.keywords import count_words
-from weibo_pulse.tables import FORECASTS
+from weibo_pulse.schema import FORECASTS
 
 
 def comments(first, stop, copies=1, offset=0):

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.ids import id_to_bid, make_id
+from weibo_pulse.core.privacy import Hasher
+from weibo_pulse.core.text import readable
+from weibo_pulse.core.times import BEIJING
 from weibo_pulse.files import grids
-from weibo_pulse.ids import id_to_bid, make_id
 from weibo_pulse.importing import Options, details
 from weibo_pulse.importing.comments import FileReader
-from weibo_pulse.privacy import Hasher
-from weibo_pulse.text import readable
-from weibo_pulse.times import BEIJING
 
 AT = datetime(2023, 3, 5, 14, 2, tzinfo=BEIJING)
 TIMES = [AT + timedelta(hours=5 * step, seconds=7) for step in range(4)]

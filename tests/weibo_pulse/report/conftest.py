@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tests.crowds import DAY, crowd, keep, step
-from weibo_pulse.regions import regions
+from weibo_pulse.core.regions import regions
 
 MARKUP = '=</script><img src=x onerror="window.ran=1"><a href="//x">a</a>{{7*7}}'
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weibo_pulse.errors import PulseError, missing_extra
+from weibo_pulse.core.errors import PulseError, missing_extra
 from weibo_pulse.forecasting.history import FARTHEST, Forecaster, History, Prediction, ShortHistoryError
 
 

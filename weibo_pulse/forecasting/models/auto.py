@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import minimize
 
+from weibo_pulse.core.times import BIN
 from weibo_pulse.forecasting.history import DAY, History, Prediction
 from weibo_pulse.forecasting.models.hindcast import ENOUGH_ERRORS, Hindcast, error_range
 from weibo_pulse.forecasting.models.statespace import StateSpace
-from weibo_pulse.times import BIN
 
 TYPICAL = np.log([0.2, 0.5, 0.3, 0.02, 1, 0.01, 0.01, 1])
 """Two swings' variances and rates, a factor on the sampling noise, other noise, the rhythm, the pace."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from weibo_pulse.core.progress import progress
 from weibo_pulse.forecasting.history import History, Prediction
 from weibo_pulse.forecasting.models.baselines import around
 from weibo_pulse.forecasting.models.lagged import bridged
 from weibo_pulse.forecasting.models.modes import eemd
 from weibo_pulse.forecasting.models.networks import continuation, transformer
-from weibo_pulse.progress import progress
 
 
 def predict(history: History, horizon: int) -> Prediction:

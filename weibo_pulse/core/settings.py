@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError, ValidationInfo
 
-import lexicons
-from weibo_pulse.crawl_settings import CrawlSettings, Section, Sources
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.crawl_settings import CrawlSettings, Section, Sources
+from weibo_pulse.core.errors import PulseError
 
 BUILT_IN_TOPIC = "covid"
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from weibo_pulse.masking import MASKED_NAME, MASKED_NUMBER, mask
+from weibo_pulse.core.masking import MASKED_NAME, MASKED_NUMBER, mask
 
 CLEANING_VERSION = 2
 """Part of every scorer version. Raise it whenever `clean` or `segment` gives another result."""
@@ -47,7 +47,8 @@ _NOT_WORDS = re.compile(
     rf"|(?:回复 ?)?{MASKED_NAME}(?: ?:)?"
     rf"|{re.escape(MASKED_NUMBER)}"
 )
-_SAYS_NOTHING = re.compile(rf"(?:[ ,.。、:;~/]|{TOPIC_TAG}|转发微博|repost|o?网页链接)*+")
+_SAYS_NOTHING = re.compile(rf"(?:[ ,.。、:;~/]|{TOPIC_TAG}|o?网页链接)*+")
+_BARE_REPOST = ("转发微博", "轉發微博", "Repost")
 _LOST_EMOJI = "?"  # a file saved in GBK has one for each half of an emoji; a typed one is full-width
 
 _CHINESE_RUN = re.compile(r"[\u4e00-\u9fff]+")
@@ -84,7 +85,8 @@ def clean(text: str) -> str:
     text = readable(text)
     if "//" not in text:
         return _words(text)
-    links = _CHAIN_MARK.split(text)
+    own, *quoted = _CHAIN_MARK.split(text)
+    links = [own, *(link for link in quoted if link.strip() not in _BARE_REPOST)]
     for link in links:
         if not _SAYS_NOTHING.fullmatch(_words(link.replace(_LOST_EMOJI, ""))):
             return _words(link)

@@ -3,13 +3,13 @@
 import hashlib
 import os
 import secrets
-import tempfile
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_config_path
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.atomic import write_text
+from weibo_pulse.core.errors import PulseError
 
 KEY_FILE = "hashing.key"
 
@@ -23,12 +23,8 @@ def home() -> Path:
 
 def write_private(name: str, content: str) -> Path:
     """Replace a file in the private folder in one step."""
-    descriptor, temporary = tempfile.mkstemp(dir=home())  # created with mode 600
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(descriptor)
-    return Path(temporary).replace(home() / name)
+    write_text(home() / name, content, private=True)
+    return home() / name
 
 
 class Hasher:

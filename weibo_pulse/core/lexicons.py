@@ -1,12 +1,13 @@
-"""Words, patterns, weights, keywords and region names as plain text, and their loader."""
+"""The loader of the plain-text files in `lexicons/`."""
 
 from pathlib import Path
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).parents[2] / "lexicons"
+"""Found by its path and never imported, so that a user's own `lexicons.py` does no harm."""
 
 
 def rows(name: str) -> list[list[str]]:
-    """The cells of one of the tab-separated files here, without its header and `# ` comments."""
+    """The cells of one of the tab-separated files, without its header and `# ` comments."""
     lines = (FOLDER / name).read_text(encoding="utf-8-sig").splitlines()
     return [line.split("\t") for line in lines if line.strip() and not line.startswith("# ")][1:]
 

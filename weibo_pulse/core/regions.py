@@ -4,9 +4,9 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-import lexicons
-from weibo_pulse.errors import PulseError
-from weibo_pulse.text import fold
+from weibo_pulse.core import lexicons
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text import fold
 
 ABROAD = "海外"
 

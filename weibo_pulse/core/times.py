@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
-from weibo_pulse.errors import PulseError
+from weibo_pulse.core.errors import PulseError
 
 BEIJING = timezone(timedelta(hours=8))
 BIN = timedelta(minutes=12)

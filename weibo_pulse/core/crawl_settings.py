@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from weibo_pulse import ids
-from weibo_pulse.times import plausible_span
+from weibo_pulse.core import ids
+from weibo_pulse.core.times import plausible_span
 
 MAX_KEYWORD_LENGTH = 100
 

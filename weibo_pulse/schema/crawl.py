@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from weibo_pulse.tables import COUNT, FLAG, NUMBER, TEXT, TIME, TOPIC, Column, Table
+from weibo_pulse.schema.table import COUNT, FLAG, NUMBER, TEXT, TIME, TOPIC, Column, Table
 
 POSTS = Table(
     "posts",

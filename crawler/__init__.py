@@ -1,1 +1,0 @@
-"""The Scrapy project: spiders, parsers, poll planning and the replay server."""

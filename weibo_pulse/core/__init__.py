@@ -1,0 +1,1 @@
+"""What every other part builds on: errors, times, ids, text, privacy and settings."""

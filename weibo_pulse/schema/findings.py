@@ -1,0 +1,38 @@
+"""What is worked out from a series and stored beside it: turning points and forecasts."""
+
+from weibo_pulse.schema.table import BIN_START, COUNT, NUMBER, TEXT, TIME, TOPIC, Column, Table
+
+TURNING_POINTS = Table(
+    "turning_points",
+    "Shifts of mood and surges of heat, each found from what had been written by `detected_at`.",
+    key=("kind", "detected_at"),
+    by_day=None,
+    columns=(
+        TOPIC,
+        Column("kind", TEXT, "`mood` or `heat`."),
+        Column("baseline_start", TIME, "The start of the stretch that it is compared with."),
+        Column("bin_start", TIME, "The bin in which it began."),
+        Column("detected_at", TIME, "The end of the bin that made it certain."),
+        Column("before", NUMBER, "The baseline's mean `score`; for `heat`, the comments expected in a bin."),
+        Column("after", NUMBER, "The mean `score`, or the comments in a bin, from `bin_start` on."),
+        Column("n", COUNT, "The comments that `after` rests on."),
+        Column("z", NUMBER, "The change in standard errors."),
+    ),
+)
+
+FORECASTS = Table(
+    "forecasts",
+    "What was predicted, one row a future bin.",
+    key=("target", "model", "origin", "bin_start"),
+    by_day="origin",
+    columns=(
+        TOPIC,
+        Column("target", TEXT, "The series column that is predicted."),
+        Column("model", TEXT, "The forecaster."),
+        Column("origin", TIME, "The end of the history that it saw."),
+        BIN_START,
+        Column("forecast", NUMBER, "The predicted value."),
+        Column("lower", NUMBER, "The lower end of a 90% interval for the value that will be observed."),
+        Column("upper", NUMBER, "Its upper end."),
+    ),
+)
