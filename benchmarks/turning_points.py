@@ -15,9 +15,9 @@ import pyarrow as pa
 from weibo_pulse.analysis.turning import detect, update_turning_points
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS
 from weibo_pulse.core import arrays
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 
 SHIFT, FULL, WITHIN = 0.4, 30, 3

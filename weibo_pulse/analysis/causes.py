@@ -17,9 +17,9 @@ from weibo_pulse.analysis.window import filed_by_post, thread_codes
 from weibo_pulse.core import times
 from weibo_pulse.core.arrays import codes, first_of, mask
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import COMMENTS, POSTS, SERIES
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
 

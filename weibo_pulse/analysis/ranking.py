@@ -8,9 +8,9 @@ import numpy as np
 
 from weibo_pulse.analysis.causes import Explanation, explain
 from weibo_pulse.analysis.window import SERIES_COLUMNS, Bins
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.schema import SERIES, TURNING_POINTS
 from weibo_pulse.series.coverage import MISSING
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
 

@@ -13,9 +13,9 @@ from weibo_pulse.analysis.heat import heat_surges
 from weibo_pulse.analysis.mood import mood_shifts
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS, Bins, Point, Window
 from weibo_pulse.core import times
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store, Transaction, locked
 from weibo_pulse.store.folder import between
 

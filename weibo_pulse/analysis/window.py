@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import CRAWL
 from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, status_codes
-from weibo_pulse.series.grid import FINEST
 
 WEEK = 7 * BINS_A_DAY
 TODAY = np.arange(BINS_A_DAY, 2 * BINS_A_DAY)

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import mask
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.regions import ABROAD, regions
 from weibo_pulse.core.times import BEIJING, BIN, Moment
 from weibo_pulse.schema import COMMENTS
 from weibo_pulse.series import load_series
 from weibo_pulse.series.coverage import MISSING, PARTIAL, STATUSES, status_codes
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import gathered
 

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from weibo_pulse.analysis.window import thread_codes
 from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.times import BEIJING
 from weibo_pulse.export.by_region import PERIODS
 from weibo_pulse.schema import COMMENTS
 from weibo_pulse.series.assemble import coarsen
 from weibo_pulse.series.coverage import MISSING
-from weibo_pulse.series.grid import FINEST, Grid
 from weibo_pulse.store import Store
 
 LEVELS = (1, 5, 30, 120, 840)

@@ -15,12 +15,12 @@ from plotly.offline import get_plotlyjs
 
 from weibo_pulse.core import atomic, times
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import ORIGIN
 from weibo_pulse.core.regions import ABROAD, regions
 from weibo_pulse.core.times import Moment
 from weibo_pulse.report.outlines import outlines
 from weibo_pulse.report.topic import describe
 from weibo_pulse.series.coverage import STATUSES
-from weibo_pulse.series.grid import ORIGIN
 from weibo_pulse.store import Store
 
 LANGUAGES = ("en", "zh")

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from weibo_pulse.analysis.ranking import Ranked, ranked
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.forecasting import ShortHistoryError, forecast
 from weibo_pulse.report.figures import Cells, plain
 from weibo_pulse.schema import SERIES
 from weibo_pulse.series.coverage import STATUSES, gaps, span_of, status_codes
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
 

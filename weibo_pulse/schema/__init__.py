@@ -3,7 +3,7 @@
 from weibo_pulse.schema.comments import COMMENTS, CRAWL, OVERLAPS
 from weibo_pulse.schema.crawl import FOLLOWING, POSTS, PROGRESS, SEARCHES, THREADS
 from weibo_pulse.schema.findings import FORECASTS, TURNING_POINTS
-from weibo_pulse.schema.series import COVERAGE, SERIES
+from weibo_pulse.schema.series import COVERAGE, REGIONS, SERIES, SMOOTHED
 from weibo_pulse.schema.table import COUNT, FLAG, NUMBER, TEXT, TIME, Column, Rows, Table, with_schema
 
 STORED = (SERIES, COMMENTS, OVERLAPS, COVERAGE, TURNING_POINTS, FORECASTS, *PROGRESS)
@@ -20,6 +20,7 @@ __all__ = [
     "OVERLAPS",
     "POSTS",
     "PROGRESS",
+    "REGIONS",
     "SEARCHES",
     "SERIES",
     "STORED",
@@ -30,5 +31,20 @@ __all__ = [
     "Column",
     "Rows",
     "Table",
+    "is_reserved",
     "with_schema",
 ]
+
+_RESERVED = {
+    *COMMENTS.schema.names,
+    *SERIES.schema.names,
+    *REGIONS.schema.names,
+    SMOOTHED.name,
+    "hashtag",
+    "word",
+}
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a user's column would collide with one of ours. SQL ignores letter case, and so does this."""
+    return name.strip().lower() in _RESERVED

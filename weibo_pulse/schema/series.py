@@ -55,3 +55,29 @@ COVERAGE = Table(
         ),
     ),
 )
+
+_OF_SERIES = {column.name: column for column in SERIES.columns}
+_NOT_BY_REGION = ("bin_start", "n_authors", "author_mean", "duplicate_share")
+
+REGIONS = Table(
+    "regions",
+    "One row for each period and region. It is computed on request, and not stored.",
+    key=("period_start", "region"),
+    by_day=None,
+    columns=(
+        TOPIC,
+        Column("period_start", TIME, "Midnight in Beijing; for `all`, the first bin's start."),
+        _OF_SERIES["status"],
+        Column(
+            "region", TEXT, "One of the 34 short names, `海外`, or null for the comments without a region."
+        ),
+        Column("region_code", TEXT, "Its six-digit administrative code."),
+        Column("region_en", TEXT, "Its English name."),
+        *(column for name, column in _OF_SERIES.items() if name not in ("topic", "status", *_NOT_BY_REGION)),
+        Column("n_profile", COUNT, "Comments placed by the author's profile, not by an IP label."),
+    ),
+)
+
+SMOOTHED = Column(
+    "score_smoothed", NUMBER, "The mood without its noise, from this bin and earlier ones alone."
+)

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.schema import CRAWL, SERIES, TEXT
-from weibo_pulse.series.grid import FINEST, Grid
 
 NEEDED = [
     "created_at",

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.schema import COUNT, SERIES
 from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, STATUSES, Statements, span_of
-from weibo_pulse.series.grid import FINEST, Grid
 
 ADDITIVE = [column.name for column in SERIES.columns if column.type == COUNT or "_sum" in column.name]
 """The columns that are 0, not null, in a bin that is known to be quiet."""

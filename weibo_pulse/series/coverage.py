@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import codes, mask, micros, with_column
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.schema import COVERAGE, CRAWL, SERIES, TEXT, TIME
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.store import Store
 
 STATUSES = pa.array(["missing", "partial", "imported", "complete"], TEXT)

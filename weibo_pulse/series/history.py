@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from weibo_pulse.core.arrays import micros
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.times import show
 from weibo_pulse.schema import COVERAGE, TIME
 from weibo_pulse.series.coverage import Statements, span_of
-from weibo_pulse.series.grid import FINEST, Grid
 from weibo_pulse.store import Store
 
 

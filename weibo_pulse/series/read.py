@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from weibo_pulse.core import times
 from weibo_pulse.core.arrays import micros
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.regions import chosen_region
 from weibo_pulse.core.times import Duration, Moment
 from weibo_pulse.schema import COMMENTS, COVERAGE, SERIES
 from weibo_pulse.series.coverage import Statements
-from weibo_pulse.series.grid import FINEST, Grid
 from weibo_pulse.series.history import View
 from weibo_pulse.series.recompute import recompute, stored_span
 from weibo_pulse.series.shape import fill_gaps, to_long

@@ -6,11 +6,11 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import mask, micros
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, SERIES
 from weibo_pulse.series.aggregate import NEEDED, aggregate
 from weibo_pulse.series.assemble import assemble, coarsen, with_comments
 from weibo_pulse.series.coverage import MISSING, Statements, span_of
-from weibo_pulse.series.grid import FINEST
 from weibo_pulse.series.history import View
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import gathered

@@ -10,7 +10,6 @@ import pyarrow as pa
 from weibo_pulse.core.arrays import SECOND, Values, micros
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.times import BEIJING, BIN, BIN_SECONDS, Duration, duration
-from weibo_pulse.schema import TIME
 
 ORIGIN = datetime(1970, 1, 5, tzinfo=BEIJING).astimezone(UTC)
 """Bin 0 starts on a Monday at midnight in Beijing, so days are Beijing days and weeks start on Monday."""
@@ -56,7 +55,7 @@ class Grid:
         return ORIGIN + int(number) * self.size * BIN
 
     def starts(self, numbers: np.ndarray) -> pa.Array:
-        return pa.array(numbers * self.micros + _ORIGIN, TIME)
+        return pa.array(numbers * self.micros + _ORIGIN, pa.timestamp("us", tz="UTC"))
 
 
 FINEST = Grid()
