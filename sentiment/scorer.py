@@ -66,10 +66,11 @@ class Scorer:
             for reason, place in zip(reasons, places, strict=True)
         ]
 
-    def explain(self, text: str | None) -> Explanation | None:
-        """How a text's `rule_score` comes about; None if the text is skipped."""
-        skipped, cleaned = self.filter(text)
-        return None if skipped else explain(self.rules, segment([cleaned])[0])
+    def explanations(self, texts: Sequence[str | None]) -> list[Explanation | None]:
+        """How each text's `rule_score` comes about; None for a text that is skipped."""
+        filtered = list(map(self.filter, texts))
+        explained = iter(explain(self.rules, segment([text for skipped, text in filtered if not skipped])))
+        return [None if skipped else next(explained) for skipped, _ in filtered]
 
     @collector_paused()
     def _score(
@@ -87,7 +88,7 @@ class Scorer:
         for start, stop in pairwise([*np.unique(chunk_of, return_index=True)[1], len(cleaned)]):
             tokens = segment(cleaned[start:stop])
             probabilities[start:stop] = self.classifier.probabilities(tokens)
-            rule_scores[start:stop] = list(map(self.rules.score, tokens))
+            rule_scores[start:stop] = self.rules.scores(tokens)
         negative, neutral, positive = probabilities.T
         columns = {
             "score": positive - negative,
@@ -121,4 +122,5 @@ def _state(file: Path) -> tuple[int, int]:
 def _load(
     model: Path | None, lexicon: Path | None, exclude: tuple[str, ...], profile: str, _files: object
 ) -> Scorer:
-    return Scorer(Classifier.load(model), Engine(load_lexicon(lexicon, profile)), Filter(exclude))
+    words = load_lexicon(lexicon, profile)
+    return Scorer(Classifier.load(model), Engine(words), Filter(exclude, words.added))

@@ -113,9 +113,7 @@ def _write(scorer: "Scorer", parts: "Parts", output: Path, explain: bool, as_jso
             scores = scorer.score(texts)
             skipped += scores["score"].null_count
             if explain:
-                lines = [
-                    _one_line(explanation) if (explanation := scorer.explain(t)) else None for t in texts
-                ]
+                lines = [_one_line(found) if found else None for found in scorer.explanations(texts)]
                 scores = scores.append_column("rule_explanation", pa.array(lines, pa.string()))
             taken = {name.lower() for name in rows.column_names}
             names = names or {name: _free(name, taken) for name in scores.column_names}
@@ -140,7 +138,7 @@ def _free(name: str, taken: set[str]) -> str:
 
 def _show(scorer: "Scorer", texts: Sequence[str | None], explain: bool, as_json: bool) -> None:
     rows = [{"text": text} | row for text, row in zip(texts, scorer.records(texts), strict=True)]
-    explanations = [scorer.explain(text) if explain else None for text in texts]
+    explanations = scorer.explanations(texts) if explain else [None] * len(texts)
     if as_json:
         for row, explanation in zip(rows, explanations, strict=True):
             row["scorer_version"] = scorer.version

@@ -1,150 +1,143 @@
-"""The phrase-pattern scorer: a comment is cut into clauses, and their values are combined."""
+"""The phrase-pattern scorer: texts are cut into clauses, and the clauses' values are combined.
 
-import math
+It works on many texts at once, in arrays. Scoring, explaining and learning all start from `Engine.read`.
+"""
+
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from operator import attrgetter
 
-from sentiment.rules.lexicon import DEGREES, ENDS, FRAMES, LINKS, MODIFIERS, SENTENCES, WEIGHTS, Lexicon
-from sentiment.rules.phrases import LOOK_BACK, Phrase, look_around, read_phrase
-from sentiment.rules.vocabulary import Entry, Vocabulary
+import numpy as np
 
-ENGINE_VERSION = 2
+from sentiment.rules.clauses import LINK_NAMES, Clauses, cut_into_clauses
+from sentiment.rules.entries import Entries, EntryFinder, has_role
+from sentiment.rules.lexicon import MODIFIERS, SENTENCES, WEIGHTS, Lexicon
+from sentiment.rules.opinions import OpinionFinder, Opinions
+from sentiment.rules.vocabulary import KIND_NAMES, Vocabulary
+
+ENGINE_VERSION = 3
 """Part of every scorer version. Raise it whenever the same lexicon would give another score."""
 
 PLAIN_LENGTH = 6
-"""The evidence of a comment with more entries than this is scaled down by the weight `length`."""
-
-_END = Entry("", "statement", acts=True)
-_DEGREES, _FRAMES, _LINKS, _MODIFIERS = map(frozenset, (DEGREES, FRAMES, LINKS, MODIFIERS))
-_ROLE = attrgetter("role")
-_SENTENCE_BEFORE = dict.fromkeys((*ENDS, *LINKS), "statement") | {
-    end: end for end in ENDS if end in SENTENCES
-}
-"""The roles that close a clause, and the type of sentence that each makes of it."""
+"""The evidence of a text with more entries than this is scaled down by the weight `length`."""
 
 
-@dataclass(slots=True)
-class Clause:
-    stop: int
-    """The index of the entry after it."""
-    sentence: str
-    link: str
-    """Its part in a compound sentence, which is the name of a weight; empty if it has none."""
-    cues: list[Entry]
-    phrases: list[tuple[int, Phrase]]
-    value: float
+@dataclass(frozen=True)
+class Reading:
+    """How the scores of some texts come about. `cues` and `tears` are places among the entries."""
+
+    entries: Entries
+    clauses: Clauses
+    opinions: Opinions
+    cues: np.ndarray
+    tears: np.ndarray
+    is_weaker: np.ndarray
+    """For each clause, whether its sign is that of the text's weaker side."""
+    is_moved: np.ndarray
+    """For each text, whether its tears stand beside thanks or praise. The rest is for each text too."""
+    tears_are_weaker: np.ndarray
+    length_factor: np.ndarray
+    evidence: np.ndarray
+    score: np.ndarray
 
 
 class Engine:
-    """Scores segmented comments by one lexicon."""
+    """Scores segmented texts by one lexicon."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self.weights = dict.fromkeys(("", *WEIGHTS), 1.0) | lexicon.weights
-        self.cue_weights = {sentence: self.weights[f"{sentence} cue"] for sentence in SENTENCES}
-        self.vocabulary = Vocabulary(lexicon)
-        self._phrase = lru_cache(maxsize=50_000)(partial(read_phrase, lexicon))
+        self.weights = dict.fromkeys(WEIGHTS, 1.0) | lexicon.weights
+        self.cue_weights = np.array([self.weights[f"{sentence} cue"] for sentence in SENTENCES])
+        self.link_weights = np.array([self.weights[name] if name else 1.0 for name in LINK_NAMES])
+        self._entries = EntryFinder(Vocabulary(lexicon))
+        self._opinions = OpinionFinder(lexicon)
+        self._lock = threading.Lock()
 
-    def score(self, tokens: list[str]) -> float:
-        """The comment's value. Its sign is its label."""
-        entries = self.vocabulary.entries(tokens)
-        return self.conclude(self.evidence(self.clauses(entries)) * self.length_factor(entries))
+    def scores(self, texts: Sequence[list[str]]) -> np.ndarray:
+        """Each text's value. Its sign is its label."""
+        return self.read(texts).score
 
-    def evidence(self, clauses: list[Clause]) -> float:
-        """The clauses' sum. With mixed feelings, the weaker side counts for less."""
-        positive, negative = self.sides(clauses)
+    def read(self, texts: Sequence[list[str]]) -> Reading:
+        """Score the texts, and keep every step on the way."""
+        with self._lock:  # These steps add to the table of words.
+            entries = self._entries.find(texts)
+            clauses = cut_into_clauses(entries)
+            opinions = self._opinions.find(entries, clauses)
+        cues, tears = _cues(entries, clauses, opinions)
+
+        def sum_by_clause(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+            return np.bincount(clauses.of_entry[places], values, len(clauses.first))
+
+        def sum_by_text(text: np.ndarray, values: np.ndarray) -> np.ndarray:
+            return np.bincount(text, values, len(texts))
+
+        worth = entries.value(opinions.place) * opinions.weight + opinions.pattern_worth
+        of_cues = sum_by_clause(cues, entries.value(cues)) * self.cue_weights[clauses.sentence]
+        of_clause = (of_cues + sum_by_clause(opinions.place, worth)) * self.link_weights[clauses.link]
+        positive = sum_by_text(clauses.text, np.maximum(of_clause, 0))
+        negative = sum_by_text(clauses.text, np.minimum(of_clause, 0))
+
+        # Tears count as one more clause, whose meaning depends on all the others.
+        is_moved = self._balance(positive, negative) > self.weights["threshold"]
+        of_tears = sum_by_text(entries.text[tears], entries.value(tears)) * self.weights["statement cue"]
+        of_tears = of_tears * np.where(is_moved, self.weights["moved"], 1)
+        positive, negative = positive + np.maximum(of_tears, 0), negative + np.minimum(of_tears, 0)
+
+        length = np.bincount(entries.text) - 1  # without the end of the text
+        length_factor = (PLAIN_LENGTH / np.maximum(length, PLAIN_LENGTH)) ** self.weights["length"]
+        evidence = self._balance(positive, negative) * length_factor
+        stronger_sign = np.where(positive > -negative, 1, -1)
+        return Reading(
+            entries=entries,
+            clauses=clauses,
+            opinions=opinions,
+            cues=cues,
+            tears=tears,
+            is_weaker=of_clause * stronger_sign[clauses.text] < 0,
+            is_moved=is_moved,
+            tears_are_weaker=of_tears * stronger_sign < 0,
+            length_factor=length_factor,
+            evidence=evidence,
+            score=self._conclude(evidence),
+        )
+
+    def word_weights(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+        """The places of the entries that count, and the factor with which each one's value is evidence."""
+        entries, clauses, opinions = reading.entries, reading.clauses, reading.opinions
         weaker = self.weights["weaker side"]
-        return positive + negative * weaker if positive > -negative else negative + positive * weaker
+        of_clause = self.link_weights[clauses.link] * np.where(reading.is_weaker, weaker, 1)
+        of_tears = np.where(reading.is_moved, self.weights["moved"], 1) * self.weights["statement cue"]
+        of_tears = of_tears * np.where(reading.tears_are_weaker, weaker, 1)
+        weights = (
+            opinions.weight * of_clause[clauses.of_entry[opinions.place]],
+            (self.cue_weights[clauses.sentence] * of_clause)[clauses.of_entry[reading.cues]],
+            of_tears[entries.text[reading.tears]],
+        )
+        places = np.concatenate([opinions.place, reading.cues, reading.tears])
+        return places, np.concatenate(weights) * reading.length_factor[entries.text[places]]
 
-    def sides(self, clauses: list[Clause]) -> tuple[float, float]:
-        """The sum of the positive clauses, and that of the negative ones."""
-        positive = negative = 0.0
-        for clause in clauses:
-            value = clause.value * self.weights[clause.link]
-            if value > 0:
-                positive += value
-            else:
-                negative += value
-        return positive, negative
+    def _balance(self, positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+        """The sum of both sides. With mixed feelings, the weaker side counts for less."""
+        weaker = self.weights["weaker side"]
+        return np.where(positive > -negative, positive + negative * weaker, negative + positive * weaker)
 
-    def length_factor(self, entries: list[Entry]) -> float:
-        return (PLAIN_LENGTH / len(entries)) ** self.weights["length"] if len(entries) > PLAIN_LENGTH else 1.0
-
-    def conclude(self, evidence: float) -> float:
+    def _conclude(self, evidence: np.ndarray) -> np.ndarray:
         """Weak evidence scores 0, and strong evidence levels off at ±1."""
-        if abs(evidence) <= self.weights["threshold"]:
-            return 0.0
         saturation = self.weights["saturation"]
-        return math.tanh(evidence * saturation) if saturation else evidence
+        score = np.tanh(evidence * saturation) if saturation else evidence
+        return np.where(np.abs(evidence) > self.weights["threshold"], score, 0.0)
 
-    def clauses(self, entries: list[Entry]) -> list[Clause]:
-        """Cut a comment at its marks, spaces and conjunctions, and value each clause."""
-        entries = [*entries, _END]
-        clauses: list[Clause] = []
-        cues: list[Entry] = []
-        tears: list[Entry] = []
-        opinions: list[tuple[int, str]] = []
-        counted: set[str] = set()
-        start = turn = 0
-        frame, link, asks = "", "", False
-        for index, entry in enumerate(entries):
-            if entry.is_cue and entry.word not in counted:
-                counted.add(entry.word)
-                (tears if entry.kind == "tears" else cues).append(entry)
-            if not entry.acts:
-                continue
-            role = entry.role
-            # 好 is a degree word in 好可怕, and an opinion in 真好.
-            if entry.polarity and not (role in _DEGREES and entries[index + 1].polarity):
-                opinions.append((index, frame))
-            if role in _SENTENCE_BEFORE:
-                opens = role in _LINKS
-                carried = [cues.pop()] if opens and cues and cues[-1] is entry else []
-                if index > start or cues:
-                    sentence = "yes-no question" if asks else _SENTENCE_BEFORE[role]
-                    stop = index if opens else index + 1
-                    clauses.append(self._clause(entries, start, stop, sentence, link, cues, opinions))
-                cues, opinions, frame, asks = carried, [], "", False
-                start = index + 1
-                if role == "adversative":
-                    for clause in clauses[turn:]:
-                        clause.link = "concession" if clause.link == "concession" else "before adversative"
-                    turn = len(clauses)
-                if opens:
-                    link = role
-                elif role != "pause" or link == "concession":
-                    link = ""
-            elif role in _FRAMES:
-                frame = role
-            elif role == "question particle":
-                asks = True
-        if tears:
-            link = "moved" if self.evidence(clauses) > self.weights["threshold"] else ""
-            clauses.append(self._clause(entries, start, start, "statement", link, tears, []))
-        return clauses
 
-    def _clause(
-        self,
-        entries: list[Entry],
-        start: int,
-        stop: int,
-        sentence: str,
-        link: str,
-        cues: list[Entry],
-        opinions: list[tuple[int, str]],
-    ) -> Clause:
-        value, phrases = 0.0, []
-        if opinions and not _MODIFIERS.isdisjoint(map(_ROLE, cues)):
-            cues = [cue for cue in cues if cue.role not in _MODIFIERS]  # they have other work to do
-        for cue in cues:
-            value += cue.value
-        value *= self.cue_weights[sentence]
-        for at, frame in opinions:
-            word = entries[at]
-            first = at - LOOK_BACK if at - LOOK_BACK > start else start
-            around = look_around(*map(_ROLE, entries[first : at + 2]))
-            phrase = self._phrase(around, word.kind, word.polarity, frame, sentence)
-            phrases.append((at, phrase))
-            value += word.value * phrase.weight + phrase.pattern_worth
-        return Clause(stop, sentence, link, cues, phrases, value)
+def _cues(entries: Entries, clauses: Clauses, opinions: Opinions) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the cues and emoticons that count, and those of the tears. Each counts once in a text."""
+    place = np.flatnonzero(entries.kind >= KIND_NAMES.index("cue"))
+    word_in_text = entries.text[place] * len(entries.table) + entries.word[place]
+    _, first_occurrences = np.unique(word_in_text, return_index=True)
+    place = place[np.sort(first_occurrences)]
+    is_tears = entries.kind[place] == KIND_NAMES.index("tears")
+
+    # Beside an opinion word, a negator or degree word has other work to do.
+    has_opinion = np.zeros(len(clauses.first), bool)
+    has_opinion[clauses.of_entry[opinions.place]] = True
+    is_modifier = has_role(entries.role[place], *MODIFIERS) & has_opinion[clauses.of_entry[place]]
+    return place[~is_tears & ~is_modifier], place[is_tears]

@@ -1,12 +1,14 @@
 """A rule score taken apart: every clause, pattern, word and factor, in terms that add up to it."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypedDict
 
-from sentiment.rules.engine import Clause, Engine
+from sentiment.rules.clauses import LINK_NAMES
+from sentiment.rules.engine import Engine, Reading
+from sentiment.rules.lexicon import SENTENCES
 from sentiment.rules.phrases import Factor
-from sentiment.rules.vocabulary import Entry
+from sentiment.rules.vocabulary import KIND_NAMES
 
 
 class Weight(NamedTuple):
@@ -17,94 +19,155 @@ class Weight(NamedTuple):
 
 
 class Term(NamedTuple):
-    """A word or a pattern, and what it adds to the score."""
+    """A word or a pattern, with the factors that act on it."""
 
     entry: str
     kind: str
     value: float
     factors: list[Weight]
 
-    @property
-    def weight(self) -> float:
-        return math.prod(factor.value for factor in self.factors)
 
-    @property
-    def worth(self) -> float:
-        return self.value * self.weight
-
-
-class Part(NamedTuple):
-    """A clause with its terms."""
-
+class ExplainedClause(NamedTuple):
     text: str
     sentence: str
     terms: list[Term]
 
 
-class Explanation(NamedTuple):
-    """`score` is the sum of all terms' worth, times the product of `factors`."""
+class DescribedWeight(TypedDict):
+    name: str
+    value: float
+    word: str
 
-    clauses: list[Part]
+
+class DescribedTerm(TypedDict):
+    entry: str
+    kind: str
+    value: float
+    factors: list[DescribedWeight]
+    adds: float
+
+
+class DescribedClause(TypedDict):
+    text: str
+    sentence: str
+    terms: list[DescribedTerm]
+
+
+class Explanation(NamedTuple):
+    """The terms of the clauses add up to `score`. The `factors` act on every term."""
+
+    clauses: list[ExplainedClause]
     factors: list[Weight]
     score: float
 
     def adds(self, term: Term) -> float:
         """A term's share of the score."""
-        return term.worth * math.prod(factor.value for factor in self.factors) + 0.0  # never -0.0
+        share = term.value * math.prod(factor.value for factor in term.factors + self.factors)
+        return share + 0.0  # This turns -0.0 into 0.0.
 
-    def described(self) -> list[dict[str, Any]]:
-        """The clauses as plain data. Each term lists the whole comment's factors after its own."""
-
-        def describe(term: Term) -> dict[str, Any]:
-            factors = [factor._asdict() for factor in term.factors + self.factors]
-            return term._asdict() | {"factors": factors, "adds": self.adds(term)}
-
-        return [part._asdict() | {"terms": list(map(describe, part.terms))} for part in self.clauses]
-
-
-def explain(engine: Engine, tokens: list[str]) -> Explanation:
-    """Spell out what `Engine.score` does with a segmented comment."""
-    entries = engine.vocabulary.entries(tokens)
-    clauses = engine.clauses(entries)
-    positive, negative = engine.sides(clauses)
-    stronger = 1 if positive > -negative else -1
-    parts, start = [], 0
-    for clause in clauses:
-        words = entries[start : clause.stop] or clause.cues
-        text = "".join(entry.word for entry in words).strip()
-        names = [clause.link] if clause.link else []
-        if clause.value * engine.weights[clause.link] * stronger < 0:
-            names.append("weaker side")
-        shared = [Weight(name, engine.weights[name]) for name in names]
-        parts.append(Part(text, clause.sentence, list(_terms(engine, entries, clause, shared))))
-        start = clause.stop
-    length = engine.length_factor(entries)
-    evidence = engine.evidence(clauses) * length
-    score = engine.conclude(evidence)
-    last = Weight("saturation", score / evidence) if score else Weight("weak evidence", 0.0)
-    return Explanation(
-        parts, [factor for factor in (Weight("length", length), last) if factor.value != 1], score
-    )
-
-
-def _terms(engine: Engine, entries: list[Entry], clause: Clause, shared: list[Weight]) -> Iterator[Term]:
-    def named(factors: tuple[Factor, ...], at: int) -> list[Weight]:
+    def described(self) -> list[DescribedClause]:
+        """The clauses as JSON data. Each term lists the whole text's factors after its own."""
         return [
-            Weight(name, value, entries[at + offset].word if offset else "")
-            for name, value, offset in factors
+            DescribedClause(text=text, sentence=sentence, terms=list(map(self._described, terms)))
+            for text, sentence, terms in self.clauses
         ]
 
-    for at, phrase in clause.phrases:
-        entry = entries[at]
-        yield Term(entry.word, entry.kind, entry.value, named(phrase.factors, at) + shared)
+    def _described(self, term: Term) -> DescribedTerm:
+        factors = [
+            DescribedWeight(name=name, value=value, word=word)
+            for name, value, word in term.factors + self.factors
+        ]
+        return DescribedTerm(
+            entry=term.entry, kind=term.kind, value=term.value, factors=factors, adds=self.adds(term)
+        )
+
+
+def explain(engine: Engine, texts: Sequence[list[str]]) -> list[Explanation]:
+    """Spell out how the engine scores each segmented text."""
+    reading = engine.read(texts)
+    words = reading.entries.spelled()
+    clauses_of: list[list[ExplainedClause]] = [[] for _ in texts]
+    clauses = _clauses(engine, reading, words)
+    for text, clause in zip(reading.clauses.text.tolist(), clauses, strict=True):
+        if clause.text or clause.terms:
+            clauses_of[text].append(clause)
+    for text, clause in _clauses_of_tears(engine, reading, words).items():
+        clauses_of[text].append(clause)
+
+    explanations = []
+    figures = reading.length_factor.tolist(), reading.evidence.tolist(), reading.score.tolist()
+    for clauses, length_factor, evidence, score in zip(clauses_of, *figures, strict=True):
+        last = Weight("saturation", score / evidence) if score else Weight("weak evidence", 0.0)
+        factors = [factor for factor in (Weight("length", length_factor), last) if factor.value != 1]
+        explanations.append(Explanation(clauses, factors, score))
+    return explanations
+
+
+def _clauses(engine: Engine, reading: Reading, words: list[str]) -> list[ExplainedClause]:
+    """The clauses of all the texts, in one row."""
+    starts = reading.clauses.first.tolist()
+    stops = [*starts, len(words)][1:]
+    clauses = [
+        ExplainedClause("".join(words[start:stop]).strip(), SENTENCES[sentence], [])
+        for start, stop, sentence in zip(starts, stops, reading.clauses.sentence.tolist(), strict=True)
+    ]
+    for place, term in (*_opinion_terms(engine, reading, words), *_cue_terms(engine, reading, words)):
+        clause = reading.clauses.of_entry[place]
+        names = [LINK_NAMES[reading.clauses.link[clause]], "weaker side" if reading.is_weaker[clause] else ""]
+        term.factors.extend(_weights(engine, names))
+        clauses[clause].terms.append(term)
+    return clauses
+
+
+def _opinion_terms(engine: Engine, reading: Reading, words: list[str]) -> Iterator[tuple[int, Term]]:
+    def with_words(factors: tuple[Factor, ...], place: int) -> list[Weight]:
+        return [
+            Weight(name, value, words[place + offset] if offset else "") for name, value, offset in factors
+        ]
+
+    opinions = reading.opinions
+    for place, index in zip(opinions.place.tolist(), opinions.phrase.tolist(), strict=True):
+        phrase = opinions.phrases[index]
+        yield place, _term(reading, words, place, with_words(phrase.factors, place))
         if phrase.pattern in engine.lexicon.patterns:
             value = engine.lexicon.patterns[phrase.pattern]
-            yield Term(phrase.pattern, "pattern", value, named(phrase.pattern_factors, at) + shared)
-    if cue := engine.cue_weights[clause.sentence]:
-        for entry in clause.cues:
-            yield Term(
-                entry.word,
-                entry.kind,
-                entry.value,
-                ([] if cue == 1 else [Weight(f"{clause.sentence} cue", cue)]) + shared,
-            )
+            yield place, Term(phrase.pattern, "pattern", value, with_words(phrase.pattern_factors, place))
+
+
+def _cue_terms(engine: Engine, reading: Reading, words: list[str]) -> Iterator[tuple[int, Term]]:
+    sentences = reading.clauses.sentence[reading.clauses.of_entry[reading.cues]]
+    for place, sentence in zip(reading.cues.tolist(), sentences.tolist(), strict=True):
+        if engine.cue_weights[sentence]:
+            yield place, _term(reading, words, place, _cue_factors(engine, SENTENCES[sentence]))
+
+
+def _clauses_of_tears(engine: Engine, reading: Reading, words: list[str]) -> dict[int, ExplainedClause]:
+    """For each text with tears, the one more clause that they make."""
+    terms_of: dict[int, list[Term]] = {}
+    for place, text in zip(reading.tears.tolist(), reading.entries.text[reading.tears].tolist(), strict=True):
+        names = [
+            "moved" if reading.is_moved[text] else "",
+            "weaker side" if reading.tears_are_weaker[text] else "",
+        ]
+        factors = _cue_factors(engine, "statement") + _weights(engine, names)
+        terms_of.setdefault(text, []).append(_term(reading, words, place, factors))
+    tears_count = engine.weights["statement cue"] != 0
+    return {
+        text: ExplainedClause(
+            "".join(term.entry for term in terms), "statement", terms if tears_count else []
+        )
+        for text, terms in terms_of.items()
+    }
+
+
+def _term(reading: Reading, words: list[str], place: int, factors: list[Weight]) -> Term:
+    entries = reading.entries
+    return Term(words[place], KIND_NAMES[entries.kind[place]], float(entries.value(place)), factors)
+
+
+def _cue_factors(engine: Engine, sentence: str) -> list[Weight]:
+    return [weight for weight in _weights(engine, [f"{sentence} cue"]) if weight.value != 1]
+
+
+def _weights(engine: Engine, names: list[str]) -> list[Weight]:
+    return [Weight(name, engine.weights[name]) for name in names if name]

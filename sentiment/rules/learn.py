@@ -16,7 +16,6 @@ from scipy import optimize, sparse, special
 from sentiment.evaluation import measure
 from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
-from sentiment.rules.explain import explain
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, OPINIONS, PATTERNS, Lexicon
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.text import segment
@@ -103,7 +102,7 @@ def learn(
 def macro_f1(lexicon: Lexicon, examples: Sequence[Example]) -> float:
     """By the sign of the score, over the classes that the examples hold."""
     engine = Engine(lexicon)
-    scores = np.array([engine.score(example.tokens) for example in examples])
+    scores = engine.scores([example.tokens for example in examples])
     return measure(np.array([example.label for example in examples]), np.sign(scores), scores)["macro_f1"][
         "value"
     ]
@@ -113,25 +112,15 @@ def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tup
     """Each pattern's occurrences in two equally large samples."""
     sides = [[example.tokens for example in examples if example.label == label] for label in (1, -1)]
     size = min(map(len, sides))
-    positive, negative = (
-        Counter(
-            phrase.pattern
-            for tokens in random.Random(0).sample(side, size)
-            for clause in engine.clauses(engine.vocabulary.entries(tokens))
-            for _, phrase in clause.phrases
-        )
-        for side in sides
-    )
+    samples = (engine.read(random.Random(0).sample(side, size)).opinions for side in sides)
+    positive, negative = (Counter(found.phrases[n].pattern for n in found.phrase) for found in samples)
     return {p: (positive[p], negative[p]) for p in PATTERNS if positive[p] or negative[p]}
 
 
 def _new_words(engine: Engine, examples: Sequence[Example], dictionary_only: bool) -> list[str]:
     """Frequent words that have no value yet. Names never get one."""
-    texts = Counter(
-        word
-        for example in examples
-        for word in {entry.word for entry in engine.vocabulary.entries(example.tokens)}
-    )
+    entries = engine.read([example.tokens for example in examples]).entries
+    texts = Counter(word for word, _ in set(zip(entries.spelled(), entries.text.tolist(), strict=True)))
     enough = max(MIN_TEXTS[0], min(MIN_TEXTS[1], len(examples) // 1000))
     taken = {row[0] for row in lexicons.rows("names.tsv")} | engine.lexicon.words.keys()
     return [
@@ -156,20 +145,20 @@ def _fit(engine: Engine, base: Lexicon, examples: Sequence[Example]) -> dict[str
 
     The evidence is a weighted sum of word values, so this is a ridge regression on weighted counts.
     """
-    columns: dict[str, int] = {}
-    cells, fixed = [], np.zeros(len(examples))
-    for row, example in enumerate(examples):
-        explanation = explain(engine, example.tokens)
-        length = next((factor.value for factor in explanation.factors if factor.name == "length"), 1.0)
-        for term in (term for clause in explanation.clauses for term in clause.terms):
-            if term.entry not in engine.lexicon.words or base.words.get(term.entry, (1,))[0] == 0:
-                fixed[row] += term.worth * length
-            else:
-                cells.append((term.weight * length, row, columns.setdefault(term.entry, len(columns))))
-    if not cells:
+    reading = engine.read([example.tokens for example in examples])
+    entries = reading.entries
+    places, amounts = engine.word_weights(reading)
+    shape = (len(examples), len(entries.table))
+    counts = sparse.csc_array((amounts, (entries.text[places], entries.word[places])), shape=shape)
+    numbers = [
+        number
+        for number in np.unique(entries.word[places]).tolist()
+        if (word := entries.table.words[number]) in engine.lexicon.words and base.words.get(word, (1,))[0]
+    ]
+    if not numbers:
         return {}
-    amounts, rows, places = zip(*cells, strict=True)
-    counts = sparse.csr_array((amounts, (rows, places)), shape=(len(examples), len(columns)))
+    columns, counts = [entries.table.words[number] for number in numbers], counts[:, numbers]
+    fixed = reading.evidence - counts @ entries.table.value[numbers]
 
     kinds = [engine.lexicon.words[word][1] for word in columns]
     prior = np.array([base.words.get(word, (0.0,))[0] for word in columns])

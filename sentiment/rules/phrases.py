@@ -2,35 +2,38 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
-from sentiment.rules.lexicon import DEGREES, FRAMES, SHAPES, Lexicon
+from sentiment.rules.lexicon import DEGREES, SHAPES, Lexicon
 
 LOOK_BACK = 4
-"""Entries before an opinion word that can act on it."""
+"""This many entries before an opinion word can act on it."""
 NEGATION_REACH = 2
-"""Ordinary words that may stand between a negator and the opinion word (没 让 我 失望)."""
+"""This many ordinary words may stand between a negator and the opinion word (没 让 我 失望)."""
+MAX_DEGREE_WORDS = 2
 
-_SLOTS = {"negator": "negation", "copula": "是", "target": "target"} | dict.fromkeys(
-    (*DEGREES, "adverb"), "adverb"
-)
-_BARRIERS = {"opinion", *FRAMES}
+_SLOT_OF_ROLE = {
+    "negator": "negation",
+    "copula": "是",
+    "target": "target",
+    **dict.fromkeys((*DEGREES, "adverb"), "adverb"),
+}
 _TRANSPARENT = {"adverb", "copula", "particle"}
+"""Words with these roles do not count against a negator's reach."""
+ROLES_BEFORE = tuple(dict.fromkeys(("plain", "opinion", *_SLOT_OF_ROLE, "particle")))
+ROLES_AFTER = ("plain", "negator after", "degree after", "target")
+"""The roles that matter before and after an opinion word. Any other does what `plain` does."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)  # one object for equal ones, so that hashing is quick
-class Surroundings:
+class Surroundings(NamedTuple):
     """All that matters of an opinion word's neighbours. Offsets count from the opinion word."""
 
     negators: tuple[int, ...]
     degrees: tuple[tuple[str, int], ...]
     slots: tuple[str, ...]
     """The parts of a pattern that lead up to it."""
-    before_target: bool
-
-
-_surroundings = cache(Surroundings)
+    is_before_target: bool
 
 
 class Factor(NamedTuple):
@@ -51,72 +54,78 @@ class Phrase:
     pattern_worth: float
 
 
-@lru_cache(maxsize=50_000)
-def look_around(*roles: str) -> Surroundings:
-    """The surroundings of the opinion word that is the last but one of `roles`."""
-    *before, _, after = roles
+def look_around(before: list[str], after: str) -> Surroundings:
+    """An opinion word's surroundings, from the roles of the entries before it and of the one after it."""
     negators = [1] if after == "negator after" else []
     degrees = [(after, 1)] if after == "degree after" else []
     slots: list[str] = []
-    gap = 0
+    words_between = 0
     for offset in range(-1, -len(before) - 1, -1):
         role = before[offset]
-        if role in _BARRIERS or gap > NEGATION_REACH:
+        if role == "opinion" or words_between > NEGATION_REACH:
             break
-        if not gap and role in _SLOTS:
-            slots.insert(0, _SLOTS[role])
+        if words_between == 0 and role in _SLOT_OF_ROLE:
+            slots.insert(0, _SLOT_OF_ROLE[role])
         if role == "negator":
             negators.append(offset)
         elif role in DEGREES:
-            if not gap and len(degrees) < 2:
+            if words_between == 0 and len(degrees) < MAX_DEGREE_WORDS:
                 degrees.append((role, offset))
         elif role not in _TRANSPARENT:
-            gap += 1
-    return _surroundings(tuple(negators), tuple(degrees), tuple(slots), after == "target")
+            words_between += 1
+    return Surroundings(tuple(negators), tuple(degrees), tuple(slots), after == "target")
 
 
 def read_phrase(
-    lexicon: Lexicon, around: Surroundings, kind: str, case: str, frame: str, sentence: str
+    lexicon: Lexicon, around: Surroundings, kind: str, polarity: str, frame: str, sentence: str
 ) -> Phrase:
-    """The factors of an opinion word of one kind and case (commending, derogatory or negated)."""
+    """The factors of an opinion word. `frame` is the role of a word such as 难道 or 如果 before it, if any."""
 
-    def factor(name: str, case: str = "", offset: int = 0) -> Factor:
-        name = f"{name} {case}" if f"{name} {case}" in lexicon.weights else name
+    def factor(name: str, polarity: str = "", offset: int = 0) -> Factor:
+        """The weight for this polarity (`question commending`) if there is one, or else the general one."""
+        if f"{name} {polarity}" in lexicon.weights:
+            name = f"{name} {polarity}"
         return Factor(name, lexicon.weights.get(name, 1.0), offset)
 
-    polarity = "commending" if case == "commending" else "derogatory"
-    pattern = _pattern(around.slots, around.before_target, kind, polarity)
+    def unless_one(factor: Factor) -> list[Factor]:
+        return [] if factor.value == 1 else [factor]
+
+    side = "commending" if polarity == "commending" else "derogatory"
+    pattern = _pattern(around.slots, around.is_before_target, kind, side)
     factors = [factor(role, offset=offset) for role, offset in around.degrees]
     negation = []
     if len(around.negators) % 2:
-        negation, case = [factor("negation", case, around.negators[0])], "negated"
+        negation = [factor("negation", polarity, around.negators[0])]
+        polarity = "negated"
         if any(around.negators[0] < offset < 0 for _, offset in around.degrees):
-            factors.append(factor("softened"))  # 不太好, against 太不好
+            factors.append(factor("softened"))  # 不太好, but not 太不好
         if sentence == "yes-no question" and not frame:
             frame = "rhetorical"  # 不香吗
     elif around.negators:
         factors.append(factor("double negation", offset=around.negators[0]))
     if frame:
-        factors.append(factor(frame, case))
-    if not (frame in ("rhetorical", "challenge") and "question" in sentence):
-        factors += [weight for weight in [factor(sentence, case)] if weight.value != 1]
+        factors.append(factor(frame, polarity))
+    frame_asks_the_question = frame in ("rhetorical", "challenge") and "question" in sentence
+    if not frame_asks_the_question:
+        factors += unless_one(factor(sentence, polarity))
 
     word_factors, pattern_factors, pattern_worth = [*negation, *factors], [], 0.0
     if pattern in lexicon.patterns:
-        word_factors += [weight for weight in [factor("word in pattern")] if weight.value != 1]
+        word_factors += unless_one(factor("word in pattern"))
+        # The value of a pattern that names the negation allows for it already.
         pattern_factors = [*([] if "negation" in pattern else negation), *factors, factor("pattern")]
         pattern_worth = lexicon.patterns[pattern] * _product(pattern_factors)
     return Phrase(tuple(word_factors), _product(word_factors), pattern, tuple(pattern_factors), pattern_worth)
 
 
 @cache
-def _pattern(slots: tuple[str, ...], before_target: bool, kind: str, polarity: str) -> str | None:
+def _pattern(slots: tuple[str, ...], is_before_target: bool, kind: str, side: str) -> str | None:
     """The first pattern that fits. Adverbs that a pattern does not name may stand in it."""
     for context in (slots, [slot for slot in slots if slot != "adverb"]):
-        lead = " + ".join([*context, f"{{}} {kind}"])
+        found = " + ".join([*context, f"{{}} {kind}"])
         for shape in SHAPES:
-            if lead.endswith(shape) or (before_target and f"{lead} + target".endswith(shape)):
-                return shape.format(polarity)
+            if found.endswith(shape) or (is_before_target and f"{found} + target".endswith(shape)):
+                return shape.format(side)
     return None
 
 

@@ -1,136 +1,134 @@
-"""From jieba's tokens to the lexicon's entries, which may span several tokens or lie inside one."""
+"""What a lexicon makes of one token: the entries that it holds, and each one's meaning."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple
 
 from rjieba import has_word, tag
 
-from sentiment.rules.lexicon import CUES, ENDS, FRAMES, LINKS, MODIFIERS, OPINIONS, Lexicon
+from sentiment.rules.lexicon import CUES, MODIFIERS, OPINIONS, ROLES, Lexicon
 
-MAX_CACHED_TOKENS = 200_000
+END_OF_TEXT = "\n"
 
-_STEERING = {*FRAMES, *LINKS, *ENDS, "question particle"}
-_GLUE = {*MODIFIERS, "particle", "question particle", "adverb", "copula"}
+ROLE_NAMES = (*ROLES, "opinion", "ordinary")
+"""Arrays hold a role as its index here. An `ordinary` word is a target, an adverb or plain, by jieba's tag."""
+ROLE = {name: index for index, name in enumerate(ROLE_NAMES)}
+KIND_NAMES = ("", *OPINIONS, *CUES)
+POLARITY_NAMES = ("", "commending", "derogatory", "negated")
+"""Only an opinion word has a polarity. It is `negated` if the word holds its own negator (不满)."""
+
+_ATTACHING_ROLES = {*MODIFIERS, "particle", "question particle", "adverb", "copula"}
+"""The roles of words that jieba often joins to an opinion word."""
 _PRONOUNS = set("我你您他她")
 _ROLE_OF_TAG = {"n": "target", "r": "target", "d": "adverb"}
 
 
-@dataclass(slots=True)
-class Entry:
-    """A word as the engine sees it."""
+class Meaning(NamedTuple):
+    """What the lexicon says of a word. Role, kind and polarity are indexes of their names."""
 
-    word: str
-    role: str
-    """Its part in the grammar, or else `opinion`, `target`, `adverb` or `plain`."""
+    role: int
+    kind: int = 0
+    polarity: int = 0
     value: float = 0.0
-    kind: str = ""
-    is_cue: bool = False
-    polarity: str = ""
-    """Only an opinion word has one: commending, derogatory, or negated if it holds its negator (不满)."""
-    acts: bool = False
-    """Whether it is an opinion word, or opens or closes something."""
+
+
+_ORDINARY = Meaning(ROLE["ordinary"])
 
 
 class Vocabulary:
-    """Finds the longest entries in a text. What it learns about a token, it remembers."""
+    """The words of a lexicon, arranged for looking tokens up."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._words = lexicon.words
         self._roles = {**lexicon.roles, " ": "pause"}
-        self._known = self._words.keys() | self._roles.keys()
-        self._beginnings = self._known | {word[:end] for word in self._known for end in range(2, len(word))}
+        self.known = self._words.keys() | self._roles.keys()
+        self.prefixes = {word[:end] for word in self.known for end in range(1, len(word))}
         self._opinions = {word for word, (value, kind) in self._words.items() if value and kind in OPINIONS}
-        self._pieces = self._opinions | {word for word, role in self._roles.items() if role in _GLUE}
-        self._slang: dict[
-            str, list[str]
-        ] = {}  # a user's words that jieba lacks, by their first two characters
+        self._attaching = {word for word, role in self._roles.items() if role in _ATTACHING_ROLES}
+        self._pieces = self._opinions | self._attaching
+        self.own_slang: dict[str, list[str]] = {}
+        """A user's opinion words that jieba does not know, by their first two characters."""
         for word in lexicon.added & self._opinions:
             if len(word) > 1 and not word.isascii() and not has_word(word):
-                self._slang.setdefault(word[:2], []).append(word)
-        self._cache: dict[str, tuple[Entry, ...]] = {}
+                self.own_slang.setdefault(word[:2], []).append(word)
 
-    def entries(self, tokens: list[str]) -> list[Entry]:
-        """The entries of a text, in order. Together they spell the text."""
-        cache, beginnings, known = self._cache, self._beginnings, self._known
-        entries: list[Entry] = []
-        if self._slang:
-            tokens = self._cut_around_slang(tokens)
-        tokens, covered, index = [*tokens, "\n"], 0, 0
-        for word, following in pairwise(tokens):
-            index += 1
-            if index <= covered:
-                continue
-            joined, ahead = word + following, index
-            while joined in beginnings:
-                ahead += 1
-                if joined in known:
-                    word, covered = joined, ahead
-                joined += tokens[ahead]
-            entries += cache.get(word) or self._learn(word)
-        return entries
-
-    def _cut_around_slang(self, tokens: list[str]) -> list[str]:
+    def cut_around_own_slang(self, tokens: list[str]) -> list[str]:
         """jieba joins parts of a word that it does not know to the neighbours (太内|卷). Cut those off."""
         text, cuts = "".join(tokens), {0, *accumulate(map(len, tokens))}
-        open_text = "".join(" " * len(token) if token[0] in "#[" else token for token in tokens)
+        outside_tags = "".join(" " * len(token) if token[0] in "#[" else token for token in tokens)
         for start in range(len(text)):
-            for word in self._slang.get(open_text[start : start + 2], ()):
-                if open_text.startswith(word, start):
+            for word in self.own_slang.get(outside_tags[start : start + 2], ()):
+                if outside_tags.startswith(word, start):
                     cuts |= {start, start + len(word)}
         return [text[start:end] for start, end in pairwise(sorted(cuts))]
 
-    def _learn(self, token: str) -> tuple[Entry, ...]:
-        if len(self._cache) >= MAX_CACHED_TOKENS:
-            self._cache.clear()
-        self._cache[token] = entries = tuple(map(self._entry, self._split(token)))
-        return entries
-
-    def _split(self, token: str) -> list[str]:
+    def split(self, token: str) -> Sequence[str]:
         """Take apart what jieba glued together (很棒, 不满意, 加油加油), but no ordinary word (大学, 非洲)."""
-        if token in self._known or token[0] in "#[":
-            return [token]
-        if token.isascii():  # slang is drawn out to any length (66666666, hhhhhhhh)
+        if token in self.known or token[0] in "#[":
+            return (token,)
+        if token.isascii():  # Slang is drawn out to any length: 66666666, hhhhhhhh.
             stem = token.rstrip(token[-1]) + token[-1] * 3
-            return [stem, token[len(stem) :]] if stem in self._known and token.startswith(stem) else [token]
-        if self._roles.get(token[0]) in _GLUE and token[1:] in self._opinions:  # 好暖心 is not 好暖 and 心
-            return [token[0], token[1:]]
+            is_drawn_out = stem in self.known and token.startswith(stem)
+            return (stem, token[len(stem) :]) if is_drawn_out else (token,)
+        if token[0] in self._attaching and token[1:] in self._opinions:  # 好暖心 is not 好暖 and 心.
+            return token[0], token[1:]
         if len(token) <= 2:
-            return [*token] if self._pieces.issuperset(token) else [token]
+            return tuple(token) if self._pieces.issuperset(token) else (token,)
+        pieces = self._longest_pieces(token)
+        if self._pieces.issuperset(pieces):
+            return pieces
+        if not any(len(piece) > 1 and piece in self._opinions for piece in pieces):
+            return (token,)
+        # The token holds an opinion word: beside other words (态度恶劣, 谢谢您), or by chance (野生动物).
+        runs = groupby(pieces, key=lambda piece: len(piece) > 1 or piece in self._attaching)
+        words = [word for stand_alone, run in runs for word in (run if stand_alone else ["".join(run)])]
+        return words if all(map(self._is_word, words)) else (token,)
+
+    def _longest_pieces(self, token: str) -> list[str]:
+        """Cut a token, from the left, into the longest opinion words and modifiers, and single characters."""
         pieces, start = [], 0
         while start < len(token):
             stop = end = start + 1
-            while end < len(token) and token[start : (end := end + 1)] in self._beginnings:
+            while end < len(token) and token[start:end] in self.prefixes:
+                end += 1
                 if token[start:end] in self._pieces:
                     stop = end
             pieces.append(token[start:stop])
             start = stop
-        if self._pieces.issuperset(pieces):
-            return pieces
-        if not any(len(piece) > 1 and piece in self._opinions for piece in pieces):
-            return [token]
-        # An opinion beside other words (态度恶劣, 谢谢您), as against a chance overlap (野生动物).
-        runs = groupby(pieces, key=lambda piece: len(piece) > 1 or self._roles.get(piece) in _GLUE)
-        pieces = [piece for apart, run in runs for piece in (run if apart else ["".join(run)])]
-        whole = (
-            piece in self._pieces or piece in _PRONOUNS or (piece[1:] and has_word(piece)) for piece in pieces
-        )
-        return pieces if all(whole) else [token]
+        return pieces
 
-    def _entry(self, word: str) -> Entry:
-        value, kind = self._words.get(word) or (self._emoticon(word) if word[0] == "[" else (0.0, ""))
-        role, polarity = self._roles.get(word), ""
-        if word in self._opinions:
-            polarity = "commending" if value > 0 else "negated" if word[0] in "不没" else "derogatory"
-        if not role and (polarity or kind in ("emoticon", "tears")):
-            role = "opinion"
-        role = role or ("target" if word[0] == "#" else _ROLE_OF_TAG.get(tag(word)[-1][1][0], "plain"))
-        return Entry(word, role, value, kind, kind in CUES, polarity, bool(polarity) or role in _STEERING)
+    def _is_word(self, piece: str) -> bool:
+        return piece in self._pieces or piece in _PRONOUNS or (len(piece) > 1 and has_word(piece))
 
-    def _emoticon(self, word: str) -> tuple[float, str]:
-        """An unlisted emoticon counts as the one that it ends with: [小黄人坏笑] as [坏笑]."""
-        for ending in (word[start:-1] for start in range(1, len(word) - 1)):
-            if f"[{ending}]" in self._words:
-                return self._words[f"[{ending}]"]
-            if ending in self._opinions:
-                return self._words[ending][0], "emoticon"
+    def meaning(self, word: str) -> Meaning:
+        if word == END_OF_TEXT:
+            return Meaning(ROLE["statement"])
+        if word not in self.known and word[0] != "[":
+            return _ORDINARY
+        value, kind = self._words.get(word) or self._unlisted_emoticon(word)
+        if word not in self._opinions:
+            polarity = ""
+        elif value > 0:
+            polarity = "commending"
+        else:
+            polarity = "negated" if word[0] in "不没" else "derogatory"
+        role = self._roles.get(word, "opinion" if polarity or kind in ("emoticon", "tears") else "ordinary")
+        return Meaning(ROLE[role], KIND_NAMES.index(kind), POLARITY_NAMES.index(polarity), value)
+
+    def _unlisted_emoticon(self, word: str) -> tuple[float, str]:
+        """An emoticon counts as the one that it ends with: [小黄人坏笑] as [坏笑]. Other words have no value."""
+        if word[0] == "[":
+            for ending in (word[start:-1] for start in range(1, len(word) - 1)):
+                if f"[{ending}]" in self._words:
+                    return self._words[f"[{ending}]"]
+                if ending in self._opinions:
+                    return self._words[ending][0], "emoticon"
         return 0.0, ""
+
+
+def tagged_role(word: str) -> int:
+    """The role of an ordinary word, from jieba's part of speech."""
+    if word[0] == "#":
+        return ROLE["target"]
+    _, part_of_speech = tag(word)[-1]
+    return ROLE[_ROLE_OF_TAG.get(part_of_speech[0], "plain")]

@@ -19,6 +19,6 @@ from weibo_pulse.core.text import segment
 )
 def test_an_added_word_is_found_however_jieba_cuts_it(text, found):
     Path("own.csv").write_text("内耗怪,-2\n", encoding="utf-8")
-    entries = Engine(load_lexicon(Path("own.csv"))).vocabulary.entries(segment([text])[0])
-    assert "".join(entry.word for entry in entries) == text
-    assert any(entry.word == "内耗怪" for entry in entries) == found
+    words = Engine(load_lexicon(Path("own.csv"))).read(segment([text])).entries.spelled()
+    assert "".join(words).strip() == text
+    assert ("内耗怪" in words) == found

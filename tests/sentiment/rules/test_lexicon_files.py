@@ -78,7 +78,7 @@ def test_a_missing_or_binary_file_is_named():
 def test_own_words_add_override_and_obey_the_grammar():
     engine = Engine(load_lexicon(saved("蓝色窗帘,2\n开心,-2\n失望,0\n拒绝,,negator\n#某话题#,2,cue\n")))
     texts = ["蓝色窗帘", "不蓝色窗帘", "开心", "失望", "拒绝欺骗", "#某话题#"]
-    scores = [engine.score(tokens) for tokens in segment(texts)]
+    scores = engine.scores(segment(texts)).tolist()
     assert [(score > 0) - (score < 0) for score in scores] == [1, -1, -1, 0, 0, 1]
 
 

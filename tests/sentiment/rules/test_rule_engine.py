@@ -1,8 +1,12 @@
+import math
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sentiment.rules import entries
 from sentiment.rules.engine import Engine
 from sentiment.rules.explain import explain
 from sentiment.rules.learn import macro_f1, prepare
@@ -17,11 +21,15 @@ def tokens(text):
 
 
 def score(text, profile="default"):
-    return ENGINES[profile].score(tokens(text))
+    return ENGINES[profile].scores([tokens(text)]).item()
+
+
+def explained(text, profile="default"):
+    return explain(ENGINES[profile], [tokens(text)])[0]
 
 
 def terms(text, profile="default"):
-    return [term for clause in explain(ENGINES[profile], tokens(text)).clauses for term in clause.terms]
+    return [term for clause in explained(text, profile).clauses for term in clause.terms]
 
 
 @pytest.mark.parametrize(
@@ -118,11 +126,13 @@ def test_degree_before_a_negator_strengthens_and_after_it_softens():
     assert 0 < score("有点开心") < score("开心") < score("很开心") < score("极其开心") < score("极其开心！")
 
 
+@pytest.mark.parametrize("text", ["今天 一点 也 不 开心", "我 不 喜欢 这个 方案", "服务 不 太 好"])
+def test_a_text_that_is_cut_into_words_keeps_its_negation(text):
+    assert score(text) == score(text.replace(" ", "")) < 0
+
+
 def test_a_space_ends_a_clause_and_a_negators_reach():
-    assert [clause.text for clause in explain(ENGINES["default"], tokens("不 开心")).clauses] == [
-        "不",
-        "开心",
-    ]
+    assert [clause.text for clause in explained("不 开心").clauses] == ["不", "开心"]
     assert score("不 开心") > 0
 
 
@@ -181,15 +191,46 @@ COMMENTS = st.lists(st.sampled_from([*PIECES, " "]) | st.text(max_size=3), max_s
 
 @given(COMMENTS, st.sampled_from(list(ENGINES)))
 def test_the_explanation_adds_up_to_the_score(text, profile):
-    clauses = explain(ENGINES[profile], tokens(text)).described()
+    clauses = explained(text, profile).described()
     total = sum(term["adds"] for clause in clauses for term in clause["terms"])
     assert total == pytest.approx(score(text, profile), abs=1e-9)
 
 
 @given(COMMENTS)
 def test_entries_spell_the_text_and_the_score_is_bounded(text):
-    assert "".join(entry.word for entry in ENGINES["default"].vocabulary.entries(tokens(text))) == clean(text)
+    assert "".join(ENGINES["default"].read([tokens(text)]).entries.spelled()) == clean(text) + "\n"
     assert -1 <= score(text) <= 1
+
+
+@given(st.lists(COMMENTS, max_size=6))
+def test_a_text_is_scored_and_explained_the_same_in_any_company(texts):
+    assert explain(ENGINES["default"], list(map(tokens, texts))) == list(map(explained, texts))
+
+
+@given(COMMENTS, st.sampled_from(list(ENGINES)))
+def test_learning_weighs_the_words_as_scoring_does(text, profile):
+    engine = ENGINES[profile]
+    reading = engine.read([tokens(text)])
+    places, weights = engine.word_weights(reading)
+    words = [term for term in terms(text, profile) if term.kind != "pattern"]
+    worth = sum(term.value * math.prod(factor.value for factor in term.factors) for term in words)
+    assert reading.entries.value(places) @ weights == pytest.approx(worth * reading.length_factor.item())
+
+
+def test_forgetting_the_words_seen_changes_no_score(monkeypatch):
+    texts = [tokens(text) for text in (POSITIVE + NEGATIVE).split()]
+    expected = ENGINES["default"].scores(texts).tolist()
+    monkeypatch.setattr(entries, "MAX_REMEMBERED_WORDS", 5)
+    assert [ENGINES["default"].scores([text]).item() for text in texts] == expected
+
+
+def test_threads_can_share_an_engine():
+    batches = [[tokens(f"{text} {n}") for text in POSITIVE.split() * 20] for n in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(Engine(ENGINES["default"].lexicon).scores, batches))
+    assert [scores.tolist() for scores in together] == [
+        ENGINES["default"].scores(batch).tolist() for batch in batches
+    ]
 
 
 @pytest.mark.parametrize(("name", "target"), [("comments", 0.72), ("other", 0.68), ("ewect_virus", 0.68)])
