@@ -1,7 +1,8 @@
 """The build: from a topic's inbox to its comments and series, in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -10,19 +11,22 @@ from pathlib import Path
 import pyarrow as pa
 
 from flows.day import DayJob, DayResult, scorer_for
+from flows.upgrade import upgrade
 from flows.workers import run_locally
-from weibo_pulse.analysis import update_turning_points
+from weibo_pulse.analysis import examine
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.settings import Settings, TopicSettings, load_settings
 from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, PROGRESS, SERIES
+from weibo_pulse.selection import StoredComments
 from weibo_pulse.series import coverage
 from weibo_pulse.series.update import first_change, updated_series
 from weibo_pulse.store import Batch, Store, Transaction, locked, pending
 from weibo_pulse.store.catalog import Built
 from weibo_pulse.store.inbox import imports_after
 from weibo_pulse.store.retention import erase_before, stage_progress
+from weibo_pulse.store.transaction import finish_commit
 
 RunDays = Callable[[list[DayJob]], Iterable[DayResult]]
 """Applies `flows.day.build_day` to each job, in any order."""
@@ -61,12 +65,12 @@ def build(
         now: a simulated time, to record as the moment at which the new rows became known.
     """
     store, settings = Store(data), settings or load_settings()
-    run_days = run_days or partial(run_locally, workers=workers)
     results, errors = [], []
     for name in store.topics(topic):
         try:
-            with locked(store):
-                results.append(_Build(store, name, settings.topic(name), now).run(rescore, rebuild, run_days))
+            with building(store, name, settings, now, rescore=rescore, rebuild=rebuild) as steps:
+                steps.score(run_days or partial(run_locally, workers=workers))
+                results.append(steps.aggregate())
         except PulseError as error:  # one topic's fault does not hold up the others
             errors.append(error)
     if errors:
@@ -74,95 +78,146 @@ def build(
     return results
 
 
-class _Build:
-    def __init__(self, store: Store, topic: str, settings: TopicSettings, now: datetime | None) -> None:
-        self.store, self.topic, self.settings, self.now = store, topic, settings, now
-        self.before = store.record(topic).built
-        self.batches = pending(store, topic)
-        self.current = _without_superseded(self.batches)
-        self.replaced = sorted({batch.manifest.source for batch in self.batches} - {CRAWL})
-        self.erase_before = erase_before(settings.retention_days, now or times.now())
+@contextmanager
+def building(
+    store: Store,
+    topic: str,
+    settings: Settings,
+    now: datetime | None = None,
+    *,
+    rescore: bool = False,
+    rebuild: bool = False,
+) -> Iterator["Build"]:
+    """Hold the store's lock for the steps of one topic's build. A store of an older format is upgraded first."""
+    with locked(store):
+        upgrade(store, now or times.now())
+        yield Build(store, topic, settings.topic(topic), now, rescore, rebuild)
 
-    def run(self, rescore: bool, rebuild: bool, run_days: RunDays) -> BuildResult:
-        store, topic, before = self.store, self.topic, self.before
-        version = self._scorer_version(rescore)
-        rescoring = version != before.scorer_version
-        lost = sorted(set(before.days) - set(store.days(COMMENTS, topic))) if rebuild else []
-        afresh = rebuild or not store.path(SERIES, topic).exists()
-        jobs = self._jobs(version, every_day=afresh or rescoring)
-        store.require(topic, [job.day for job in jobs if job.day in before.days and job.day not in lost])
-        old_series = store.read_file(SERIES, topic)
-        old_coverage = store.read_file(COVERAGE, topic)
 
-        transaction, results = Transaction(store, topic), []
-        sizes = {job.day: job.rows for job in jobs}
+class Build:
+    """`score`, then `aggregate`. Readers see nothing of either until the end, so both can be tried again."""
+
+    def __init__(
+        self,
+        store: Store,
+        topic: str,
+        settings: TopicSettings,
+        now: datetime | None,
+        rescore: bool,
+        rebuild: bool,
+    ) -> None:
+        self._store, self._topic, self._settings, self._now = store, topic, settings, now
+        self._rescore, self._rebuild = rescore, rebuild
+        self._before = store.record(topic).built
+        self._batches = pending(store, topic)
+        self._current = _without_superseded(self._batches)
+        self._replaced = sorted({batch.manifest.source for batch in self._batches} - {CRAWL})
+        self._erase_before = erase_before(settings.retention_days, now or times.now())
+        self._lost = sorted(set(self._before.days) - set(store.days(COMMENTS, topic))) if rebuild else []
+        self._results: list[DayResult] = []
+        self._after: Built | None = None
+        self._committed = False
+
+    def score(self, run_days: RunDays | None = None) -> int:
+        """Merge and score each day that something has changed for, and return how many comments were scored."""
+        store, topic, before = self._store, self._topic, self._before
+        version = self._scorer_version()
+        afresh = self._rebuild or not store.path(SERIES, topic).exists()
+        jobs = self._jobs(version, every_day=afresh or version != before.scorer_version)
+        store.require(
+            topic, [job.day for job in jobs if job.day in before.days and job.day not in self._lost]
+        )
+
+        results, sizes = [], {job.day: job.rows for job in jobs}
         with progress(f"Scoring {topic}", sum(sizes.values())) as advance:
-            for result in run_days(jobs) if jobs else []:
-                transaction.absorb(result.changes)
+            for result in (run_days or partial(run_locally, workers=None))(jobs) if jobs else []:
                 results.append(result)
                 advance(sizes[result.day])
-
-        stated = [rows for batch in self.current for rows in batch.read(COVERAGE)]
-        stated = pa.concat_tables([*stated, _lost_days(topic, lost)])
-        log = coverage.record(old_coverage, stated, self.replaced, self.now or times.now())
-        series = updated_series(topic, old_series, {result.day: result.totals for result in results}, log)
-        for table, old, new in ((COVERAGE, old_coverage, log), (SERIES, old_series, series)):
-            if not new.equals(old):
-                transaction.put(table, new)
-        for table in PROGRESS:
-            arrived = [rows for batch in self.current for rows in batch.read(table)]
-            stage_progress(transaction, table, arrived, before.erased_before, self.erase_before)
-        for batch in self.batches:
-            transaction.retire(batch)
-
         days = before.days | {result.day: result.comments for result in results}
-        after = transaction.changes.built = Built(
+        self._results = results
+        self._after = Built(
             scorer_version=version,
             days={day: days[day] for day in sorted(days) if days[day]},
-            erased_before=self.erase_before,
-            unexamined_from=_earliest(
-                before.unexamined_from, first_change(None if rebuild else old_series, series)
-            ),
-            imports=imports_after(before.imports, self.batches),
+            erased_before=self._erase_before,
+            unexamined_from=before.unexamined_from,
+            imports=imports_after(before.imports, self._batches),
         )
-        transaction.commit()
-        if after.unexamined_from:
-            update_turning_points(store, topic, after.unexamined_from)
-            with store.editing() as catalog:
-                catalog.topics[topic].built.unexamined_from = None
-        total = sum(after.days.values())
-        scored = sum(result.scored for result in results)
-        return BuildResult(
-            topic, len(self.batches), total - sum(before.days.values()), scored, total, version
-        )
+        return sum(result.scored for result in results)
 
-    def _scorer_version(self, rescore: bool) -> str:
-        version, recorded = scorer_for(self.settings).version, self.before.scorer_version
-        if version != recorded and self.before.days and not rescore:
+    def aggregate(self) -> BuildResult:
+        """Bring the series up to date, commit everything, and find the turning points."""
+        store, topic, after = self._store, self._topic, self._after
+        assert after, "score() comes first"
+        finish_commit(store)
+        if not self._committed:
+            self._commit(after)
+        examine(store, topic)
+        total, scored = sum(after.days.values()), sum(result.scored for result in self._results)
+        added = total - sum(self._before.days.values())
+        return BuildResult(topic, len(self._batches), added, scored, total, after.scorer_version)
+
+    def _commit(self, after: Built) -> None:
+        store, topic = self._store, self._topic
+        transaction = Transaction(store, topic)
+        for result in self._results:
+            transaction.absorb(result.changes)
+
+        old_series, old_log = store.read_file(SERIES, topic), store.read_file(COVERAGE, topic)
+        stated = [rows for batch in self._current for rows in batch.read(COVERAGE)]
+        stated.append(_lost_days(topic, self._lost))
+        log = coverage.record(old_log, pa.concat_tables(stated), self._replaced, self._now or times.now())
+        staged = {result.day: result.file for result in self._results if result.file}
+        changed = [result.day for result in self._results]
+        series = updated_series(StoredComments(store, topic, after, staged), changed, old_series, log)
+        for table, old, new in ((COVERAGE, old_log, log), (SERIES, old_series, series)):
+            if not new.equals(old):
+                transaction.put(table, new)
+
+        for table in PROGRESS:
+            arrived = [rows for batch in self._current for rows in batch.read(table)]
+            stage_progress(transaction, table, arrived, self._before.erased_before, self._erase_before)
+        for batch in self._batches:
+            transaction.retire(batch)
+        changed_from = first_change(None if self._rebuild else old_series, series)
+        after.unexamined_from = min(filter(None, [after.unexamined_from, changed_from]), default=None)
+        transaction.changes.built = after
+        transaction.write_journal()
+        self._committed = True
+        finish_commit(store)
+
+    def _scorer_version(self) -> str:
+        version, recorded = scorer_for(self._settings).version, self._before.scorer_version
+        if version != recorded and self._before.days and not self._rescore:
             raise PulseError(
-                f"Topic {self.topic!r} was scored by version {recorded}, but the scorer at hand is {version}: "
+                f"Topic {self._topic!r} was scored by version {recorded}, but the scorer at hand is {version}: "
                 "the release, the model, the lexicon or the topic's settings differ. New rows wait in the inbox.",
-                "Run `weibo-pulse build --rescore` to apply the new scorer to what is stored, or go back to the old.",
+                "Run `weibo-pulse build --rescore` to apply the new scorer to what is stored, or undo the change.",
             )
         return version
 
     def _jobs(self, version: str, every_day: bool) -> list[DayJob]:
         """A job for each day that something has changed for."""
-        before, limit = self.before, self.erase_before or date.min
-        days = {day for day in before.days if every_day or (before.erased_before or date.min) <= day < limit}
-        for source in self.replaced:
+        before, limit = self._before, self._erase_before or date.min
+        newly_due = {day for day in before.days if (before.erased_before or date.min) <= day < limit}
+        days = set(before.days) if every_day else newly_due
+        for source in self._replaced:
             days.update(before.imports[source].days if source in before.imports else [])
         parts: dict[date, list[Path]] = defaultdict(list)
         rows = defaultdict(int, before.days if every_day else {})
-        for batch in self.current:
+        for batch in self._current:
             for path, part in batch.files(COMMENTS):
                 assert part.day
                 parts[part.day].append(path)
                 rows[part.day] += part.rows
-        job = partial(DayJob, self.store.root, self.topic, settings=self.settings, scorer_version=version)
+        job = partial(DayJob, self._store.root, self._topic, settings=self._settings, scorer_version=version)
         return [
             job(
-                day, now=self.now, erase=day < limit, replaced=self.replaced, parts=parts[day], rows=rows[day]
+                day,
+                now=self._now,
+                erase=day < limit,
+                replaced=self._replaced,
+                parts=parts[day],
+                rows=rows[day],
             )
             for day in sorted(days | set(parts))
         ]
@@ -174,10 +229,6 @@ def _without_superseded(batches: list[Batch]) -> list[Batch]:
     return [
         batch for batch in batches if batch.manifest.source == CRAWL or last[batch.manifest.source] is batch
     ]
-
-
-def _earliest(*moments: datetime | None) -> datetime | None:
-    return min(filter(None, moments), default=None)
 
 
 def _lost_days(topic: str, days: list[date]) -> pa.Table:

@@ -1,4 +1,4 @@
-"""The unit of work: merging, scoring and aggregating one topic's comments of one UTC day."""
+"""The unit of work: merging and scoring one topic's comments of one UTC day."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -14,7 +14,6 @@ from weibo_pulse.core.arrays import mask
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import TopicSettings
 from weibo_pulse.schema import COMMENTS, OVERLAPS
-from weibo_pulse.series.aggregate import aggregate
 from weibo_pulse.store import Store, Transaction
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
@@ -47,7 +46,8 @@ class DayResult:
     day: date
     comments: int
     scored: int
-    totals: pa.Table
+    file: Path | None
+    """The comments to aggregate, where they are not the stored ones."""
     changes: Changes
 
 
@@ -56,23 +56,21 @@ def scorer_for(settings: TopicSettings) -> Scorer:
 
 
 def build_day(job: DayJob) -> DayResult:
-    """Stage the day's new files, and return its bin totals. Nothing that readers see is changed."""
+    """Stage the day's new files. Nothing that readers see is changed."""
     store = Store(job.root)
-    stored = [store.read_file(table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)]
-    arrived = [read_parquet(part, COMMENTS) for part in job.parts]
-    rows = merge_sightings(
-        pa.concat_tables(stored), pa.concat_tables([stored[0][:0], *arrived]), job.replaced
-    )
+    stored = {table: store.read_file(table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)}
+    arrived = [COMMENTS.schema.empty_table(), *(read_parquet(part, COMMENTS) for part in job.parts)]
+    rows = merge_sightings(pa.concat_tables(stored.values()), pa.concat_tables(arrived), job.replaced)
     rows, scored = _scored(rows, job)
     comments, overlaps = split_overlaps(stamp(rows, job.now or times.now()), seal=job.erase)
-    totals = aggregate(comments)
 
-    transaction = Transaction(store, job.topic)
-    for table, old, new in zip((COMMENTS, OVERLAPS), stored, (comments, overlaps), strict=True):
+    transaction, file = Transaction(store, job.topic), None
+    for table, new in ((OVERLAPS, overlaps), (COMMENTS, comments)):
         new = erased(table, new) if job.erase else new
-        if not new.equals(old):
-            transaction.put(table, new, job.day)
-    return DayResult(job.day, len(comments), scored, totals, transaction.changes)
+        file = None if new.equals(stored[table]) else transaction.put(table, new, job.day)
+    if job.erase and len(comments):  # the series counts authors and repeated texts before they go
+        file = transaction.set_aside(comments)
+    return DayResult(job.day, len(comments), scored, file, transaction.changes)
 
 
 def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, int]:

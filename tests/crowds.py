@@ -10,8 +10,8 @@ from weibo_pulse.analysis import update_turning_points
 from weibo_pulse.core import arrays
 from weibo_pulse.core.times import BIN
 from weibo_pulse.schema import COMMENTS, COVERAGE, SERIES
-from weibo_pulse.series.aggregate import aggregate
-from weibo_pulse.series.assemble import full_series
+from weibo_pulse.selection import StoredComments
+from weibo_pulse.series.update import updated_series
 from weibo_pulse.store import Store, Transaction, locked
 from weibo_pulse.store.catalog import Built
 
@@ -55,13 +55,12 @@ def keep(rows, cover=None, topic="t", data="data", since=None):
     store.admit(topic)
     with locked(store):
         transaction = Transaction(store, topic)
-        for day, part in days.items():
-            transaction.put(COMMENTS, part, day)
+        staged = {day: transaction.put(COMMENTS, part, day) for day, part in days.items()}
+        built = Built(scorer_version="v1", days={day: len(part) for day, part in days.items()})
+        stored = StoredComments(store, topic, built, staged)
         transaction.put(COVERAGE, coverage)
-        transaction.put(SERIES, full_series(topic, aggregate(comments), coverage))
-        transaction.changes.built = Built(
-            scorer_version="v1", days={day: len(part) for day, part in days.items()}
-        )
+        transaction.put(SERIES, updated_series(stored, days, SERIES.schema.empty_table(), coverage))
+        transaction.changes.built = built
         transaction.commit()
     update_turning_points(store, topic, since)
     return store

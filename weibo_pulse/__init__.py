@@ -14,7 +14,7 @@ _HOMES = {
     "forecast": "forecasting",
     "load_comments": "series",
     "export_table": "export",
-    "load_regions": "export",
+    "load_regions": "series",
     "load_series": "series",
 }
 __all__ = list(_HOMES)

@@ -20,6 +20,30 @@ Topic = Annotated[
     str | None,
     typer.Option("--topic", metavar="NAME", help="The topic. May be left out where only one makes sense."),
 ]
+Topics = Annotated[
+    list[str] | None,
+    typer.Option("--topic", metavar="NAME", help="The topic, if the store has several. Repeat it for more."),
+]
+Where = Annotated[
+    str | None,
+    typer.Option(
+        "--where", metavar="CONDITION", help="Only the comments that meet this, such as 'likes >= 10'."
+    ),
+]
+Mentions = Annotated[
+    list[str] | None,
+    typer.Option("--mentions", metavar="WORD,WORD", help="Only the comments that hold any of these words."),
+]
+By = Annotated[
+    str | None,
+    typer.Option(
+        "--by", metavar="COLUMN", help="A group for each value of this column, or each hashtag or word."
+    ),
+]
+Top = Annotated[int | None, typer.Option("--top", min=1, metavar="N", help="Keep only the N largest groups.")]
+OncePerCampaign = Annotated[
+    bool, typer.Option("--once-per-campaign", help="Count the copies of each campaign once in a bin.")
+]
 Since = Annotated[
     str | None,
     typer.Option("--since", metavar="TIME", help="The start. A time without an offset is Beijing time."),
@@ -45,6 +69,11 @@ Labels = Annotated[
 Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")]
 OwnWords = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")]
 Profile = Annotated[str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")]
+
+
+def mentioned(options: list[str] | None) -> str | None:
+    """The words of every `--mentions` together."""
+    return ",".join(options) if options else None
 
 
 def note(message: str) -> None:

@@ -6,7 +6,21 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.common import DEFAULT_DATA, Data, Json, Since, Topic, Until, print_json
+from flows.cli.common import (
+    DEFAULT_DATA,
+    By,
+    Data,
+    Json,
+    Mentions,
+    OncePerCampaign,
+    Since,
+    Top,
+    Topics,
+    Until,
+    Where,
+    mentioned,
+    print_json,
+)
 
 app = typer.Typer()
 
@@ -17,7 +31,7 @@ def export(
         Path,
         typer.Option("--output", "-o", metavar="FILE", help=".parquet, .csv, .tsv, .xlsx, .json or .jsonl."),
     ],
-    topic: Topic = None,
+    topic: Topics = None,
     data: Data = DEFAULT_DATA,
     table: Annotated[str, typer.Option(metavar="NAME", help="series, comments or regions.")] = "series",
     freq: Annotated[
@@ -31,11 +45,17 @@ def export(
     ] = None,
     since: Since = None,
     until: Until = None,
+    where: Where = None,
+    mentions: Mentions = None,
+    by: By = None,
+    top: Top = None,
+    once_per_campaign: OncePerCampaign = False,
     region: Annotated[str | None, typer.Option(metavar="NAME", help="Only this region's comments.")] = None,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="As it was known at this moment.")] = None,
     lag: Annotated[
         str | None, typer.Option(metavar="LENGTH", help="Each bin as it was known this long after its end.")
     ] = None,
+    smoothed: Annotated[bool, typer.Option("--smoothed", help="Add the column score_smoothed.")] = False,
     fill: Annotated[
         str | None, typer.Option(metavar="HOW", help="Fill gaps: ffill, interpolate or zero.")
     ] = None,
@@ -48,8 +68,27 @@ def export(
     """Write the series, the scored comments or the table by region to a file, with a data sheet."""
     from weibo_pulse.export import export_table
 
-    view = {"as_of": as_of, "lag": lag, "region": region, "fill": fill, "long": long, "target": target}
-    result = export_table(output, topic, data, table, freq=freq, since=since, until=until, **view)
+    result = export_table(
+        output,
+        topic or None,
+        data,
+        table,
+        freq=freq,
+        since=since,
+        until=until,
+        where=where,
+        mentions=mentioned(mentions),
+        by=by,
+        top=top,
+        once_per_campaign=once_per_campaign,
+        region=region,
+        as_of=as_of,
+        lag=lag,
+        smoothed=smoothed,
+        fill=fill,
+        long=long,
+        target=target,
+    )
     if as_json:
         print_json(asdict(result))
     else:

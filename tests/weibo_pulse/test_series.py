@@ -79,8 +79,8 @@ def test_every_column_equals_sql_over_the_comments(freq, region):
             select b, count(*) n, count(s) n_scored, count(distinct author_key) n_authors,
                 count(distinct post_id) n_posts, count(*) filter (label = 1) n_positive,
                 count(*) filter (label = 0) n_neutral, count(*) filter (label = -1) n_negative,
-                avg(s) score_mean, stddev(s) / sqrt(count(s)) score_stderr, coalesce(sum(s * s), 0) score_sumsq,
-                avg(r) rule_mean, stddev(r) / sqrt(count(r)) rule_stderr, coalesce(sum(r), 0) rule_sum,
+                avg(s) score_mean, avg(p_negative) negative_share, coalesce(sum(s * s), 0) score_sumsq,
+                avg(r) rule_mean, coalesce(sum(r), 0) rule_sum,
                 (count(nullif(text, '')) - count(distinct nullif(text, ''))) / count(*) duplicate_share
             from c group by b) join a using (b) join p using (b) order by b
     """).df()  # fmt: skip

@@ -1,5 +1,5 @@
 """When mood and heat turned, and what accounts for it."""
 
-from weibo_pulse.analysis.turning import load_turning_points, update_turning_points
+from weibo_pulse.analysis.turning import examine, load_turning_points, update_turning_points
 
-__all__ = ["load_turning_points", "update_turning_points"]
+__all__ = ["examine", "load_turning_points", "update_turning_points"]

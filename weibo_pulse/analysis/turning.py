@@ -23,6 +23,14 @@ _DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
 _TIMES = ("baseline_start", "bin_start", "detected_at")
 
 
+def examine(store: Store, topic: str) -> None:
+    """Find the turning points that a change of the series has made due."""
+    if since := store.record(topic).built.unexamined_from:
+        update_turning_points(store, topic, since)
+        with store.editing() as catalog:
+            catalog.topics[topic].built.unexamined_from = None
+
+
 def update_turning_points(store: Store, topic: str, since: datetime | None = None) -> None:
     """Find the turning points again from the UTC day of `since` on. Earlier ones cannot have changed."""
     with locked(store):

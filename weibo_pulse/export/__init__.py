@@ -1,6 +1,5 @@
 """What leaves the store as a file: the series, the comments, the table by region, and their data sheets."""
 
-from weibo_pulse.export.by_region import load_regions
 from weibo_pulse.export.writing import Exported, export_table
 
-__all__ = ["Exported", "export_table", "load_regions"]
+__all__ = ["Exported", "export_table"]

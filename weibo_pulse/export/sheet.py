@@ -1,19 +1,16 @@
 """The data sheet that goes with an export: what a reader needs in order to cite it, and to doubt it."""
 
-from collections import Counter
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from typing import Any
-
-import pandas as pd
 
 from weibo_pulse.core import times
 from weibo_pulse.core.settings import load_settings
-from weibo_pulse.series.coverage import gaps
-from weibo_pulse.store import Store
+from weibo_pulse.export.contents import Contents
+from weibo_pulse.export.methods import methods_in_chinese, methods_in_english
 
 MAX_FILES = 50
 STATUSES = {
-    "complete": "crawled without a cap or failure; a count of 0 means quiet",
+    "complete": "crawled without a cap or failure, and lacking little of what was announced; 0 means quiet",
     "imported": "as in the imported files, whose own coverage is unknown",
     "partial": "something is left out, so counts are lower bounds",
     "missing": "nothing is known; values are empty, never 0",
@@ -29,30 +26,17 @@ BIASES = [
 
 
 def data_sheet(
-    store: Store,
-    topic: str,
     table: str,
-    options: dict[str, Any],
-    series: pd.DataFrame,
-    meanings: dict[str, str],
     rows: int,
+    options: Mapping[str, object],
+    topics: Sequence[Contents],
+    meanings: Mapping[str, str],
 ) -> str:
-    """Markdown. `series` holds the bins that the export spans."""
-    starts = series["bin_start"]
-    scorers = sorted(
-        {name for names in series["scorer_version"].dropna().unique() for name in names.split("+")}
-    )
+    """The sheet, in Markdown."""
+    given = ", ".join(f"{name} {_code(value)}" for name, value in options.items())
     facts = [
-        f"Topic: {_code(topic)}",
         f"Rows: {rows:,}",
-        f"Options: {', '.join(f'{name} {_code(value)}' for name, value in options.items()) or 'none'}",
-        "Period: "
-        + (
-            f"bins that start from {times.show(starts.min())} to {times.show(starts.max())}"
-            if len(series)
-            else "empty"
-        ),
-        f"Scorer version: {', '.join(map(_code, scorers)) or 'none'}",
+        f"Options: {given or 'none'}",
         f"Written on {times.show(times.now())} by weibo-pulse {version('weibo-pulse')}",
         "Times are Beijing time (UTC+8), here and in the export. Parquet holds them as UTC.",
     ]
@@ -62,20 +46,39 @@ def data_sheet(
         )
     if table == "comments":
         facts.append("Rows are pseudonymous, not anonymous: an id or a text can be looked up on Weibo.")
-    sections = {
-        f"# Data sheet: {table}": facts,
-        "## Query and sources": _sources(store, topic),
-        "## Coverage": _coverage(store, topic, series, present=not {"as_of", "lag"} & set(options)),
-        "## Known biases": BIASES,
-        "## Columns": [f"`{name}`: {meaning}" for name, meaning in meanings.items()],
-    }
-    return "\n".join(
-        f"{title}\n\n" + "".join(f"- {line}\n" for line in lines) for title, lines in sections.items()
+    sections = [_section(f"# Data sheet: {table}", facts)]
+    for contents in topics:
+        sections += [
+            _section(f"## Topic {_code(contents.topic)}", _summary(contents)),
+            _section("### Query and sources", _sources(contents)),
+            _section("### Coverage", _coverage(contents)),
+            f"### Methods\n\n{methods_in_english(contents, _code)}\n\n{methods_in_chinese(contents, _code)}\n",
+        ]
+    sections.append(_section("## Known biases", BIASES))
+    sections.append(
+        _section("## Columns", [f"{_code(name)}: {meaning}" for name, meaning in meanings.items()])
     )
+    return "\n".join(sections)
 
 
-def _sources(store: Store, topic: str) -> list[str]:
-    record, settings = store.record(topic), load_settings().topic(topic)
+def _section(title: str, lines: Sequence[str]) -> str:
+    return f"{title}\n\n" + "".join(f"- {line}\n" for line in lines)
+
+
+def _summary(contents: Contents) -> list[str]:
+    span, chosen = contents.span, contents.selection.in_words()
+    return [
+        f"Period: bins that start from {times.show(span[0])} to {times.show(span[1])}"
+        if span
+        else "Period: empty",
+        f"Selection: comments {_code(chosen)}" if chosen else "Selection: all comments",
+        f"Comments: {contents.n:,}, of which {contents.n_scored:,} are scored",
+        f"Scorer version: {', '.join(map(_code, contents.scorers)) or 'none'}",
+    ]
+
+
+def _sources(contents: Contents) -> list[str]:
+    record, settings = contents.record, load_settings().topic(contents.topic)
     lines = []
     if record.origin:
         origin = "Weibo" if record.origin == "weibo" else "a replay server, not from Weibo"
@@ -96,20 +99,21 @@ def _sources(store: Store, topic: str) -> list[str]:
     return lines or ["None"]
 
 
-def _coverage(store: Store, topic: str, series: pd.DataFrame, present: bool) -> list[str]:
-    counts = series["status"].value_counts()
+def _coverage(contents: Contents) -> list[str]:
+    total = sum(contents.bins.values())
     lines = [
-        f"`{status}`: {counts[status]:,} bins ({counts[status] / len(series):.1%}), {meaning}"
+        f"`{status}`: {count:,} bins ({count / total:.1%}), {meaning}"
         for status, meaning in STATUSES.items()
-        if status in counts
+        if (count := contents.bins.get(status))
     ]
-    if present and len(series):
-        first, last = series["bin_start"].min(), series["bin_start"].max()
-        within = (gap for gap in gaps(store, topic) if gap.end > first and gap.start <= last)
-        reasons = Counter(gap.reason for gap in within if gap.reason)
-        lines += [
-            f"Gaps for the reason {_code(reason)}: {count:,}" for reason, count in reasons.most_common(5)
-        ]
+    lines += [f"Gaps for the reason {_code(reason)}: {count:,}" for reason, count in contents.reasons]
+    if contents.seen_share is not None:
+        lines.append(f"The crawl holds about {contents.seen_share:.1%} of the comments that Weibo announced")
+    if contents.n > contents.n_imported:
+        lines.append(
+            f"Curated: {contents.n_curated:,} comments ({contents.n_curated / contents.n:.1%}) lie in threads "
+            "in which the post's author, or Weibo, chose which comments show"
+        )
     return lines or ["No bins"]
 
 

@@ -1,30 +1,32 @@
 """Writing one of a topic's tables to a file, with its data sheet beside it."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from weibo_pulse.core import times
+from weibo_pulse.core import atomic, times
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.core.progress import progress
-from weibo_pulse.core.times import day_start
-from weibo_pulse.export.by_region import REGION_COLUMNS, load_regions
+from weibo_pulse.export.contents import Contents
 from weibo_pulse.export.sheet import data_sheet
 from weibo_pulse.files import TableWriter
-from weibo_pulse.schema import COMMENTS, SERIES
-from weibo_pulse.series import ScorerChangeWarning, load_comments, load_series
-from weibo_pulse.series.shape import to_long
+from weibo_pulse.schema import COMMENTS, NUMBER, REGIONS, SERIES, SMOOTHED, TEXT, Column
+from weibo_pulse.selection import Selected, Selection, StoredComments
+from weibo_pulse.series import ScorerChangeWarning, load_regions, load_series
+from weibo_pulse.series.comments import comment_columns, comment_parts
+from weibo_pulse.series.frames import as_frame
 from weibo_pulse.store import Store
 
+_SELECTING = ("since", "until", "where", "mentions", "once_per_campaign")
+_GROUPING = ("by", "top")
+_SHAPING = ("smoothed", "fill", "long", "target")
 OPTIONS = {
-    "series": ("since", "until", "freq", "as_of", "lag", "region", "fill", "long", "target"),
-    "comments": ("since", "until", "as_of", "region"),
-    "regions": ("since", "until", "freq"),
+    "series": (*_SELECTING, *_GROUPING, "freq", "as_of", "lag", "region", *_SHAPING),
+    "comments": (*_SELECTING, *_GROUPING, "as_of", "region"),
+    "regions": (*_SELECTING, *_GROUPING, "freq"),
 }
 
 
@@ -37,7 +39,7 @@ class Exported:
 
 def export_table(
     output: str | Path,
-    topic: str | None = None,
+    topic: str | Sequence[str] | None = None,
     data: str | Path | None = None,
     table: str = "series",
     **options: Any,
@@ -47,43 +49,40 @@ def export_table(
     The options are those of `load_series`. For `regions`, `freq` is `day`, `week`, `month` or `all`.
     """
     store, writer, table = Store(data), TableWriter(output), table.lower()
-    topic = store.topic(topic)
+    topics = store.chosen_topics(topic)
     options = {name: value for name, value in options.items() if value is not None and value is not False}
-    _check(store, writer.path, table, options)
+    _check_options(table, options)
+    check_output(store, writer.path)
 
-    def only(*names: str) -> dict[str, Any]:
-        return {name: options[name] for name in names if name in options}
-
-    meanings = {column.name: column.meaning for column in SERIES.columns}
-    if table == "series":
-        series = load_series(topic, data, **only("since", "until", "freq", "as_of", "lag", "region", "fill"))
-        parts: Any = [series]
-        if options.get("long"):
-            target = options.get("target", "score_mean")
-            parts = [to_long(series, target, filled="fill" in options)]
-            meanings = {
-                "unique_id": meanings["topic"],
-                "ds": "The bin's start.",
-                "y": f"`{target}`. {meanings[target]}",
-            }
-    else:
-        series = load_series(topic, data, **only("since", "until", "as_of"))
-        if table == "comments":
-            parts = _comments_by_day(store, topic, **options)
-            meanings = {column.name: column.meaning for column in COMMENTS.columns}
-        else:
-            parts = [load_regions(topic, data, options.get("freq", "day"), **only("since", "until"))]
-            meanings = REGION_COLUMNS
+    contents, meanings = list[Contents](), dict[str, str]()
     with writer:
-        for part in parts:
-            writer.write(part)
+        for name in topics:
+            comments = StoredComments.of(store, name)
+            # The sheet describes the selected comments, however they are grouped and shaped.
+            plain = _without(options, *_GROUPING, *_SHAPING, *([] if table == "series" else ["freq"]))
+            series = load_series(name, store.root, **plain)
+            contents.append(Contents.of(comments, _selection(options), series, plain))
+            with warnings.catch_warnings(action="ignore", category=ScorerChangeWarning):  # the series gave it
+                for part in (
+                    [series] if table == "series" and plain == options else _parts(comments, table, options)
+                ):
+                    writer.write(part)
+                    meanings |= _meanings(comments, table, list(part.columns), options)
     sheet = writer.path.with_name(f"{writer.path.name}.datasheet.md")
-    content = data_sheet(store, topic, table, options, series, meanings, writer.rows)
-    sheet.write_text(content, encoding="utf-8")
+    atomic.write_text(sheet, data_sheet(table, writer.rows, options, contents, meanings))
     return Exported(writer.path, sheet, writer.rows)
 
 
-def _check(store: Store, output: Path, table: str, options: dict[str, Any]) -> None:
+def check_output(store: Store, output: Path) -> None:
+    """Refuse a file that programs would take for one of the store's own."""
+    place, root = output.resolve(), store.root.resolve()
+    in_a_table = any(place.is_relative_to(root / table.name) for table in (SERIES, COMMENTS))
+    like_a_table = root in place.parents[1:] and place.suffix.lower() == ".parquet"
+    if in_a_table or like_a_table or place == root / "store.json":
+        raise PulseError(f"{output} would lie among the store's own tables.", "Write it outside the store.")
+
+
+def _check_options(table: str, options: Mapping[str, object]) -> None:
     if table not in OPTIONS:
         raise PulseError(f"There is no table {table!r} to export.", f"Choose from: {', '.join(OPTIONS)}.")
     if unfit := [name for name in options if name not in OPTIONS[table]]:
@@ -93,30 +92,47 @@ def _check(store: Store, output: Path, table: str, options: dict[str, Any]) -> N
         )
     if "target" in options and "long" not in options:
         raise PulseError("--target chooses the `y` of the long form.", "Add --long, or leave it out.")
-    place = output.resolve()
-    if (
-        place == store.root.resolve() / "store.json"
-        or (store.root.resolve() in place.parents[1:] and place.suffix.lower() == ".parquet")
-        or any(place.is_relative_to(store.root.resolve() / own.name) for own in (SERIES, COMMENTS))
-    ):
-        raise PulseError(f"{output} would lie among the store's own tables.", "Write it outside the store.")
 
 
-def _comments_by_day(
-    store: Store,
-    topic: str,
-    since: times.Moment | None = None,
-    until: times.Moment | None = None,
-    **view: Any,
-) -> Iterator[pd.DataFrame]:
-    first, last = times.period(since, until)
-    days = [day_start(day) for day in store.record(topic).built.days]
-    spans: list[tuple[Any, Any]] = [
-        (max(day, first or day), min(day + timedelta(1), last or day + timedelta(1))) for day in days
+def _parts(comments: StoredComments, table: str, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
+    topic, data = comments.topic, comments.store.root
+    if table == "series":
+        yield load_series(topic, data, **options)
+    elif table == "regions":
+        yield load_regions(topic, data, options.get("freq", "day"), **_without(options, "freq"))
+    else:
+        period = times.period(options.get("since"), options.get("until"))
+        as_of = times.moment(options["as_of"]) if "as_of" in options else None
+        selected = Selected(
+            comments, _selection(options), *period, options.get("by"), options.get("top"), as_of
+        )
+        yield from map(as_frame, comment_parts(selected, comment_columns(selected)))
+
+
+def _selection(options: dict[str, Any]) -> Selection:
+    where, mentions, region = (options.get(name) for name in ("where", "mentions", "region"))
+    return Selection.of(where, mentions, region, "once_per_campaign" in options)
+
+
+def _without(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in names}
+
+
+def _meanings(
+    comments: StoredComments, table: str, names: list[str], options: dict[str, Any]
+) -> dict[str, str]:
+    columns = [
+        *(Column(name, TEXT, f"A {name} that the comments hold.") for name in ("hashtag", "word")),
+        *comments.columns.declared.values(),
+        *(Column(name, NUMBER, f"The mean `{of}`.") for name, of in comments.columns.shares.items()),
+        *{"series": (*SERIES.columns, SMOOTHED), "regions": REGIONS.columns, "comments": ()}[table],
     ]
-    spans = [(start, end) for start, end in spans if start < end] or [(since, until)]
-    with progress("Exporting days", len(spans)) as advance, warnings.catch_warnings():
-        warnings.simplefilter("ignore", ScorerChangeWarning)  # the series has given it for the whole period
-        for start, end in spans:
-            yield load_comments(topic, store.root, since=start, until=end, **view)
-            advance(1)
+    known = {column.name: column.meaning for column in columns}
+    if "long" in options:
+        target = options.get("target", "score_mean")
+        return {
+            "unique_id": "The topic's name, and the group's if there are groups.",
+            "ds": "The bin's start.",
+            "y": f"`{target}`. {known[target]}",
+        }
+    return {name: known[name] for name in names}

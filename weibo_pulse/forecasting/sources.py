@@ -26,11 +26,16 @@ Subject: TypeAlias = str | Path | pd.DataFrame | pd.Series | None
 """A topic's name, a file, or a table."""
 
 MOST_BINS = 50_000
-STDERRS = {"score_mean": "score_stderr", "rule_mean": "rule_stderr"}
+NOISE = {"score_mean": ("score_noise", "score_stderr"), "rule_mean": ("rule_noise", "rule_stderr")}
+"""The column with a mean's sampling noise. An export from a store of format 1 has it under the second name."""
 BOUNDS = {
-    **{name: (0, np.inf) for name in VALUES if name.startswith("n") or name.endswith(("stderr", "sumsq"))},
-    **dict.fromkeys(["score_mean", "author_mean", "post_mean"], (-1, 1)),
-    **dict.fromkeys(["top_post_share", "duplicate_share"], (0, 1)),
+    **{
+        name: (0, np.inf)
+        for name in VALUES
+        if name == "n" or name.startswith("n_") or name.endswith(("stderr", "noise", "sumsq"))
+    },
+    **dict.fromkeys(["score_mean", "score_smoothed", "author_mean", "post_mean"], (-1, 1)),
+    **dict.fromkeys([name for name in VALUES if name.endswith("_share")], (0, 1)),
     **dict.fromkeys(["rule_mean", "score_sum", "rule_sum"], (-np.inf, np.inf)),
 }
 
@@ -92,8 +97,9 @@ class Source:
         then = self._known_at(end, table.index) if past and origin else None
         table = table if then is None else then
         bins = table[[self.target]].set_axis(["value"], axis=1)
-        if {SAMPLE, STDERRS.get(self.target)} <= set(table):
-            bins = bins.assign(count=table[SAMPLE], stderr=table[STDERRS[self.target]])
+        noise = [name for name in NOISE.get(self.target, ()) if name in table]
+        if noise and SAMPLE in table:
+            bins = bins.assign(count=table[SAMPLE], stderr=table[noise[0]])
         counts = None
         if keywords and isinstance(self.keywords, pd.DataFrame):
             counts = _aligned(self.keywords, table.index)

@@ -14,8 +14,10 @@ from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.forecasting import ShortHistoryError, forecast
-from weibo_pulse.report.figures import Cells, plain
+from weibo_pulse.report import figures
+from weibo_pulse.report.figures import plain
 from weibo_pulse.schema import SERIES
+from weibo_pulse.selection import StoredComments
 from weibo_pulse.series.coverage import STATUSES, gaps, span_of, status_codes
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
@@ -33,8 +35,8 @@ def describe(
     series = between(whole, "bin_start", since, until)
     span, status = span_of(FINEST.bins(series["bin_start"])), status_codes(series["status"])
     start, end = FINEST.start(span.start), FINEST.start(span.stop)
-    cells = Cells(store, topic, start, end)
-    if not len(cells.rows):
+    comments = StoredComments.of(store, topic)
+    if not pc.sum(series["n"]).as_py():
         raise PulseError(
             f"Topic {topic!r} has no comments" + (" in that period." if since or until else " yet."),
             "`weibo-pulse status` shows what it holds, and `weibo-pulse build` merges what is waiting.",
@@ -48,16 +50,17 @@ def describe(
         if gap.reason and gap.start < end and gap.end > start:
             reasons[gap.reason] += (min(gap.end, end) - max(gap.start, start)) // times.BIN
     imported = pc.sum(series["n_imported"]).as_py()
-    overall, located = cells.overall(), cells.located()
+    overall, regions = figures.overall(comments, span), figures.by_region(comments, span)
+    located = figures.located(regions["all"])
     return {
         "name": topic,
         "start": start,
         "end": end,
         **overall,
+        "threads": overall["threads"] or 0,
         "labels": {
             name: _share(series, name, overall["scored"]) for name in ("negative", "neutral", "positive")
         },
-        "threads": pc.count_distinct(cells.rows["post_id"]).as_py(),
         "coverage": dict(
             zip(STATUSES.to_pylist(), np.bincount(status, minlength=4) / len(span), strict=True)
         ),
@@ -72,8 +75,10 @@ def describe(
         "drawn": {
             "name": topic,
             "span": [span.start, span.stop],
-            "levels": cells.timeline(span, status),
-            "regions": cells.by_region() if located else {},
+            "levels": figures.timeline(comments, span),
+            "regions": {unit: figures.regions_drawn(table) for unit, table in regions.items()}
+            if located
+            else {},
             "points": [_drawn(point, point in shown) for point in points],
             "forecast": _forecast(store, topic)
             if series["bin_start"][-1] == whole["bin_start"][-1]

@@ -1,106 +1,187 @@
-"""The totals of the bins that hold comments."""
+"""The one aggregation: from comments to the figures of each period and group."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import codes, first_of, mask
-from weibo_pulse.core.grid import FINEST, Grid
-from weibo_pulse.schema import CRAWL, SERIES, TEXT
+from weibo_pulse.core.classes import POLARITIES
+from weibo_pulse.core.grid import FINEST
+from weibo_pulse.schema import CRAWL
+from weibo_pulse.schema.scores import MEANS
+from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection.sql import Database
+from weibo_pulse.series.errors import Cells, moments, standard_errors
+from weibo_pulse.series.periods import Periods
 
-NEEDED = [
-    "created_at",
-    "source",
-    "post_id",
-    "author_key",
-    "text",
-    "score",
-    "label",
-    "rule_score",
-    "scorer_version",
-]
-"""The comment columns that `aggregate` reads."""
 FROM_PERSONAL = ("n_authors", "author_mean", "duplicate_share")
-"""The series columns that cannot be computed again once retention has erased a day."""
+"""The figures that cannot be computed again once retention has erased a day."""
+
+_COUNTED = {
+    **{f"n_{name}": f"label = {label}" for name, label in POLARITIES.items()},
+    "n_imported": f"source <> '{CRAWL}'",
+    "n_curated": "curated",
+    "n_profile": "region_source = 'profile'",
+}
+_READ = ["post_id", "label", "source", "curated", "region_source", "scorer_version"]
+
+_PERSONAL_FIGURES = """
+    with authors as (
+        select grp, period, author_key is not null as known, avg(score) as mean from comments
+        group by grp, period, known, hash(author_key)
+    ), by_author as (
+        select grp, period, count(*) as n_authors, avg(mean) as author_mean from authors where known group by all
+    ), by_text as (
+        select grp, period, bool_or(text is null) as erased,
+            (count_if(text <> '') - count(distinct if(text <> '', hash(text), null))) / count(*) as duplicate_share
+        from comments group by all
+    )
+    select grp, period, n_authors, author_mean, duplicate_share
+    from by_text left join by_author using (grp, period) where not erased
+"""
 
 
-def aggregate(comments: pa.Table, grid: Grid = FINEST) -> pa.Table:
-    """Series rows, without topic and status, for the bins that hold these comments."""
-    numbers, bins = np.unique(grid.bins(comments["created_at"]), return_inverse=True)
-    size = len(numbers)
+def thread_cells(
+    database: Database,
+    keys: Mapping[str, np.ndarray | pa.ChunkedArray],
+    rows: pa.Table,
+    values: Sequence[str],
+    counted: Mapping[str, str] | None = None,
+) -> pa.Table:
+    """Sums for each thread within the `keys`. They add up over any parts of the comments.
 
-    def total(values: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(bins, values, size).astype(float)
-
-    scored = mask(comments["score"].is_valid())
-    score = comments["score"].fill_null(0).to_numpy().astype(float)
-    rule = comments["rule_score"].fill_null(0).to_numpy().astype(float)
-    label = comments["label"].fill_null(0).to_numpy()
-    n, n_scored = total(), total(scored)
-    columns = {
-        "n": n,
-        "n_scored": n_scored,
-        "n_positive": total(label == 1),
-        "n_neutral": total(scored & (label == 0)),
-        "n_negative": total(label == -1),
-        "n_imported": total(mask(pc.not_equal(comments["source"], CRAWL))),
-    }
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for name, values in (("score", score), ("rule", rule)):
-            summed, squares = total(values), total(values**2)
-            variance = np.maximum(squares - summed**2 / n_scored, 0) / (n_scored - 1)
-            columns[f"{name}_sum"], columns[f"{name}_sumsq"] = summed, squares
-            columns[f"{name}_mean"] = summed / n_scored
-            columns[f"{name}_stderr"] = np.where(n_scored > 1, np.sqrt(variance / n_scored), np.nan)
-
-        authors, threads = (_Groups(bins, size, comments[name]) for name in ("author_key", "post_id"))
-        columns["n_authors"], columns["author_mean"] = authors.count(), authors.mean(score, scored)
-        columns["n_posts"], columns["post_mean"] = threads.count(), threads.mean(score, scored)
-        columns["top_post_share"] = threads.largest() / n
-
-    worded = mask(pc.not_equal(comments["text"], ""))
-    distinct = total(worded & _is_first(codes(bins, comments["text"])))
-    columns["duplicate_share"] = (total(worded) - distinct) / n
-    erased = total(mask(comments["text"].is_null())) > 0
-    for name in FROM_PERSONAL:
-        columns[name][erased] = np.nan
-
-    arrays = {name: pa.array(values, mask=np.isnan(values)) for name, values in columns.items()}
-    versions = _versions(bins, size, comments["scorer_version"])
-    return SERIES.conform(pa.table({"bin_start": grid.starts(numbers), "scorer_version": versions, **arrays}))
+    For the i-th of the columns `values` there are `n_i`, `sum_i` and `squares_i`. `counted` names
+    conditions to count. Where a comment's thread is unknown, its 12-minute bin is taken for one.
+    """
+    sums = [
+        "count(*) as n",
+        *(f"count(*) filter ({test}) as {name}" for name, test in (counted or {}).items()),
+    ]
+    columns = {name: rows[name] for name in (_READ if counted else ["post_id"])}
+    columns |= {"bin": FINEST.bins(rows["created_at"]), **keys}
+    for i, name in enumerate(values):
+        columns[f"value_{i}"] = rows[name]
+        sums += [
+            f"count(value_{i}) as n_{i}",
+            f"coalesce(sum(value_{i}), 0)::double as sum_{i}",
+            f"coalesce(sum(value_{i}::double * value_{i}), 0) as squares_{i}",
+        ]
+    return database.query(
+        f"""select {", ".join(keys)}, post_id is not null as threaded,
+                if(post_id is null, hash(bin), hash(post_id)) as thread, {", ".join(sums)}
+            from comments group by all""",
+        comments=pa.table(columns),
+    )
 
 
-class _Groups:
-    """The known authors, or the known threads, of each bin."""
+class Aggregation:
+    """Is given comments a part at a time, oldest first, and holds only their sums by thread.
 
-    def __init__(self, bins: np.ndarray, size: int, keys: pa.ChunkedArray) -> None:
-        self._known = mask(keys.is_valid())
-        self._of_row = codes(bins, keys)
-        first = first_of(self._of_row)
-        self._bin, self._real, self._size = bins[first], self._known[first], size
+    The figures `FROM_PERSONAL` are left out unless `personal`: they need all of a period's comments at once.
+    """
 
-    def count(self) -> np.ndarray:
-        counts = np.bincount(self._bin, self._real, self._size)
-        return np.where(counts > 0, counts, np.nan)
+    def __init__(
+        self, database: Database, periods: Periods, shares: Mapping[str, str], personal: bool
+    ) -> None:
+        self._database, self._periods, self._shares, self._personal = database, periods, shares, personal
+        self._values = [*(mean.score for mean in MEANS), *shares.values()]
+        self.needed = [*_READ, *self._values, *(["author_key", "text"] if personal else [])]
+        """The comments' columns that `add` reads, besides `created_at` and `GROUP`."""
+        self._cells: list[pa.Table] = []
+        self._personal_figures: list[pa.Table] = []
+        self._unfinished: list[pa.Table] = []
 
-    def mean(self, score: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        counts = np.bincount(self._of_row, scored & self._known)
-        means = np.where(counts > 0, np.bincount(self._of_row, score) / counts, 0)
-        return np.bincount(self._bin, means, self._size) / np.bincount(self._bin, counts > 0, self._size)
+    def add(self, rows: pa.Table, period: np.ndarray, known_from: np.ndarray) -> None:
+        """Add comments with the number of their period, and of the first period whose view has them.
 
-    def largest(self) -> np.ndarray:
-        most = np.zeros(self._size)
-        np.maximum.at(most, self._bin, np.bincount(self._of_row, self._known))
-        return np.where(most > 0, most, np.nan)
+        A comment that came too late for its own period only informs the errors of later ones.
+        """
+        keys = {"grp": rows[GROUP], "period": period, "known_from": known_from}
+        versions = {"scorer_version": rows["scorer_version"]}
+        self._cells.append(thread_cells(self._database, keys | versions, rows, self._values, _COUNTED))
+        if self._personal:
+            personal = pa.table(keys | {name: rows[name] for name in ("author_key", "text", "score")})
+            self._add_personal(
+                _kept(personal, (period >= self._periods.earlier) & (known_from == period)), period
+            )
+
+    def figures(self) -> pa.Table:
+        """A row for each `grp` and `period` with comments, in that order. Period 0 is the first asked for."""
+        cells = pa.concat_tables(self._cells)
+        tables = {"cells": cells}
+        if self._personal:
+            self._finish_personal(pa.concat_tables(self._unfinished))
+            tables["personal"] = pa.concat_tables(self._personal_figures)
+        figures = self._database.query(self._query(), **tables)
+        for i, name in enumerate(self._shares, len(MEANS)):
+            figures = figures.rename_columns({f"share_{i}": name})
+        for name, values in self._errors(cells, figures).items():
+            figures = figures.append_column(name, pa.array(values, mask=np.isnan(values)))
+        periods = pc.subtract(figures["period"], self._periods.earlier)
+        return figures.drop_columns("period").append_column("period", periods)
+
+    def _add_personal(self, rows: pa.Table, period: np.ndarray) -> None:
+        self._unfinished.append(rows)
+        waiting = pa.concat_tables(self._unfinished)
+        finished = np.searchsorted(waiting["period"].to_numpy(), period.max(initial=0))
+        if finished and len(self._unfinished) > 1:
+            self._finish_personal(waiting[:finished])
+            self._unfinished = [waiting[finished:]]
+
+    def _finish_personal(self, rows: pa.Table) -> None:
+        self._personal_figures.append(self._database.query(_PERSONAL_FIGURES, comments=rows))
+
+    def _query(self) -> str:
+        columns = [f"sum({name})::bigint as {name}" for name in ("n", *_COUNTED)]
+        for i, mean in enumerate(MEANS):
+            columns += [
+                f"sum(sum_{i}) / nullif(sum(n_{i}), 0) as {mean.prefix}_mean",
+                f"sum(sum_{i}) as {mean.prefix}_sum",
+                f"sum(squares_{i}) as {mean.prefix}_sumsq",
+            ]
+        for i in range(len(MEANS), len(self._values)):
+            columns.append(f"sum(sum_{i}) / nullif(sum(n_{i}), 0) as share_{i}")
+        return f"""
+            with own as (
+                select * exclude (known_from) from cells
+                where period >= {self._periods.earlier} and known_from = period
+            ), threads as (
+                select grp, period, threaded, thread,
+                    sum(columns(* exclude (grp, period, threaded, thread, scorer_version)))
+                from own group by all
+            ), totals as (
+                select grp, period, {", ".join(columns)}, sum(n_0)::bigint as n_scored,
+                    nullif(count(*) filter (threaded), 0) as n_posts,
+                    avg(sum_0 / nullif(n_0, 0)) filter (threaded) as post_mean,
+                    max(n) filter (threaded) / sum(n) as top_post_share
+                from threads group by all
+            ), versions as (
+                select grp, period, string_agg(scorer_version, '+' order by scorer_version) as scorer_version
+                from (select distinct grp, period, scorer_version from own) group by all
+            )
+            select * from totals join versions using (grp, period)
+            {"left join personal using (grp, period)" if self._personal else ""}
+            order by grp, period
+        """
+
+    def _errors(self, table: pa.Table, figures: pa.Table) -> dict[str, np.ndarray]:
+        group, period, known_from = (
+            table[name].to_numpy().astype(np.int64) for name in ("grp", "period", "known_from")
+        )
+        sums, squares = (
+            np.array([table[f"{name}_{i}"].to_numpy() for i in range(len(MEANS))])
+            for name in ("sum", "squares")
+        )
+        cells = Cells(group, table["thread"].to_numpy(), table["n_0"].to_numpy(), sums, squares)
+        at = figures["grp"].to_numpy().astype(np.int64), figures["period"].to_numpy()
+        own = moments(cells, known_from, np.maximum(period + 1, known_from), at)
+        window = moments(cells, known_from, np.maximum(self._periods.forgotten_at()[period], known_from), at)
+        errors: dict[str, np.ndarray] = {}
+        for mean, stderr, noise in zip(MEANS, *standard_errors(own, window), strict=True):
+            errors |= {f"{mean.prefix}_stderr": stderr, f"{mean.prefix}_noise": noise}
+        return errors
 
 
-def _is_first(groups: np.ndarray) -> np.ndarray:
-    return first_of(groups)[groups] == np.arange(len(groups))
-
-
-def _versions(bins: np.ndarray, size: int, versions: pa.ChunkedArray) -> pa.Array:
-    first = first_of(codes(bins, versions))
-    seen: list[list[str]] = [[] for _ in range(size)]
-    for number, version in zip(bins[first].tolist(), versions.take(first).to_pylist(), strict=True):
-        seen[number].append(version)
-    return pa.array(["+".join(sorted(names)) for names in seen], TEXT)
+def _kept(rows: pa.Table, flags: np.ndarray) -> pa.Table:
+    return rows if flags.all() else rows.filter(flags)

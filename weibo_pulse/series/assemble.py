@@ -1,44 +1,28 @@
-"""A series without holes, from the totals of occupied bins and the coverage."""
+"""A table without holes, from the figures of the periods that hold comments."""
 
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.core.grid import FINEST, Grid
-from weibo_pulse.schema import COUNT, SERIES
-from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, STATUSES, Statements, span_of
+from weibo_pulse.schema import COUNT, NUMBER, SERIES, with_schema
+from weibo_pulse.selection.columns import Columns
+from weibo_pulse.series.coverage import MISSING, STATUSES
 
 ADDITIVE = [column.name for column in SERIES.columns if column.type == COUNT or "_sum" in column.name]
 """The columns that are 0, not null, in a bin that is known to be quiet."""
 
 
-def full_series(topic: str, totals: pa.Table, coverage: pa.Table) -> pa.Table:
-    """The stored 12-minute series."""
-    log, occupied = Statements(coverage), FINEST.bins(totals["bin_start"])
-    span = span_of(occupied, log.bins)
-    status = with_comments(log.status(span), occupied - span.start, totals["n_imported"].to_numpy() > 0)
-    return assemble(topic, totals, status, span, FINEST)
+def without_holes(figures: pa.Table, places: np.ndarray, status: np.ndarray) -> pa.Table:
+    """A row for each `status`, with the figures at their `places`. Others are quiet, or null if missing."""
+    zeros = {name: [0] for name in figures.column_names if name in ADDITIVE or name == "n_profile"}
+    quiet = with_schema(pa.table(zeros), figures.schema)
+    source = np.full(len(status), len(figures))
+    source[places] = np.arange(len(figures))
+    rows = pa.concat_tables([figures, quiet]).take(pa.array(source, mask=status == MISSING))
+    return rows.append_column("status", STATUSES.take(status))
 
 
-def with_comments(status: np.ndarray, occupied: np.ndarray, imported: np.ndarray) -> np.ndarray:
-    """A bin with comments is at least `partial`, and `imported` if any came from a file."""
-    status[occupied] = np.maximum(status[occupied], PARTIAL)
-    status[occupied[imported]] = IMPORTED
-    return status
-
-
-def coarsen(status: np.ndarray, grid: Grid) -> np.ndarray:
-    """A longer bin has the weakest status of its parts. Where only some are missing, it is `partial`."""
-    parts = status.reshape(-1, grid.size)
-    return np.where(parts.max(axis=1) == MISSING, MISSING, np.maximum(parts.min(axis=1), PARTIAL))
-
-
-def assemble(topic: str, totals: pa.Table, status: np.ndarray, span: range, grid: Grid) -> pa.Table:
-    """A row for each bin of the span."""
-    source = np.full(len(span), -1)
-    source[grid.bins(totals["bin_start"]) - span.start] = np.arange(len(totals))
-    source[(source < 0) & (status != MISSING)] = len(totals)
-    quiet = SERIES.conform([dict.fromkeys(ADDITIVE, 0)])
-    rows = pa.concat_tables([totals, quiet]).drop_columns(["topic", "bin_start", "status"])
-    rows = rows.take(pa.array(source, mask=source < 0))
-    rows = rows.append_column("bin_start", grid.starts(np.arange(span.start, span.stop)))
-    return SERIES.conform(rows.append_column("status", STATUSES.take(status)), topic=topic)
+def with_measures(schema: pa.Schema, columns: Columns) -> pa.Schema:
+    """The schema of the series or the regions, followed by the shares of the user's measures."""
+    return pa.schema(
+        [*schema, *(pa.field(name, NUMBER) for name in columns.shares if name not in schema.names)]
+    )

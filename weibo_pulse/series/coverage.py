@@ -14,6 +14,7 @@ from weibo_pulse.store import Store
 
 STATUSES = pa.array(["missing", "partial", "imported", "complete"], TEXT)
 MISSING, PARTIAL, IMPORTED, COMPLETE = range(4)
+"""From the weakest to the strongest."""
 
 
 class Statements:
@@ -37,12 +38,17 @@ class Statements:
         np.maximum.at(rows, self.bins[among] - span.start, self.rows[among])
         return rows
 
-    def status(self, span: range, known: np.ndarray | bool = True) -> np.ndarray:
-        """Each bin's status, were it empty. A crawl cannot vouch for a day whose file was lost."""
-        stated = np.append(status_codes(self.table["status"]), MISSING)
-        crawl = stated[self.last(span, known & self.crawled)]
-        crawl[self.last(span, self.lost) >= 0] = MISSING
-        return np.where(stated[self.last(span, known & ~self.crawled)] == IMPORTED, IMPORTED, crawl)
+    def says(self, status: int) -> np.ndarray:
+        """True for each entry that states this status."""
+        return (status_codes(self.table["status"]) == status)[self.rows]
+
+    def status_of(self, rows: np.ndarray) -> np.ndarray:
+        """The status that each of these table rows states; `missing` for -1."""
+        return np.append(status_codes(self.table["status"]), MISSING)[rows]
+
+    def lacking_of(self, rows: np.ndarray) -> np.ndarray:
+        """Likewise its `lacking`; NaN for -1."""
+        return np.append(self.table["lacking"].to_numpy(), np.nan)[rows]
 
 
 def status_codes(names: pa.ChunkedArray) -> np.ndarray:

@@ -1,34 +1,37 @@
-"""`load_series` and `load_comments`."""
+"""`load_series`."""
 
-import warnings
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from weibo_pulse.core import times
-from weibo_pulse.core.arrays import micros
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST, Grid
-from weibo_pulse.core.regions import chosen_region
 from weibo_pulse.core.times import Duration, Moment
-from weibo_pulse.schema import COMMENTS, COVERAGE, SERIES
-from weibo_pulse.series.coverage import Statements
+from weibo_pulse.schema import SERIES, SMOOTHED, with_schema
+from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
+from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.series.aggregate import FROM_PERSONAL
+from weibo_pulse.series.assemble import with_measures
+from weibo_pulse.series.compute import compute
+from weibo_pulse.series.coverage import span_of
+from weibo_pulse.series.frames import as_frame, joined, warn_of_scorer_changes
 from weibo_pulse.series.history import View
-from weibo_pulse.series.recompute import recompute, stored_span
+from weibo_pulse.series.periods import Periods
 from weibo_pulse.series.shape import fill_gaps, to_long
+from weibo_pulse.series.smoothing import smoothed as smooth
+from weibo_pulse.series.update import with_erased_figures
 from weibo_pulse.store import Store
+from weibo_pulse.store.catalog import FORMAT_VERSION
 from weibo_pulse.store.folder import between
 
 
-class ScorerChangeWarning(UserWarning):
-    """The rows returned were scored by more than one scorer version."""
-
-
 def load_series(
-    topic: str | None = None,
+    topic: str | Sequence[str] | None = None,
     data: str | Path | None = None,
     freq: Duration = "12min",
     as_of: Moment | None = None,
@@ -37,6 +40,12 @@ def load_series(
     *,
     since: Moment | None = None,
     until: Moment | None = None,
+    where: str | None = None,
+    mentions: Mentions | None = None,
+    by: str | None = None,
+    top: int | None = None,
+    once_per_campaign: bool = False,
+    smoothed: bool = False,
     fill: str | None = None,
     long: bool = False,
     target: str = "score_mean",
@@ -44,90 +53,114 @@ def load_series(
     """A topic's series, one row a bin. What is unknown is null, never 0.
 
     Args:
-        topic: may be left out if the store has only one.
+        topic: one or several. It may be left out if the store has only one.
         data: the store's folder; by default `WEIBO_PULSE_DATA`, else `./data`.
         freq: any multiple of 12 minutes. Days are Beijing days, and weeks start on Monday.
         as_of: give the series as it was known at this moment. Without an offset it is Beijing time.
         lag: give every bin as it was known this long after its end.
         region: count only this region's comments.
         since, until: give the bins that start in `[since, until)`.
+        where: count only the comments that meet this SQL condition, such as `likes >= 10`.
+        mentions: count only the comments that hold any of these words.
+        by: give a series for each value of this column, or for each `hashtag` or `word`.
+        top: keep only so many of those, the largest.
+        once_per_campaign: count the copies of each campaign once in a bin.
+        smoothed: add `score_smoothed`.
         fill: fill the gaps by `ffill`, `interpolate` or `zero`. `status` still shows them.
         long: give `unique_id`, `ds` and `y`, with `target` as `y`.
     """
-    store = Store(data)
-    topic = store.topic(topic)
-    start, end = times.period(since, until)
-    view = _view(Grid.of(freq), as_of, lag)
-    if store.record(topic).built.days and not store.path(SERIES, topic).exists():
-        raise PulseError(
-            f"{store.path(SERIES, topic)} is missing.", "Run `weibo-pulse build` to derive it again."
-        )
-
-    if view == View() and region is None:
-        rows = between(store.read_file(SERIES, topic), "bin_start", start, end)
-    else:
-        grid, span = view.grid, stored_span(store, topic, view)
-        first = max(span.start, grid.bin_after(start) if start else span.start)
-        stop = min(span.stop, grid.bin_after(end) if end else span.stop)
-        if view.lag is not None:  # a bin whose moment is still to come has no such view yet
-            stop = min(stop, grid.bin(times.now() - view.lag))
-        rows = recompute(store, topic, range(first, max(first, stop)), view, region and chosen_region(region))
-    _name_scorer_changes(rows, "bin_start")
-    series = fill_gaps(_frame(rows), fill) if fill else _frame(rows)
-    return to_long(series, target, filled=bool(fill)) if long else series
-
-
-def load_comments(
-    topic: str | None = None,
-    data: str | Path | None = None,
-    *,
-    since: Moment | None = None,
-    until: Moment | None = None,
-    region: str | None = None,
-    as_of: Moment | None = None,
-    columns: Sequence[str] | None = None,
-) -> pd.DataFrame:
-    """A topic's scored comments written in `[since, until)`, oldest first. See `load_series`."""
-    store = Store(data)
-    topic = store.topic(topic)
-    names = list(columns or COMMENTS.schema.names)
-    if unknown := [name for name in names if name not in COMMENTS.schema.names]:
-        raise PulseError(
-            f"Comments have no column {unknown[0]!r}.", f"Choose from: {', '.join(COMMENTS.schema.names)}."
-        )
-    needed = dict.fromkeys([*names, "created_at", "first_seen_at", "region", "scorer_version"])
-    rows = store.read(COMMENTS, topic, *times.period(since, until), columns=list(needed))
-    if as_of is not None:
-        view, bins = _view(FINEST, as_of, None), FINEST.bins(rows["created_at"])
-        seen = view.sees(bins, micros(rows["first_seen_at"]))
-        view.refuse_hindsight(Statements(store.read_file(COVERAGE, topic)), bins[~seen])
-        rows = rows.filter(seen)
-    if region is not None:
-        rows = rows.filter(pc.equal(rows["region"], chosen_region(region)))
-    _name_scorer_changes(rows, "created_at")
-    return _frame(rows.select(names))
-
-
-def _view(grid: Grid, as_of: Moment | None, lag: Duration | None) -> View:
-    if as_of is not None and lag is not None:
-        raise PulseError("`as_of` and `lag` are two different views of the past.", "Give one of them.")
-    return View(
-        grid, None if as_of is None else times.moment(as_of), None if lag is None else times.duration(lag)
+    store, view = Store(data), View.of(Grid.of(freq), as_of, lag)
+    selection, (start, end) = (
+        Selection.of(where, mentions, region, once_per_campaign),
+        times.period(since, until),
     )
+    smoothed = smoothed or (long and target == SMOOTHED.name)
+    personal = not long or target in FROM_PERSONAL
+    frames = []
+    for name in store.chosen_topics(topic):
+        reader = _Reader(StoredComments.of(store, name), selection, view, by, top)
+        rows = reader.with_smoothed(start, end, personal) if smoothed else reader.rows(start, end, personal)
+        warn_of_scorer_changes(rows, "bin_start")
+        series = fill_gaps(as_frame(rows), fill, reader.by) if fill else as_frame(rows)
+        frames.append(to_long(series, target, bool(fill), reader.by) if long else series)
+    return joined(frames)
 
 
-def _frame(rows: pa.Table) -> pd.DataFrame:
-    return rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.int8(): pd.Int8Dtype()}.get)
+def stored_bins(comments: StoredComments) -> range:
+    """The 12-minute bins of the topic's series."""
+    return span_of(FINEST.bins(_stored_series(comments, ["bin_start"])["bin_start"]))
 
 
-def _name_scorer_changes(rows: pa.Table, time_column: str) -> None:
-    versions = pc.unique(rows["scorer_version"]).drop_null().to_pylist()
-    if len(versions) > 1 or any("+" in version for version in versions):
-        firsts = (rows[time_column][pc.index(rows["scorer_version"], name).as_py()] for name in versions)
-        spans = ", ".join(
-            f"{name} from {times.show(at.as_py())}" for name, at in zip(versions, firsts, strict=True)
+def _stored_series(comments: StoredComments, columns: Sequence[str] | None = None) -> pa.Table:
+    path = comments.store.path(SERIES, comments.topic)
+    if comments.built.days and not path.exists():
+        raise PulseError(f"{path} is missing.", "Run `weibo-pulse build` to derive it again.")
+    return comments.store.read_file(SERIES, comments.topic, columns=columns)
+
+
+class _Reader:
+    """One topic's series: the stored one where that is what is asked for, and else computed."""
+
+    def __init__(
+        self, comments: StoredComments, selection: Selection, view: View, by: str | None, top: int | None
+    ) -> None:
+        self._comments, self._selection, self._view, self._top = comments, selection, view, top
+        self.by = Selected(comments, by=by, top=top).by
+
+    def rows(
+        self, start: datetime | None, end: datetime | None, personal: bool, groups: pa.Array | None = None
+    ) -> pa.Table:
+        comments, view = self._comments, self._view
+        whole = not (self._selection or self.by or view) and view.grid == FINEST
+        # Format 1 stored another `score_stderr`, and the stored series has no columns for measures.
+        if (
+            whole
+            and not comments.built.measures
+            and comments.store.catalog().format_version == FORMAT_VERSION
+        ):
+            return between(_stored_series(comments), "bin_start", start, end)
+
+        periods = self._periods(start, end)
+        computed = compute(self._selected(periods, groups), periods, view, personal)
+        schema = with_measures(SERIES.schema, comments.columns)
+        rows = with_schema(computed.rows, schema, topic=comments.topic)
+        if self.by:
+            rows = rows.drop_columns(self.by) if self.by in schema.names else rows
+            rows = rows.add_column(1, self.by, computed.rows[GROUP])
+        if whole:
+            rows = with_erased_figures(rows, _stored_series(comments))
+        if view.as_of:
+            bins = FINEST.bins(rows["bin_start"])
+            rows = rows.filter((bins + view.grid.size > computed.known.start) & (bins < computed.known.stop))
+        return rows
+
+    def with_smoothed(self, start: datetime | None, end: datetime | None, personal: bool) -> pa.Table:
+        """The smoother starts where the series does, so that `since` changes no value. A past view cannot."""
+        groups = self._selected(self._periods(start, end)).groups if self.by else None
+        rows = self.rows(start if self._view else None, end, personal, groups)
+        shape = (1 if groups is None else max(len(groups), 1), -1)
+        means, counts = (
+            rows[name].cast(pa.float64()).to_numpy().reshape(shape) for name in ("score_mean", "n_scored")
         )
-        message = (
-            f"The scorer version changes within this range: {spans}. Scores of different versions differ."
+        values = smooth(means, counts, self._view.grid.size).ravel()
+        rows = rows.append_column(SMOOTHED.name, pa.array(values, mask=np.isnan(values)))
+        return between(rows, "bin_start", start, None)
+
+    def _selected(self, periods: Periods, groups: pa.Array | None = None) -> Selected:
+        selected = Selected(
+            self._comments, self._selection, *periods.span, self.by, self._top, self._view.as_of
         )
-        warnings.warn(message, ScorerChangeWarning, stacklevel=3)
+        if groups is not None:
+            selected.groups = groups
+        return selected
+
+    def _periods(self, start: datetime | None, end: datetime | None) -> Periods:
+        grid, stored = self._view.grid, stored_bins(self._comments)
+        first, stop = stored.start // grid.size, -(-stored.stop // grid.size)
+        if start:
+            first = max(first, grid.bin_after(start))
+        if end:
+            stop = min(stop, grid.bin_after(end))
+        if self._view.lag is not None:  # a bin whose moment is still to come has no such view yet
+            stop = min(stop, grid.bin(times.now() - self._view.lag))
+        return Periods.on(grid, range(first, stop))

@@ -3,37 +3,46 @@
 import pandas as pd
 
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.schema import SERIES, TEXT, TIME
+from weibo_pulse.schema import SERIES, SMOOTHED, TEXT, TIME
 from weibo_pulse.series.assemble import ADDITIVE
 
 FILLS = ("ffill", "interpolate", "zero")
-VALUES = [column.name for column in SERIES.columns if column.type not in (TEXT, TIME)]
+VALUES = [column.name for column in (*SERIES.columns, SMOOTHED) if column.type not in (TEXT, TIME)]
+"""The numeric columns that every topic's series can have."""
 
 
-def observed(series: pd.DataFrame) -> pd.DataFrame:
+def observed(series: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     """The numbers of a series, as floats. A partial bin's counts and sums are lower bounds, so unknown."""
-    values = series[VALUES].astype(float)
+    values = series.drop(columns=by or []).select_dtypes("number").astype(float)
     values.loc[series["status"] == "partial", ADDITIVE] = float("nan")
     return values
 
 
-def fill_gaps(series: pd.DataFrame, how: str) -> pd.DataFrame:
+def fill_gaps(series: pd.DataFrame, how: str, by: str | None = None) -> pd.DataFrame:
     """Replace what was not observed. `interpolate` looks ahead, so it has no place in a backtest."""
     if how not in FILLS:
         raise PulseError(f"{how!r} is not a way to fill gaps.", f"Choose from: {', '.join(FILLS)}.")
-    values = observed(series)
+    values = observed(series, by)
+    groups = values.groupby(series[by or "topic"], dropna=False, group_keys=False, sort=False)
     if how == "zero":
         values = values.fillna(0)
+    elif how == "ffill":
+        values = groups.ffill()
     else:
-        values = values.ffill() if how == "ffill" else values.interpolate(limit_area="inside")
+        values = groups.apply(lambda group: group.interpolate(limit_area="inside"))
     return series.assign(**values)
 
 
-def to_long(series: pd.DataFrame, target: str, filled: bool) -> pd.DataFrame:
-    """`unique_id`, `ds` and `y`."""
-    if target not in VALUES:
+def to_long(series: pd.DataFrame, target: str, filled: bool, by: str | None = None) -> pd.DataFrame:
+    """`unique_id`, `ds` and `y`. A group's id is such as `covid/gender=f`."""
+    values = observed(series, by)
+    if target not in values:
         raise PulseError(
-            f"The series has no numeric column {target!r}.", f"Choose from: {', '.join(VALUES)}."
+            f"The series has no numeric column {target!r}.", f"Choose from: {', '.join(values)}."
         )
-    values = series if filled else observed(series)
-    return pd.DataFrame({"unique_id": series["topic"], "ds": series["bin_start"], "y": values[target]})
+    names = series["topic"]
+    if by and by != "topic":
+        names = names + f"/{by}=" + series[by].astype("str").fillna("")
+    return pd.DataFrame(
+        {"unique_id": names, "ds": series["bin_start"], "y": (series if filled else values)[target]}
+    )

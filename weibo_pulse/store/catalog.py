@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from weibo_pulse.core.errors import PulseError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Origin = Literal["weibo", "replay"]
 KeptType = Literal["flag", "integer", "number", "time", "text"]
@@ -38,10 +38,23 @@ class Measure(BaseModel):
     classes: list[str]
 
 
+class Accuracy(BaseModel):
+    """How well the classifier did on texts that it had not learned, as its card says."""
+
+    texts: str
+    """Which: the name of a reference file, or `held_back` for a part of the user's own."""
+    labelled_by: Literal["model", "people", "user"]
+    rows: int
+    accuracy: float
+    macro_f1: float
+
+
 class Built(BaseModel):
     """The part of a topic's record that changes together with its tables."""
 
     scorer_version: str | None = None
+    accuracy: list[Accuracy] = []
+    """That of this scorer."""
     days: dict[date, int] = {}
     """The comments stored for each UTC day."""
     erased_before: date | None = None

@@ -39,6 +39,14 @@ def read_parquet(path: Path, table: Table, columns: Sequence[str] | None = None)
         ) from None
 
 
+def has_schema(path: Path, table: Table) -> bool:
+    """Whether a file has all of the table's columns of today. A damaged one has not."""
+    try:
+        return bool(pq.read_schema(path).names == table.schema.names)
+    except (pa.ArrowException, OSError):
+        return False
+
+
 def write_parquet(path: Path, rows: pa.Table) -> None:
     """Write a file that no reader knows of yet, and sync it."""
     repeating = [

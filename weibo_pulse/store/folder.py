@@ -1,7 +1,7 @@
 """A store's folder: its topics, where their files lie, and reading them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -18,7 +18,6 @@ from weibo_pulse.store.catalog import Catalog, Origin, TopicRecord, read_catalog
 from weibo_pulse.store.disk import read_parquet
 
 MAX_TOPIC_LENGTH = 200
-GATHERED_ROWS = 100_000
 
 
 class Store:
@@ -69,6 +68,12 @@ class Store:
         """The topic named, or else all."""
         known = list(self.catalog().topics)
         return known if name is None and known else [self.topic(name)]
+
+    def chosen_topics(self, names: str | Sequence[str] | None) -> list[str]:
+        """The topics that a user means: one or several by name, or the only one."""
+        if names is None or isinstance(names, str):
+            return [self.topic(names)]
+        return [self.topic(name) for name in dict.fromkeys(names)] or [self.topic()]
 
     def record(self, topic: str) -> TopicRecord:
         return self.catalog().topics[self.topic(topic)]
@@ -174,18 +179,6 @@ class Store:
         """All that `scan` gives, as one table."""
         empty = table.schema.empty_table().select(columns or table.schema.names)
         return pa.concat_tables([empty, *self.scan(table, topic, since, until, columns)])
-
-
-def gathered(days: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Small days together, since grouping them costs more by the call than by the row."""
-    waiting, size = [], 0
-    for rows in days:
-        waiting.append(rows)
-        if (size := size + len(rows)) >= GATHERED_ROWS:
-            yield pa.concat_tables(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield pa.concat_tables(waiting)
 
 
 def between(rows: pa.Table, column: str, since: datetime | None, until: datetime | None) -> pa.Table:

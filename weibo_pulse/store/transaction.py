@@ -46,15 +46,22 @@ class Transaction:
         self.store, self.topic = store, topic
         self.changes = Changes(topic=topic)
 
-    def put(self, table: Table, rows: pa.Table, day: date | None = None) -> None:
-        """Make these the rows of one file. No rows means no file."""
+    def put(self, table: Table, rows: pa.Table, day: date | None = None) -> Path | None:
+        """Make these the rows of one file, and return where they lie until then. No rows means no file."""
         target = self.store.path(table, self.topic, day)
         if len(rows):
-            staged = atomic.unused_name(self.store.root / STAGING)
-            disk.write_parquet(staged, rows)
+            staged = self.set_aside(rows)
             self.changes.staged[self._relative(target)] = self._relative(staged)
-        elif target.exists():
+            return staged
+        if target.exists():
             self.changes.removed.append(self._relative(target))
+        return None
+
+    def set_aside(self, rows: pa.Table) -> Path:
+        """Write a file that is deleted when the lock is released, unless it was put somewhere."""
+        path = atomic.unused_name(self.store.root / STAGING)
+        disk.write_parquet(path, rows)
+        return path
 
     def upsert(self, table: Table, rows: Rows) -> None:
         """Add rows to a table that is kept by day, in place of those with the same key."""
@@ -71,8 +78,12 @@ class Transaction:
         self.changes.removed.append(self._relative(batch.folder))
 
     def commit(self) -> None:
+        self.write_journal()
+        finish_commit(self.store)
+
+    def write_journal(self) -> None:
+        """After this the changes are certain, whoever finishes them."""
         atomic.write_text(self.store.root / STAGING / JOURNAL, self.changes.model_dump_json())
-        _carry_out(self.store)
 
     def _relative(self, path: Path) -> str:
         return path.relative_to(self.store.root).as_posix()
@@ -88,7 +99,7 @@ def locked(store: Store) -> Iterator[None]:
         return
     _acquire(lock, store)
     try:
-        _carry_out(store)
+        finish_commit(store)
         _clear_staging(store)
         sweep(store)
         yield
@@ -111,7 +122,7 @@ def _acquire(lock: FileLock, store: Store) -> None:
             ) from None
 
 
-def _carry_out(store: Store) -> None:
+def finish_commit(store: Store) -> None:
     """Apply the journal. Every step can be repeated."""
     journal = store.root / STAGING / JOURNAL
     if not journal.exists():

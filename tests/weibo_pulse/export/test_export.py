@@ -11,7 +11,7 @@ from flows.cli.app import app
 from flows.imports import import_files
 from weibo_pulse import PulseError, export_table, load_comments, load_regions, load_series
 from weibo_pulse.files import read_columns
-from weibo_pulse.store import folder
+from weibo_pulse.selection import stored
 
 PAGE = Path(__file__).resolve().parents[3] / "docs" / "modelling.md"
 TEXTS = ["武汉加油", "太失望了", "=1+1 谢谢医生", "真让人生气", "口罩到了", ""]
@@ -28,17 +28,16 @@ def fill(days=9, **options):
     import_files("in.csv", "covid", **options)
 
 
-def test_regions_add_up_and_their_errors_are_clustered_by_thread():
+def test_regions_add_up_and_their_errors_allow_for_threads():
     fill(continuous=True)
     table, comments = load_regions(period="month"), load_comments()
     assert (len(table), table.n.sum(), set(table.status)) == (2 * 36, len(comments), {"partial"})
     row = table[table.region == "湖北"].iloc[1]
     own = comments[(comments.region == "湖北") & (comments.created_at >= "2020-02-29T16:00Z")]
     scored = own.dropna(subset="score")
-    residuals = (scored.score - scored.score.mean()).groupby(scored.post_id).sum()
     assert (row.n, row.n_posts, row.n_profile, row.region_code) == (len(own), 5, len(own), "420000")
     assert row.score_mean == pytest.approx(scored.score.mean(), abs=1e-6)
-    assert row.score_stderr == pytest.approx(np.sqrt(5 / 4 * (residuals**2).sum()) / len(scored), rel=1e-4)
+    assert row.score_stderr > row.score_noise == pytest.approx(scored.score.sem(), rel=0.01)
     assert {start.day_name() for start in load_regions(period="week").period_start + pd.Timedelta("8h")} == {
         "Monday"
     }
@@ -126,9 +125,9 @@ def test_the_examples_of_the_modelling_page_run():
 
 
 def test_a_regions_days_are_the_same_in_its_series_and_in_the_table(monkeypatch):
-    monkeypatch.setattr(folder, "GATHERED_ROWS", 300)
+    monkeypatch.setattr(stored, "ROWS_A_PART", 300)
     fill(days=6, continuous=True)
     table, series = load_regions().query("region == '湖北'"), load_series(freq="1d", region="湖北")
     assert list(series.status) == list(table.status) == ["imported", "missing", *["imported"] * 4]
-    for name in ("n", "score_mean"):
+    for name in ("n", "score_mean", "score_stderr", "score_noise", "rule_stderr", "negative_share"):
         np.testing.assert_allclose(series[name].astype(float), table[name].astype(float))

@@ -36,7 +36,7 @@ def test_two_comments_that_agree_are_not_sure():
     rows = crowd([2000, 2])
     keep(rows.assign(score=rows["score"].where(rows["bin"] == 0, 0.5)))
     many, two = written()[1]["topics"][0]["levels"][0]["error"]
-    assert many < 0.02 < 0.25 < two
+    assert many < 0.1 < 0.25 < two
 
 
 def test_regions_agree_with_the_exported_table(town, markup):
@@ -45,7 +45,7 @@ def test_regions_agree_with_the_exported_table(town, markup):
         n, _, mean, error = np.array([period["regions"]["湖北"] for period in periods]).T
         assert n.tolist() == table["n"].tolist()
         assert mean == pytest.approx(table["score_mean"].tolist(), abs=6e-4)
-        assert (error >= table["score_stderr"] - 6e-4).all()
+        assert error == pytest.approx(table["score_stderr"].tolist(), abs=6e-4)
 
 
 def test_it_says_what_it_rests_on(town, markup):

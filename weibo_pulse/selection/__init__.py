@@ -1,0 +1,7 @@
+"""Reading a topic's comments: which of them (`where`, `mentions`), and in which groups (`by`)."""
+
+from weibo_pulse.selection.choice import Mentions, Selection
+from weibo_pulse.selection.selected import Selected
+from weibo_pulse.selection.stored import StoredComments
+
+__all__ = ["Mentions", "Selected", "Selection", "StoredComments"]

@@ -1,0 +1,90 @@
+"""`where`: one SQL expression over the comments' columns, and nothing else."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.selection.columns import Columns
+from weibo_pulse.selection.sql import Database
+
+LONGEST = 100_000
+"""Characters."""
+_EXAMPLE = "Write one condition, such as: likes >= 10 and region = '湖北'. Put values in single quotes."
+_NOT_ABOUT_ONE_COMMENT = {"SUBQUERY", "STAR", "POSITIONAL_REFERENCE", "WINDOW", "PARAMETER"}
+_CLAUSES = ("where_clause", "having", "qualify", "sample", "modifiers", "group_expressions")
+
+
+class Condition:
+    """A checked condition. It is evaluated on a table that holds only the columns which it names."""
+
+    def __init__(self, where: str, columns: Columns, database: Database) -> None:
+        if len(where) > LONGEST:
+            raise PulseError(f"The condition is longer than {LONGEST:,} characters.", _EXAMPLE)
+        self._sql, self._database = f"(\n{where}\n)", database  # a line break ends a comment
+        self.columns = list(dict.fromkeys(_column(name, columns) for name in self._names_used()))
+        no_rows = pa.table(
+            {name: pa.array([], columns.declared[name].type) for name in ["topic", *self.columns]}
+        )
+        with _explained():  # in a `where` clause, DuckDB refuses aggregates and whatever adds rows
+            tried = database.query(
+                f"select {self._sql} from comments where {self._sql} is null", comments=no_rows
+            )
+        if tried[0].type != pa.bool_():
+            raise PulseError(f"The condition {where[:80]!r} is neither true nor false.", _EXAMPLE)
+
+    def values(self, rows: pa.Table) -> pa.ChunkedArray:
+        """True, false or null for each row."""
+        with _explained():
+            return self._database.values(self._sql, rows.select(self.columns))
+
+    def _names_used(self) -> list[str]:
+        with _explained():
+            serialized = self._database.query("select json_serialize_sql(?)", [f"select {self._sql}"])
+            parsed = json.loads(serialized[0][0].as_py())
+            if parsed["error"]:
+                raise PulseError(f"The condition cannot be read: {parsed['error_message']}.", _EXAMPLE)
+            nodes = list(_nodes(parsed))
+        [statement, *further] = [statement["node"] for statement in parsed["statements"]]
+        is_one_expression = (
+            not further
+            and len(statement.get("select_list", [])) == 1
+            and statement["from_table"]["type"] == "EMPTY"
+            and not any(statement.get(clause) for clause in _CLAUSES)
+        )
+        if not is_one_expression or any(node.get("class") in _NOT_ABOUT_ONE_COMMENT for node in nodes):
+            raise PulseError("The condition must be one expression about a single comment.", _EXAMPLE)
+        return [".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF"]
+
+
+def _column(name: str, columns: Columns) -> str:
+    if name.lower() not in map(str.lower, columns.declared):
+        raise PulseError(
+            f"Comments have no column {name[:80]!r}.",
+            f"Put a value in single quotes, or choose a column from: {', '.join(columns.declared)}.",
+        )
+    return columns.usable(name)
+
+
+def _nodes(tree: object) -> Iterator[dict]:
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    if isinstance(tree, list):
+        for branch in tree:
+            yield from _nodes(branch)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise PulseError(f"The condition cannot be applied: {cause}.", _EXAMPLE) from None
+    except RecursionError:
+        raise PulseError("The condition is nested too deeply.", _EXAMPLE) from None

@@ -1,0 +1,210 @@
+"""A selection applied to a topic's comments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.core.arrays import DAY, codes, first_of, mask, micros
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.schema import TEXT
+from weibo_pulse.selection.choice import EVERYTHING, Selection
+from weibo_pulse.selection.condition import Condition
+from weibo_pulse.selection.sql import Database
+from weibo_pulse.selection.stored import FOUND_IN_TEXT, StoredComments
+
+GROUP = "#group"
+"""The column that holds the number of a row's group in `Selected.groups`."""
+
+_NULL_IS_A_VALUE = {
+    "skipped",
+    "parent_id",
+    "score",
+    "label",
+    "rule_score",
+    "p_positive",
+    "p_neutral",
+    "p_negative",
+}
+"""Where these are null throughout a day, that is a fact about its comments, and not a lack of knowledge."""
+
+
+class Part(NamedTuple):
+    """Some days' comments, and a mask for each question about them."""
+
+    rows: pa.Table
+    chosen: np.ndarray
+    undecided: np.ndarray
+    """The rows of days on which the selection cannot be made, since what it reads is erased or was never known."""
+    ungrouped: np.ndarray
+    """Likewise for the column to group by."""
+
+
+class Selected:
+    """The comments of `[since, until)` that a selection chooses, in the groups of `by`.
+
+    With `as_of`, groups and campaigns are found among the comments that had arrived by then.
+    """
+
+    def __init__(
+        self,
+        comments: StoredComments,
+        selection: Selection = EVERYTHING,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        by: str | None = None,
+        top: int | None = None,
+        as_of: datetime | None = None,
+    ) -> None:
+        if top is not None and (by is None or top < 1):
+            raise PulseError(
+                "`top` keeps the largest groups of `by`.", "Give `by`, and a `top` of 1 or more."
+            )
+        self.comments, self.selection, self.since, self.until = comments, selection, since, until
+        self.top, self.as_of = top, as_of
+        self.database = Database()
+        self.by = None if by is None else _group_column(by, comments)
+        where = selection.where
+        self._condition = None if where is None else Condition(where, comments.columns, self.database)
+        self._within: tuple[Selected, int] | None = None
+
+    def within(self, group: int, by: str) -> "Selected":
+        """The comments of one of the groups, grouped by another column."""
+        inner = Selected(self.comments, self.selection, self.since, self.until, by, as_of=self.as_of)
+        inner._within = self, group
+        return inner
+
+    def scan(self, names: Sequence[str], since: datetime | None = None) -> Iterator[Part]:
+        """All comments of the period, chosen or not. An earlier `since` looks further back."""
+        for rows in self.comments.parts([*names, *self._needed()], since or self.since, self.until):
+            chosen, undecided = self._choose(rows)
+            ungrouped = self._unrecorded(rows, self.by) if self.by else np.zeros(len(rows), bool)
+            yield Part(rows, chosen & ~undecided, undecided, ungrouped)
+
+    def grouped(self, rows: pa.Table) -> pa.Table:
+        """The rows with `GROUP`. A comment stands once for each of its words or hashtags."""
+        if self.by is None:
+            return rows.append_column(GROUP, pa.array(np.zeros(len(rows), np.int32)))
+        rows = self._one_value_a_row(rows)
+        rows = rows.append_column(GROUP, pc.index_in(rows[self.by], self.groups))
+        return rows.filter(rows[GROUP].is_valid()) if rows[GROUP].null_count else rows
+
+    def repeats(self) -> Callable[[pa.Table, np.ndarray], np.ndarray]:
+        """A function that is given the chosen rows, oldest first, with a number for each one's bin or cell.
+
+        It marks the copies of a campaign that follow its first in the same cell.
+        """
+        from weibo_pulse.selection.near_copies import Campaigns
+
+        campaigns, counted = Campaigns.among(self), set[tuple[int, int]]()
+
+        def is_repeat(rows: pa.Table, cells: np.ndarray) -> np.ndarray:
+            numbers = campaigns.numbers(rows["text"])
+            repeated = numbers >= 0
+            copies = np.flatnonzero(repeated)
+            for row in copies[first_of(codes(cells[copies], numbers[copies]))]:
+                key = (int(cells[row]), int(numbers[row]))
+                repeated[row] = key in counted
+                counted.add(key)
+            return repeated
+
+        return is_repeat
+
+    @cached_property
+    def groups(self) -> pa.Array:
+        """The values of `by`, the commonest first. Comments without a value form a group of their own."""
+        assert self.by
+        tallies = []
+        for part in self.scan([]):
+            values = self._one_value_a_row(part.rows.select([self.by]).filter(part.chosen))[self.by]
+            tallies.append(pa.Table.from_struct_array(values.value_counts()))
+        sizes = pa.concat_tables(tallies).group_by("values", use_threads=False).aggregate([("counts", "sum")])
+        ranked = sizes.sort_by([("counts_sum", "descending"), ("values", "ascending")])["values"]
+        return (ranked.drop_null()[: self.top] if self.top else ranked).combine_chunks()
+
+    def mentioning(self, texts: pa.ChunkedArray, words: Sequence[str]) -> np.ndarray:
+        """Which of the texts hold any of the words."""
+        holds = " or ".join(["contains(text, ?)"] * len(words))
+        return mask(self.database.values(holds, pa.table({"text": texts}), words))
+
+    def _needed(self) -> list[str]:
+        read = [*(self._condition.columns if self._condition else []), *filter(None, [self.by])]
+        if self._reads_text() or any(map(self._is_erased_with_text, read)):
+            read.append("text")
+        if self.selection.region:
+            read.append("region")
+        if self.as_of:
+            read.append("first_seen_at")
+        if self._within:
+            read += self._within[0]._needed()
+        return read
+
+    def _reads_text(self) -> bool:
+        return bool(self.selection.mentions) or self.selection.once_per_campaign
+
+    def _is_erased_with_text(self, name: str) -> bool:
+        return name in FOUND_IN_TEXT or self.comments.columns.declared[name].personal
+
+    def _choose(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        chosen, undecided = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+        if self.as_of:
+            chosen &= mask(pc.less_equal(rows["first_seen_at"], self.as_of))
+        if self.selection.region:
+            chosen &= mask(pc.equal(rows["region"], self.selection.region))
+        if self.selection.mentions:
+            chosen &= self.mentioning(rows["text"], self.selection.mentions)
+        if self._reads_text():
+            undecided |= self._unrecorded(rows, "text")
+        if self._condition:
+            answers = self._condition.values(rows)
+            chosen &= mask(answers)
+            for name in self._condition.columns:
+                undecided |= self._unrecorded(rows, name, unanswered=mask(answers.is_null()))
+        if self._within:
+            outer, group = self._within
+            chosen &= outer._in_group(rows, group)
+            undecided |= outer._unrecorded(rows, str(outer.by))
+        return chosen, undecided
+
+    def _in_group(self, rows: pa.Table, group: int) -> np.ndarray:
+        numbered = self.grouped(pa.table({"#row": np.arange(len(rows)), self.by: rows[self.by]}))
+        return np.isin(np.arange(len(rows)), numbered["#row"].filter(pc.equal(numbered[GROUP], group)))
+
+    def _unrecorded(self, rows: pa.Table, name: str, unanswered: np.ndarray | None = None) -> np.ndarray:
+        """The rows of days on which the column is erased, or null throughout.
+
+        A condition such as `likes is null` has an answer even then, and leaves no row `unanswered`.
+        """
+        unrecorded = np.zeros(len(rows), bool)
+        if self._is_erased_with_text(name) and rows["text"].null_count:
+            unrecorded |= _any_that_day(rows, mask(rows["text"].is_null()))
+        if name not in _NULL_IS_A_VALUE and rows[name].null_count:
+            never_given = ~_any_that_day(rows, mask(rows[name].is_valid()))
+            unrecorded |= never_given if unanswered is None else _any_that_day(rows, never_given & unanswered)
+        return unrecorded
+
+    def _one_value_a_row(self, rows: pa.Table) -> pa.Table:
+        if self.by not in FOUND_IN_TEXT:
+            return rows
+        lists = rows[self.by].combine_chunks()
+        holders = rows.drop_columns(self.by).take(pc.list_parent_indices(lists))
+        values = lists.flatten().cast(TEXT)
+        return holders.append_column(self.by, values) if holders.num_columns else pa.table({self.by: values})
+
+
+def _group_column(by: str, comments: StoredComments) -> str:
+    if not isinstance(by, str):
+        raise PulseError(f"`by` takes the name of one column, and not {by!r}.", 'Write it as by="region".')
+    if by.strip().lower() in FOUND_IN_TEXT:
+        return by.strip().lower()
+    return comments.columns.usable(by)
+
+
+def _any_that_day(rows: pa.Table, flags: np.ndarray) -> np.ndarray:
+    """For each row, whether any row of its UTC day is flagged."""
+    days = micros(rows["created_at"]) // DAY
+    return np.isin(days, np.unique(days[flags]))

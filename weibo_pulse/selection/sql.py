@@ -1,0 +1,49 @@
+"""DuckDB as a calculator for Arrow tables. It can reach no file, no network and no extension."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    import duckdb
+
+_SEALED: dict[str, str | bool] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+}
+
+
+class Database:
+    """An empty database in memory, opened at its first query. Times in a query are Beijing time."""
+
+    def query(self, sql: str, parameters: Sequence[object] = (), **tables: pa.Table) -> pa.Table:
+        """Run one query over the tables, which it knows by their argument names."""
+        for name, table in tables.items():
+            self._connection.register(name, table)
+        try:
+            return self._connection.sql(sql, params=list(parameters) or None).to_arrow_table()
+        finally:
+            for name in tables:
+                self._connection.unregister(name)
+
+    def values(self, expression: str, rows: pa.Table, parameters: Sequence[object] = ()) -> pa.ChunkedArray:
+        """An expression's value for each row, in the rows' order, which DuckDB itself does not always keep."""
+        numbered = rows.append_column("#row", pa.array(np.arange(len(rows))))
+        answers = self.query(f'select "#row", {expression} from comments', parameters, comments=numbered)
+        return answers[1].take(np.argsort(answers[0].to_numpy(), kind="stable"))
+
+    @cached_property
+    def _connection(self) -> "duckdb.DuckDBPyConnection":
+        import duckdb  # reading a stored series does without it
+
+        connection = duckdb.connect(config=dict(_SEALED))
+        connection.execute(
+            "set TimeZone = 'Asia/Shanghai'; set enable_progress_bar = false; set lock_configuration = true"
+        )
+        return connection

@@ -1,0 +1,95 @@
+"""Reading a topic's files of comments, a bounded part at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.progress import progress
+from weibo_pulse.schema import COMMENTS
+from weibo_pulse.selection.columns import Columns
+from weibo_pulse.selection.words import hashtags_in, words_in
+from weibo_pulse.store import Store
+from weibo_pulse.store.catalog import Built
+from weibo_pulse.store.disk import read_parquet
+from weibo_pulse.store.folder import between
+
+ROWS_A_PART = 400_000
+"""Small days are handled together, since a query costs more by the call than by the row."""
+FOUND_IN_TEXT = {"hashtag": hashtags_in, "word": words_in}
+"""Columns of lists, which can be read like the stored ones."""
+
+
+class StoredComments:
+    """A topic's comments. A build passes `staged`, the files that are about to take some days' places."""
+
+    def __init__(
+        self, store: Store, topic: str, built: Built, staged: Mapping[date, Path] | None = None
+    ) -> None:
+        self.store, self.topic, self.built = store, topic, built
+        self.columns = Columns(built)
+        self._staged = staged or {}
+        self._found: dict[tuple[str, date], pa.ListArray] = {}
+
+    @classmethod
+    def of(cls, store: Store, topic: str | None) -> Self:
+        topic = store.topic(topic)
+        return cls(store, topic, store.record(topic).built)
+
+    def parts(
+        self, names: Sequence[str], since: datetime | None, until: datetime | None
+    ) -> Iterator[pa.Table]:
+        """The comments of `[since, until)`, oldest first, with `created_at`. There is at least one part."""
+        names = list(dict.fromkeys(["created_at", *names]))
+        first = since.astimezone(UTC).date() if since else date.min
+        last = (until - timedelta(microseconds=1)).astimezone(UTC).date() if until else date.max
+        sizes = {day: size for day, size in sorted(self.built.days.items()) if first <= day <= last}
+        if not sizes:
+            yield self._unpacked(COMMENTS.schema.empty_table(), names, date.min)
+            return
+        with (
+            progress(f"Reading {self.topic}", sum(sizes.values())) as advance,
+            ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads,
+        ):
+            for days in _gathered(sizes):
+                tables = list(threads.map(partial(self._read, names=names), days))
+                tables[0] = between(tables[0], "created_at", since if days[0] == first else None, None)
+                tables[-1] = between(tables[-1], "created_at", None, until if days[-1] == last else None)
+                yield pa.concat_tables(tables)
+                advance(sum(sizes[day] for day in days))
+
+    def _read(self, day: date, names: list[str]) -> pa.Table:
+        path = self._staged.get(day) or self.store.path(COMMENTS, self.topic, day)
+        stored = self.columns.stored("text" if name in FOUND_IN_TEXT else name for name in names)
+        try:
+            return self._unpacked(read_parquet(path, COMMENTS, stored), names, day)
+        except FileNotFoundError:
+            if day in self.store.record(self.topic).built.days:
+                self.store.require(self.topic, [day])
+            raise PulseError(
+                f"A build changed {self.topic!r} while it was being read.", "Try again."
+            ) from None
+
+    def _unpacked(self, rows: pa.Table, names: list[str], day: date) -> pa.Table:
+        table = self.columns.unpacked(rows, [name for name in names if name not in FOUND_IN_TEXT])
+        for name in FOUND_IN_TEXT.keys() & names:
+            if (name, day) not in self._found:  # cutting texts into words is slow, and `by` reads twice
+                self._found[name, day] = FOUND_IN_TEXT[name](rows["text"])
+            table = table.append_column(name, self._found[name, day])
+        return table
+
+
+def _gathered(sizes: Mapping[date, int]) -> Iterator[list[date]]:
+    days, rows = list[date](), 0
+    for day, size in sizes.items():
+        if days and rows + size > ROWS_A_PART:
+            yield days
+            days, rows = [], 0
+        days.append(day)
+        rows += size
+    yield days
