@@ -11,10 +11,10 @@ import httpx
 from crawler import protocol
 from crawler.account import Account
 from crawler.client import ROBOT_NAME, ROBOTS_CHOICE, Client, robot_rules
-from crawler.failures import Gap, LoggedOut
+from crawler.failures import LoggedOut, RequestFailed
 from crawler.parsers import parse
-from crawler.parsers.records import CommentPage, Listed, Listing
-from crawler.protocol import HOUR, MAX_RESPONSE_BYTES, NO_ANSWER, TOO_LARGE, Answer, Ask
+from crawler.parsers.records import CommentPage, ListedPost, Listing
+from crawler.protocol import HOUR, MAX_RESPONSE_BYTES, NO_RESPONSE, TOO_LARGE, Request, Response
 from crawler.redaction import redact
 from weibo_pulse.core.crawl_settings import CrawlSettings
 from weibo_pulse.core.errors import PulseError
@@ -49,7 +49,7 @@ class Report(NamedTuple):
     error: PulseError | None
 
 
-class HttpWire:
+class HttpTransport:
     """A plain client, for a handful of requests without Scrapy's start-up."""
 
     sleep = staticmethod(asyncio.sleep)
@@ -58,7 +58,7 @@ class HttpWire:
     def __init__(self, http: httpx.Client) -> None:
         self._http = http
 
-    async def get(self, url: str, headers: dict[str, str]) -> Answer:
+    async def get(self, url: str, headers: dict[str, str]) -> Response:
         self._http.cookies.clear()
         try:
             with self._http.stream("GET", url, headers=headers) as response:
@@ -66,10 +66,10 @@ class HttpWire:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if len(body) > MAX_RESPONSE_BYTES:
-                        return Answer(TOO_LARGE)
-                return Answer(response.status_code, bytes(body), dict(response.headers))
+                        return Response(TOO_LARGE)
+                return Response(response.status_code, bytes(body), dict(response.headers))
         except httpx.HTTPError:
-            return Answer(NO_ANSWER)
+            return Response(NO_RESPONSE)
 
 
 def check(settings: CrawlSettings, keyword: str, save: Path | None = None) -> Report:
@@ -79,7 +79,7 @@ def check(settings: CrawlSettings, keyword: str, save: Path | None = None) -> Re
     if save:
         save.mkdir(parents=True, exist_ok=True)
     with httpx.Client(timeout=settings.timeout, trust_env=not account.loopback) as http:
-        client = Client(HttpWire(http), account.base_url, cookie, account.delays(settings))
+        client = Client(HttpTransport(http), account.base_url, cookie, account.delays(settings))
         trial, error = _Trial(client, save), None
         try:
             with account.in_use():
@@ -125,7 +125,7 @@ class _Trial:
         ):
             if host not in answers:
                 answers[host] = await self._client.robots(host, self._client.delay)
-            if answers[host].status == NO_ANSWER:
+            if answers[host].status == NO_RESPONSE:
                 raise PulseError(f"{host} does not answer.", "Check the network, and WEIBO_BASE_URL.")
             try:
                 allowed = robot_rules(host, answers[host]).can_fetch(ask.url(base_url), ROBOT_NAME)
@@ -137,7 +137,7 @@ class _Trial:
         if obey and not allowed:
             raise PulseError("robots.txt does not allow the crawl, so nothing else was asked.", ROBOTS_CHOICE)
 
-    async def _search(self, keyword: str) -> Listed | None:
+    async def _search(self, keyword: str) -> ListedPost | None:
         """Test search, and return the post with most comments."""
         end = self._client.now // HOUR * HOUR
         start = end - SEARCH_SPAN
@@ -165,7 +165,7 @@ class _Trial:
             (post for post in posts if post.comments), key=lambda post: post.comments or 0, default=None
         )
 
-    def _judge_comments(self, page: CommentPage, post: Listed) -> None:
+    def _judge_comments(self, page: CommentPage, post: ListedPost) -> None:
         comments = page.comments
         detail = f"{len(comments)} of {post.comments:,} announced, {len(page.refused)} unreadable"
         self._note("comments", bool(comments) and not page.refused, detail)
@@ -175,7 +175,7 @@ class _Trial:
             falling = _falling([int(comment.id) for comment in comments])
             self._note("order", falling, "" if falling else "polls stay right, but cost more requests")
 
-    async def _page(self, key: str, ask: Ask) -> Any:
+    async def _page(self, key: str, ask: Request) -> Any:
         """The parsed page, without retries; None if it fails or no request is left."""
         if self._client.requests >= MAX_REQUESTS:
             return None
@@ -185,7 +185,7 @@ class _Trial:
             (self._save / f"{key}-{answer.status}.{ending}").write_text(content, "utf-8", "replace")
         try:
             return parse(ask.kind, answer, self._client.now)
-        except Gap as gap:
+        except RequestFailed as gap:
             self._note(key, False, str(gap))
             return None
         except PulseError as stop:

@@ -11,9 +11,9 @@ from typing import Any, Protocol
 from protego import Protego
 
 from crawler import failures
-from crawler.failures import Blank, Declined, Gap, Passing
+from crawler.failures import BlankPage, Declined, RequestFailed, TransientError
 from crawler.parsers import parse
-from crawler.protocol import AJAX_HOST, NO_ANSWER, SEARCH_HOST, USER_AGENT, Answer, Ask
+from crawler.protocol import AJAX_HOST, NO_RESPONSE, SEARCH_HOST, USER_AGENT, Request, Response
 from weibo_pulse.core.errors import PulseError
 
 log = logging.getLogger(__name__)
@@ -28,10 +28,10 @@ ROBOTS_CHOICE = (
 )
 
 
-class Wire(Protocol):
+class Transport(Protocol):
     """The network and the passing of time: Scrapy's, or a simulation's."""
 
-    async def get(self, url: str, headers: dict[str, str]) -> Answer: ...
+    async def get(self, url: str, headers: dict[str, str]) -> Response: ...
     async def sleep(self, seconds: float) -> None: ...
     def monotonic(self) -> float: ...
 
@@ -42,7 +42,7 @@ class OutOfTime(Exception):
 
 class Client:
     def __init__(
-        self, wire: Wire, base_url: str | None, cookie: str | None, delays: tuple[float, float]
+        self, wire: Transport, base_url: str | None, cookie: str | None, delays: tuple[float, float]
     ) -> None:
         self.wire, self.base_url, self._cookie = wire, base_url, cookie
         self.search_delay, self.delay = delays
@@ -54,10 +54,10 @@ class Client:
         self._robots: dict[str, Protego] = {}
         self._robots_until = math.inf
         self._long_texts = True
-        self._in_a_row: Counter[type[Gap]] = Counter()
-        self._answered: dict[str, Ask] = {}
+        self._in_a_row: Counter[type[RequestFailed]] = Counter()
+        self._answered: dict[str, Request] = {}
         """The latest request of each kind that got a page."""
-        self._faults: dict[str, Gap] = {}
+        self._faults: dict[str, RequestFailed] = {}
         self._warned: set[str] = set()
 
     async def open(self, obey_robots: bool) -> None:
@@ -65,9 +65,9 @@ class Client:
         for host in [self.base_url] if self.base_url else [SEARCH_HOST, AJAX_HOST] * obey_robots:
             for attempt in range(RETRIES + 1):
                 answer = await self.robots(host, self.delay * 3**attempt)
-                if answer.status != NO_ANSWER and answer.status < 500:
+                if answer.status != NO_RESPONSE and answer.status < 500:
                     break
-            if answer.status == NO_ANSWER:
+            if answer.status == NO_RESPONSE:
                 remedy = "Start `weibo-pulse replay`, or unset WEIBO_BASE_URL."
                 raise PulseError(
                     f"{host} does not answer.", remedy if self.base_url else "Check the network."
@@ -78,12 +78,12 @@ class Client:
                 self.delay = max(self.delay, rules.crawl_delay(ROBOT_NAME) or 0)
                 self.search_delay = max(self.search_delay, rules.crawl_delay(ROBOT_NAME) or 0)
 
-    async def robots(self, host: str, wait: float) -> Answer:
+    async def robots(self, host: str, wait: float) -> Response:
         answer = await self._get(f"{host}/robots.txt", {"User-Agent": USER_AGENT}, wait)
         failures.check_refusal(answer)
         return answer
 
-    async def send(self, ask: Ask, patience: float = 1) -> Answer:
+    async def send(self, ask: Request, patience: float = 1) -> Response:
         """One request, after `patience` times the usual wait."""
         if self.wire.monotonic() > self._robots_until:
             await self.open(obey_robots=True)
@@ -97,8 +97,8 @@ class Client:
         wait = self.search_delay if ask.kind == "search" else self.delay
         return await self._get(url, headers, wait * patience)
 
-    async def fetch(self, ask: Ask) -> Any:
-        """The parsed page. Raises `Gap` if there is none, and `PulseError` if the crawl has to stop."""
+    async def fetch(self, ask: Request) -> Any:
+        """The parsed page. Raises `RequestFailed` if there is none, and `PulseError` if the crawl has to stop."""
         if ask.kind == "longtext":
             return await self._long_text(ask)
         patience = 1
@@ -106,11 +106,11 @@ class Client:
             try:
                 answer = await self.send(ask, patience)
                 page = parse(ask.kind, answer, self.now)
-            except Gap as gap:
+            except RequestFailed as gap:
                 self._faults[ask.kind] = fault = gap
-                if not isinstance(gap, Passing):
+                if not isinstance(gap, TransientError):
                     break
-                patience = 6 if isinstance(gap, Blank) else 2 ** (attempt + 1)
+                patience = 6 if isinstance(gap, BlankPage) else 2 ** (attempt + 1)
             else:
                 self._in_a_row.clear()
                 self._answered[ask.kind] = ask
@@ -118,13 +118,15 @@ class Client:
                     self.warn(f"Weibo's pages may have changed: {warning}.")
                 return page
         self.warn(f"A {ask.kind} request gave nothing ({fault}).")
-        kind = next(kind for kind in (Blank, Declined, Gap) if isinstance(fault, kind))
+        kind = next(kind for kind in (BlankPage, Declined, RequestFailed) if isinstance(fault, kind))
         self._in_a_row[kind] += 1
         if kind is Declined and self._in_a_row[kind] >= 5 and (good := self._answered.get(ask.kind)):
-            with suppress(Gap):  # posts are also deleted in rows, so see whether a good one still answers
+            with suppress(
+                RequestFailed
+            ):  # posts are also deleted in rows, so see whether a good one still answers
                 parse(good.kind, await self.send(good), self.now)
                 self._in_a_row.clear()
-        if self._in_a_row[kind] >= (3 if kind is Blank else 5):
+        if self._in_a_row[kind] >= (3 if kind is BlankPage else 5):
             raise _silence(f"{self._in_a_row[kind]} requests in a row", fault)
         raise fault
 
@@ -140,15 +142,15 @@ class Client:
             self._warned.add(message)
             log.warning(message)
 
-    async def _long_text(self, ask: Ask) -> str:
+    async def _long_text(self, ask: Request) -> str:
         """A post's whole text is worth one try, and none once Weibo has forbidden it."""
         if not self._long_texts:
-            raise Gap("HTTP 403")
+            raise RequestFailed("HTTP 403")
         answer = await self.send(ask)
         self._long_texts = answer.status != 403
         return parse(ask.kind, answer, self.now)
 
-    async def _get(self, url: str, headers: dict[str, str], wait: float) -> Answer:
+    async def _get(self, url: str, headers: dict[str, str], wait: float) -> Response:
         start = max(self._answered_at + wait, self.wire.monotonic())
         if start > self.deadline:
             raise OutOfTime
@@ -164,7 +166,7 @@ class Client:
         return answer
 
 
-def robot_rules(host: str, answer: Answer) -> Protego:
+def robot_rules(host: str, answer: Response) -> Protego:
     """As RFC 9309 has it, a missing file allows everything, and one that cannot be read nothing."""
     if answer.status != 200 and not 400 <= answer.status < 500:
         raise PulseError(
@@ -174,7 +176,7 @@ def robot_rules(host: str, answer: Answer) -> Protego:
     return Protego.parse(answer.body.decode("utf-8-sig", "replace") if answer.status == 200 else "")
 
 
-def _silence(requests: str, fault: Gap) -> PulseError:
+def _silence(requests: str, fault: RequestFailed) -> PulseError:
     return PulseError(
         f"Weibo gave nothing usable to {requests} ({fault}): it may be down, throttling or changed.",
         failures.RUN_CHECK,

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from crawler.protocol import MAX_RESPONSE_BYTES, NO_ANSWER, TOO_LARGE, Answer, Kind
+from crawler.protocol import MAX_RESPONSE_BYTES, NO_RESPONSE, TOO_LARGE, Kind, Response
 from weibo_pulse.core.errors import PulseError
 
 HOW_TO_LOG_IN = (
@@ -17,28 +17,28 @@ POST_GONE = 20101
 class Refused(PulseError):
     """Weibo says that the account is too fast or suspect, so it has to rest."""
 
-    def __init__(self, answer: Answer) -> None:
-        super().__init__(f"Weibo refused the crawl with HTTP {answer.status}.", "Let the account rest.")
-        self.retry_after = answer.headers.get("retry-after", "")
+    def __init__(self, response: Response) -> None:
+        super().__init__(f"Weibo refused the crawl with HTTP {response.status}.", "Let the account rest.")
+        self.retry_after = response.headers.get("retry-after", "")
 
 
 class LoggedOut(PulseError):
     """The cookie is not accepted."""
 
 
-class Gap(Exception):
+class RequestFailed(Exception):
     """One request gave nothing usable. The crawl notes that and goes on."""
 
 
-class Passing(Gap):
+class TransientError(RequestFailed):
     """A fault that a second try may not meet."""
 
 
-class Blank(Passing):
+class BlankPage(TransientError):
     """A search page with neither posts nor the mark of no result."""
 
 
-class Declined(Gap):
+class Declined(RequestFailed):
     """An answer with `ok: 0`."""
 
 
@@ -46,30 +46,30 @@ class Gone(Declined):
     """The post has been deleted."""
 
 
-def check_refusal(answer: Answer) -> None:
-    if answer.status in (418, 429, 432):
-        raise Refused(answer)
+def check_refusal(response: Response) -> None:
+    if response.status in (418, 429, 432):
+        raise Refused(response)
 
 
-def check_status(kind: Kind, answer: Answer) -> None:
-    """Raise a `PulseError` for what ends the crawl, and a `Gap` for what ends one request."""
-    status = answer.status
-    check_refusal(answer)
-    if status == TOO_LARGE or len(answer.body) > MAX_RESPONSE_BYTES:
-        raise Gap(f"an answer exceeded {MAX_RESPONSE_BYTES // 10**6} MB")
-    if status == NO_ANSWER:
-        raise Passing("no answer")
+def check_status(kind: Kind, response: Response) -> None:
+    """Raise a `PulseError` for what ends the crawl, and a `RequestFailed` for what ends one request."""
+    status = response.status
+    check_refusal(response)
+    if status == TOO_LARGE or len(response.body) > MAX_RESPONSE_BYTES:
+        raise RequestFailed(f"an answer exceeded {MAX_RESPONSE_BYTES // 10**6} MB")
+    if status == NO_RESPONSE:
+        raise TransientError("no answer")
     if status == 408 or status >= 500:
-        raise Passing(f"HTTP {status}")
+        raise TransientError(f"HTTP {status}")
     if 300 <= status < 400 or status == 401:
-        raise wall(answer.headers.get("location", "login"))
+        raise wall(response.headers.get("location", "login"))
     if status == 403 and kind != "longtext":
         raise PulseError(
             "Weibo answered 403 Forbidden: it has blocked the account or address, or wants other headers.",
             "See whether weibo.com works in your browser, then run `weibo-pulse check`.",
         )
     if status != 200:
-        raise Gap(f"HTTP {status}")
+        raise RequestFailed(f"HTTP {status}")
 
 
 def wall(target: str) -> PulseError:
@@ -93,14 +93,14 @@ def envelope(kind: Kind, body: bytes) -> dict[str, Any]:
     try:
         content = json.loads(body)
     except RecursionError:
-        raise Gap("an answer was nested too deeply") from None
+        raise RequestFailed("an answer was nested too deeply") from None
     except ValueError:
-        raise Passing("a broken answer") from None
+        raise TransientError("a broken answer") from None
     ok = content.get("ok") if isinstance(content, dict) else None
     if ok in (-100, "-100"):
         raise wall(f"login {content.get('url')}")
     if ok in (0, "0"):
         raise Gone("the post is gone") if content.get("error_code") == POST_GONE else Declined("declined")
     if ok != 1:
-        raise Gap("an answer of unknown shape")
+        raise RequestFailed("an answer of unknown shape")
     return content

@@ -30,18 +30,18 @@ PATHS: dict[Kind, str] = {
     "timeline": "/ajax/statuses/mymblog",
 }
 
-NO_ANSWER, TOO_LARGE = 0, 1
+NO_RESPONSE, TOO_LARGE = 0, 1
 """The statuses of a request that got no HTTP answer, and of one whose answer was cut off for its size."""
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     body: bytes = b""
     headers: Mapping[str, str] = {}
     """With names in lower case."""
 
 
-class Ask(NamedTuple):
+class Request(NamedTuple):
     kind: Kind
     parameters: dict[str, str | int]
 
@@ -54,17 +54,19 @@ class Ask(NamedTuple):
         return {"User-Agent": USER_AGENT, "Referer": f"{AJAX_HOST}/", "Accept": accept}
 
 
-def search(keyword: str, start: int, page: int, popular: bool = False, span: int = HOUR) -> Ask:
+def search(keyword: str, start: int, page: int, popular: bool = False, span: int = HOUR) -> Request:
     """The posts of the hour from `start`, newest or most popular first."""
     hours = (datetime.fromtimestamp(time, BEIJING) for time in (start, start + span))
     scope = ":".join(f"{hour:%Y-%m-%d}-{hour.hour}" for hour in hours)
     kind: dict[str, str | int] = {"xsort": "hot"} if popular else {"typeall": 1}
-    return Ask("search", {"q": keyword, **kind, "suball": 1, "timescope": f"custom:{scope}", "page": page})
+    return Request(
+        "search", {"q": keyword, **kind, "suball": 1, "timescope": f"custom:{scope}", "page": page}
+    )
 
 
-def comments(thread_id: str, replies: bool, cursor: int = 0, popular: bool = False) -> Ask:
+def comments(thread_id: str, replies: bool, cursor: int = 0, popular: bool = False) -> Request:
     """A post's comments or a comment's replies, by time or by popularity."""
-    return Ask(
+    return Request(
         "comments",
         {
             "flow": int(not popular),
@@ -80,13 +82,13 @@ def comments(thread_id: str, replies: bool, cursor: int = 0, popular: bool = Fal
     )
 
 
-def show(post_id: str) -> Ask:
-    return Ask("show", {"id": post_id, "locale": "zh-CN", "isGetLongText": "true"})
+def show(post_id: str) -> Request:
+    return Request("show", {"id": post_id, "locale": "zh-CN", "isGetLongText": "true"})
 
 
-def longtext(bid: str) -> Ask:
-    return Ask("longtext", {"id": bid})
+def longtext(bid: str) -> Request:
+    return Request("longtext", {"id": bid})
 
 
-def timeline(account: str, page: int) -> Ask:
-    return Ask("timeline", {"uid": account, "page": page, "feature": 0})
+def timeline(account: str, page: int) -> Request:
+    return Request("timeline", {"uid": account, "page": page, "feature": 0})

@@ -9,7 +9,7 @@ from typing import Any
 
 from crawler import journal
 from crawler.account import Account
-from crawler.client import Client, Wire
+from crawler.client import Client, Transport
 from crawler.estimate import work_left
 from crawler.job import CrawlOutcome, Job
 from crawler.plan.planner import Planner
@@ -29,7 +29,7 @@ Row = dict[str, Any]
 
 
 class Session:
-    def __init__(self, job: Job, wire: Wire) -> None:
+    def __init__(self, job: Job, wire: Transport) -> None:
         self.outcome = CrawlOutcome(comments=dict.fromkeys(job.topics, 0), error=PulseError(*INTERRUPTED))
         self._job, self._wire, self._store = job, wire, Store(job.data)
         self._hashers: dict[str, Hasher] = {}

@@ -11,7 +11,7 @@ from scrapy.exceptions import CloseSpider, DownloadCancelledError
 
 from crawler.account import Account
 from crawler.job import CrawlOutcome, Job
-from crawler.protocol import NO_ANSWER, TOO_LARGE, Answer
+from crawler.protocol import NO_RESPONSE, TOO_LARGE, Response
 from crawler.session import Session
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import BUILT_IN_TOPIC, load_settings
@@ -19,24 +19,24 @@ from weibo_pulse.core.settings import BUILT_IN_TOPIC, load_settings
 ARGUMENTS = ("topic", "since", "until", "top_posts", "data")
 
 
-class ScrapyWire:
+class ScrapyTransport:
     sleep = staticmethod(asyncio.sleep)
     monotonic = staticmethod(time.monotonic)
 
     def __init__(self, timeout: float, direct: bool) -> None:
         self._meta = {"download_timeout": timeout} | ({"proxy": None} if direct else {})
 
-    async def get(self, url: str, headers: dict[str, str]) -> Answer:
+    async def get(self, url: str, headers: dict[str, str]) -> Response:
         try:
             response = await Request(url, headers=headers, meta=self._meta)
         except DownloadCancelledError:
-            return Answer(TOO_LARGE)
+            return Response(TOO_LARGE)
         except Exception:  # the errors of DNS, TCP, TLS and decompression have no common base
-            return Answer(NO_ANSWER)
+            return Response(NO_RESPONSE)
         received = {
             name.decode("latin-1").lower(): v[-1].decode("latin-1") for name, v in response.headers.items()
         }
-        return Answer(response.status, response.body, received)
+        return Response(response.status, response.body, received)
 
 
 class WeiboSpider(Spider):
@@ -60,7 +60,9 @@ class WeiboSpider(Spider):
     async def start(self) -> AsyncIterator[dict[str, Any]]:
         try:
             job = self.job or self._job_from_arguments()
-            session = Session(job, ScrapyWire(job.settings.crawl.timeout, Account(job.base_url).loopback))
+            session = Session(
+                job, ScrapyTransport(job.settings.crawl.timeout, Account(job.base_url).loopback)
+            )
         except PulseError as error:
             self.outcome = CrawlOutcome(error=error)
         else:

@@ -5,7 +5,7 @@ from typing import Any
 from crawler import failures
 from crawler.parsers import ajax
 from crawler.parsers.search import parse_search
-from crawler.protocol import Answer, Kind
+from crawler.protocol import Kind, Response
 
 _AJAX = {
     "comments": ajax.parse_comments,
@@ -15,9 +15,9 @@ _AJAX = {
 }
 
 
-def parse(kind: Kind, answer: Answer, now: int) -> Any:
+def parse(kind: Kind, response: Response, now: int) -> Any:
     """The page in an answer that was fetched at `now`. Raises what `crawler.failures` defines."""
-    failures.check_status(kind, answer)
+    failures.check_status(kind, response)
     if kind == "search":
-        return parse_search(answer.body, now)
-    return _AJAX[kind](failures.envelope(kind, answer.body))
+        return parse_search(response.body, now)
+    return _AJAX[kind](failures.envelope(kind, response.body))

@@ -3,12 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
-from crawler.failures import Gap
-from crawler.parsers.records import Comment, CommentPage, Listed, Listing
+from crawler.failures import RequestFailed
+from crawler.parsers.records import Comment, CommentPage, ListedPost, Listing
 from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_stamp, read_text
 from weibo_pulse.core.regions import region_of
 
 _MAX_LABEL_LENGTH = 100
+_CURATION_NOTICES = ("精选", "防火墙", "已过滤部分评论", "暂不展示")
+"""Words in the notices by which Weibo says that only chosen comments show."""
 
 
 def parse_comments(content: dict[str, Any]) -> CommentPage:
@@ -16,37 +18,40 @@ def parse_comments(content: dict[str, Any]) -> CommentPage:
     try:
         cursor = int(read_id(content.get("max_id")))
     except ValueError:
-        raise Gap("a page of comments had no cursor") from None
+        raise RequestFailed("a page of comments had no cursor") from None
     if not isinstance(items, list):
-        raise Gap("a page of comments had no list")
+        raise RequestFailed("a page of comments had no list")
     refused: list[int | None] = []
     comments = _comments(items, refused, with_inline=True)
-    return CommentPage(comments, cursor, read_count(content.get("total_number")), refused)
+    notices = f"{content.get('trendsText')} {content.get('header_text')}"
+    curated = any(words in notices for words in _CURATION_NOTICES)
+    return CommentPage(comments, cursor, read_count(content.get("total_number")), refused, curated)
 
 
-def parse_post(content: dict[str, Any]) -> Listed:
+def parse_post(content: dict[str, Any]) -> ListedPost:
     try:
         return _post(content)
     except ValueError as error:
-        raise Gap(f"a post had {error}") from None
+        raise RequestFailed(f"a post had {error}") from None
 
 
 def parse_long_text(content: dict[str, Any]) -> str:
     try:
         return read_text(_object(content.get("data")).get("longTextContent") or None)
     except ValueError as error:
-        raise Gap(f"a long post had {error}") from None
+        raise RequestFailed(f"a long post had {error}") from None
 
 
 def parse_timeline(content: dict[str, Any]) -> Listing:
-    items = _object(content.get("data")).get("list")
+    data = _object(content.get("data"))
+    items = data.get("list")
     if not isinstance(items, list):
-        raise Gap("a timeline had no list")
+        raise RequestFailed("a timeline had no list")
     posts = []
     for item in items:
         with suppress(ValueError):
             posts.append(_post(_object(item)))
-    return Listing(posts, refused=len(items) - len(posts))
+    return Listing(posts, refused=len(items) - len(posts), has_cursor=bool(data.get("since_id")))
 
 
 def _comments(items: list[Any], refused: list[int | None], with_inline: bool) -> list[Comment]:
@@ -78,12 +83,12 @@ def _comments(items: list[Any], refused: list[int | None], with_inline: bool) ->
     return comments
 
 
-def _post(item: dict[str, Any]) -> Listed:
+def _post(item: dict[str, Any]) -> ListedPost:
     post_id = _id(item)
     plausible(id_seconds(post_id))
     whole = _object(item.get("longText")).get("content")
     original = _object(item.get("retweeted_status"))
-    return Listed(
+    return ListedPost(
         id=post_id,
         created_at=read_stamp(item.get("created_at")),
         text=read_text(whole or item.get("text_raw", item.get("text"))),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Listed(NamedTuple):
+class ListedPost(NamedTuple):
     """A post as a search, a timeline or its own page shows it."""
 
     id: str
@@ -22,11 +22,13 @@ class Listed(NamedTuple):
 
 
 class Listing(NamedTuple):
-    posts: list[Listed]
+    posts: list[ListedPost]
     pages: int = 0
     """The pages that a search announces; 0 for no result."""
     refused: int = 0
     warnings: frozenset[str] = frozenset()
+    has_cursor: bool = False
+    """Whether a timeline says that it goes on. One that does not say so may go on too."""
 
 
 class Comment(NamedTuple):
@@ -50,3 +52,5 @@ class CommentPage(NamedTuple):
     """Comments and replies, hidden ones included."""
     refused: list[int | None]
     """For each item that could not be accepted, the time in its id."""
+    curated: bool = False
+    """Whether the post's author, or Weibo, chooses which comments show."""

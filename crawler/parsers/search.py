@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from lxml import etree
 from parsel import css2xpath
 
-from crawler.failures import Blank, wall
-from crawler.parsers.records import Listed, Listing
+from crawler.failures import BlankPage, wall
+from crawler.parsers.records import ListedPost, Listing
 from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_shown, read_text
 
 
@@ -38,8 +38,8 @@ def parse_search(body: bytes, now: int) -> Listing:
         for mark, target in _WALLS.items():
             if mark.encode() in body and "搜索" not in title:
                 raise wall(target)
-        raise wall("captcha") if "验证" in title else Blank("a blank search page")
-    posts: list[Listed] = []
+        raise wall("captcha") if "验证" in title else BlankPage("a blank search page")
+    posts: list[ListedPost] = []
     warnings: set[str] = set()
     for card in cards:
         try:
@@ -53,7 +53,7 @@ def parse_search(body: bytes, now: int) -> Listing:
     return Listing(posts, pages or 1, refused, frozenset(warnings))
 
 
-def _card(card: etree._Element, now: int, warnings: set[str]) -> Listed:
+def _card(card: etree._Element, now: int, warnings: set[str]) -> ListedPost:
     post_id = read_id(card.get("mid"))
     created_at = plausible(id_seconds(post_id))
     try:
@@ -72,7 +72,7 @@ def _card(card: etree._Element, now: int, warnings: set[str]) -> Listed:
     full = _FULL_TEXT(card)
     if not (text := full or _TEXT(card)):
         warnings.add("a post's text was not found")
-    return Listed(
+    return ListedPost(
         id=post_id,
         created_at=created_at,
         text=read_text(_words(text).strip()),

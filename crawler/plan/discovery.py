@@ -6,13 +6,13 @@ from itertools import count, pairwise
 from typing import Any
 
 from crawler import protocol
-from crawler.failures import Gap
-from crawler.parsers.records import Listed, Listing
+from crawler.failures import RequestFailed
+from crawler.parsers.records import ListedPost, Listing
 from crawler.parsers.values import id_seconds
 from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, Scope
 from crawler.plan.silence import Silence
-from crawler.plan.state import ACCOUNT, Post, Search, Task, Want
+from crawler.plan.state import ACCOUNT, Post, QueuedRequest, Search, Task
 from weibo_pulse.core.text import fold
 
 POPULAR_PAGES = 5
@@ -43,7 +43,7 @@ class Discovery:
         for depth in count():
             if scope.busy(search) and not listed_popular:
                 listed_popular = True
-                with suppress(Gap):
+                with suppress(RequestFailed):
                     yield from self._popular(search)
             if not scope.pending(search):
                 return
@@ -53,20 +53,20 @@ class Discovery:
                     yield from self._silence.doubt(self._topic, search, lambda: self.hour(search))
                     return
                 ended = self._advance(search, page, seen)
-            except Gap as gap:
-                search.problem = str(gap)
+            except RequestFailed as failure:
+                search.problem = str(failure)
                 self._topic.changed.add(search)
                 return
             if ended and search.problem:
                 return
 
-    def _page(self, search: Search, depth: int) -> Generator[Want, Any, Listing | None]:
+    def _page(self, search: Search, depth: int) -> Generator[QueuedRequest, Any, Listing | None]:
         """The next page; None for no result at all. A page that should have posts can be empty by mistake."""
-        ask = protocol.search(search.query, search.start, search.next_page)
+        request = protocol.search(search.query, search.start, search.next_page)
         for _ in range(EMPTY_TRIES):
             try:
-                page: Listing = yield Want(self._scope.search_rank(search, depth, False), ask)
-            except Gap:
+                page: Listing = yield QueuedRequest(self._scope.search_rank(search, depth, False), request)
+            except RequestFailed:
                 if search.next_page == 1:
                     raise
                 return Listing([])
@@ -85,7 +85,7 @@ class Discovery:
         inside = self._inside(search, page)
         if search.next_page == 1:
             if not inside:
-                raise Gap("the posts were not from the hour asked for")
+                raise RequestFailed("the posts were not from the hour asked for")
             seen.clear()
             search.began_at, search.problem, search.hits, search.pages = self._clock(), None, len(inside), 0
         search.pages = max(search.pages, page.pages)
@@ -113,8 +113,8 @@ class Discovery:
     def _popular(self, search: Search) -> Task:
         """Where an hour has more posts than can be listed, find those that are most discussed."""
         for number in range(1, POPULAR_PAGES + 1):
-            ask = protocol.search(search.query, search.start, number, popular=True)
-            page: Listing = yield Want(self._scope.search_rank(search, number - 1, True), ask)
+            request = protocol.search(search.query, search.start, number, popular=True)
+            page: Listing = yield QueuedRequest(self._scope.search_rank(search, number - 1, True), request)
             self._topic.changed.add(search)
             inside = self._inside(search, page)
             last = number >= min(page.pages, POPULAR_PAGES) or not any(post.comments for post in inside)
@@ -123,7 +123,7 @@ class Discovery:
             if last:
                 return
 
-    def _inside(self, search: Search, page: Listing) -> list[Listed]:
+    def _inside(self, search: Search, page: Listing) -> list[ListedPost]:
         """Admit the posts of the hour. Its very end can slip in, and an id can be a second late."""
         inside = [post for post in page.posts if search.start <= post.created_at <= search.end + 1]
         if inside:
@@ -143,14 +143,14 @@ class Discovery:
             place = waiting[-1]
             number = place.next_page
             try:
-                ask = protocol.timeline(query.removeprefix(ACCOUNT), number)
-                page: Listing = yield Want(scope.search_rank(place, number - 1, False), ask)
+                request = protocol.timeline(query.removeprefix(ACCOUNT), number)
+                page: Listing = yield QueuedRequest(scope.search_rank(place, number - 1, False), request)
                 self._topic.changed.add(place)
                 ids = [post.id for post in page.posts]
                 if page.refused or ids == previous or (number == 1 and not ids):
-                    raise Gap("a timeline was empty, unreadable or repeated")
-            except Gap as gap:
-                place.problem = str(gap)
+                    raise RequestFailed("a timeline was empty, unreadable or repeated")
+            except RequestFailed as failure:
+                place.problem = str(failure)
                 self._topic.changed.add(place)
                 return
             previous, began = ids, place.began_at or self._clock()
@@ -166,7 +166,7 @@ class Discovery:
                 waiting[-1].next_page, waiting[-1].began_at = number + 1, began
                 self._topic.changed.add(waiting[-1])
 
-    def _admit(self, listed: Listed, query: str) -> None:
+    def _admit(self, listed: ListedPost, query: str) -> None:
         post, now = self._topic.post(listed.id), self._clock()
         if post.gone and (listed.comments or 0) <= (post.announced or 0):
             return  # search can lag behind a deletion, but a post that gains comments is back

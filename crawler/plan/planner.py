@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from crawler.client import Client, OutOfTime
-from crawler.failures import Gap
+from crawler.failures import RequestFailed
 from crawler.plan.discovery import Discovery
 from crawler.plan.poll import Poll
 from crawler.plan.scope import Scope
 from crawler.plan.silence import Silence
-from crawler.plan.state import Post, Task, Topic, Want
-from crawler.protocol import Ask
+from crawler.plan.state import Post, QueuedRequest, Task, Topic
+from crawler.protocol import Request
 from weibo_pulse.core.errors import PulseError
 
 SEARCH_SHARE = 1 / 3
@@ -24,7 +24,7 @@ class Queue:
     """Tasks that wait for a request. Topics take turns, and within a topic the lowest rank goes first."""
 
     def __init__(self) -> None:
-        self._heaps: dict[Topic, list[tuple[Any, int, Ask, Task]]] = defaultdict(list)
+        self._heaps: dict[Topic, list[tuple[Any, int, Request, Task]]] = defaultdict(list)
         self._served: Counter[Topic] = Counter()
         self._arrival = itertools.count()
 
@@ -36,19 +36,19 @@ class Queue:
 
     async def serve(self, client: Client) -> None:
         topic = min((topic for topic, heap in self._heaps.items() if heap), key=self._served.__getitem__)
-        _, _, ask, task = heapq.heappop(self._heaps[topic])
+        _, _, request, task = heapq.heappop(self._heaps[topic])
         self._served[topic] += 1
         try:
-            page = await client.fetch(ask)
-        except Gap as gap:
-            self._resume(topic, task, task.throw, gap)
+            page = await client.fetch(request)
+        except RequestFailed as failure:
+            self._resume(topic, task, task.throw, failure)
         else:
             self._resume(topic, task, task.send, page)
 
-    def _resume(self, topic: Topic, task: Task, step: Callable[[Any], Want], value: Any) -> None:
+    def _resume(self, topic: Topic, task: Task, step: Callable[[Any], QueuedRequest], value: Any) -> None:
         with suppress(StopIteration):
-            rank, ask = step(value)
-            heapq.heappush(self._heaps[topic], (rank, next(self._arrival), ask, task))
+            rank, request = step(value)
+            heapq.heappush(self._heaps[topic], (rank, next(self._arrival), request, task))
 
 
 class Planner:

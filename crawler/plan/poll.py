@@ -6,12 +6,12 @@ from contextlib import suppress
 from itertools import pairwise
 
 from crawler import protocol
-from crawler.failures import Gap, Gone, Passing
+from crawler.failures import Gone, RequestFailed, TransientError
 from crawler.parsers.records import Comment, CommentPage
 from crawler.plan import schedule
 from crawler.plan.scope import Scope
-from crawler.plan.state import Post, Sighting, Task, Thread, Walk, Want
-from crawler.protocol import PAGE_SIZE, Ask
+from crawler.plan.state import Post, QueuedRequest, Sighting, Task, Thread, Walk
+from crawler.protocol import PAGE_SIZE, Request
 from weibo_pulse.core.ids import id_to_bid
 from weibo_pulse.core.times import BIN_SECONDS
 
@@ -28,7 +28,7 @@ class Poll:
         self._top = 0
         """The number of the request that read the top of the thread, and with it the count."""
         self._unread = 0.0
-        self._fault: Gap | None = None
+        self._fault: RequestFailed | None = None
         self._stale: set[Walk] = set()
         """Walks whose cursor comes from an earlier run, and may have expired."""
 
@@ -43,8 +43,8 @@ class Poll:
             post.gone, post.again, post.problem = True, False, None
             post.unfinished |= bool(schedule.unseen(post)) and post.counted_at < self._scope.now
             self._topic.vanished.append(post)
-        except Gap as gap:
-            post.failures, post.failed_at, post.problem = post.failures + 1, self._clock(), str(gap)
+        except RequestFailed as failure:
+            post.failures, post.failed_at, post.problem = post.failures + 1, self._clock(), str(failure)
         self._topic.changed.add(post)
         if post.problem and not self._fault:  # the replies to the comments that were read are still to be had
             yield from self._replies()
@@ -66,8 +66,8 @@ class Poll:
         yield from self._finish(own)
         yield from self._replies()
         if own.unread and own.size > 2 * PAGE_SIZE:  # replies gather under popular comments
-            ask = protocol.comments(post.post_id, replies=False, popular=True)
-            self._take(own, (yield self._want(ask, own.unread / 2)))
+            request = protocol.comments(post.post_id, replies=False, popular=True)
+            self._take(own, (yield self._want(request, own.unread / 2)))
         if own.unread and (self._thorough() or schedule.sweep_at(own) <= scope.now):
             own.walks.append(Walk(lacking=own.lacking, sweep=True))
             own.swept_at = scope.now
@@ -83,7 +83,7 @@ class Poll:
         post.unfinished, post.failures, post.problem = False, 0, None
         self._topic.changed.update((post, own))
         if post.text_cut and first and post.collected:
-            with suppress(Gap):
+            with suppress(RequestFailed):
                 post.text = yield self._want(protocol.longtext(id_to_bid(post.post_id)), 0)
                 post.text_cut = False
 
@@ -104,7 +104,7 @@ class Poll:
         else:
             if post.announced and not (page.comments or page.cursor or page.total):
                 post.announced = 0  # believed at the second time: its comments may have been deleted
-                raise Gap("a post with comments showed none")
+                raise RequestFailed("a post with comments showed none")
             post.polled_at, post.unfinished, post.again = self._clock(), True, False
             self._top = self._depth
             thread.announced = (post.announced or 0) if page.total is None else page.total
@@ -130,11 +130,13 @@ class Poll:
             try:
                 while True:
                     cursors.add(walk.cursor)
-                    ask = protocol.comments(thread.thread_id, thread.thread_id != thread.post_id, walk.cursor)
-                    want = self._want(ask, 0.5 if walk.sweep else max(thread.unread, 1))
+                    request = protocol.comments(
+                        thread.thread_id, thread.thread_id != thread.post_id, walk.cursor
+                    )
+                    want = self._want(request, 0.5 if walk.sweep else max(thread.unread, 1))
                     queued_at = self._clock()
                     hurry = restarted and not self._scope.live  # or its cursors would expire again
-                    page: CommentPage = yield Want((-math.inf,), ask) if hurry else want
+                    page: CommentPage = yield QueuedRequest((-math.inf,), request) if hurry else want
                     ids = {comment.id for comment in page.comments}
                     stale = walk in self._stale or self._clock() - queued_at > BIN_SECONDS
                     self._stale.discard(walk)
@@ -147,11 +149,11 @@ class Poll:
                     if self._step(thread, walk, page):
                         break
                     if walk.cursor in cursors or (ids and idle >= MAX_IDLE_PAGES):
-                        raise Gap("its pages repeated")
+                        raise RequestFailed("its pages repeated")
                     if idle >= MAX_IDLE_PAGES:
-                        raise Passing("its pages were empty")
-            except Gap as gap:
-                if not isinstance(gap, Passing):  # the cursor may have expired
+                        raise TransientError("its pages were empty")
+            except RequestFailed as failure:
+                if not isinstance(failure, TransientError):  # the cursor may have expired
                     walk.cursor = walk.last = thread.tail = 0
                     self._topic.changed.add(thread)
                 raise
@@ -194,8 +196,8 @@ class Poll:
             except Gone:
                 thread.hidden, thread.walks = thread.lacking, []
                 self._topic.changed.add(thread)
-            except Gap as gap:
-                self._fault = gap
+            except RequestFailed as failure:
+                self._fault = failure
 
     def _take(self, thread: Thread, page: CommentPage) -> int:
         """Keep a page's comments, and return how much more of the announced size is accounted for."""
@@ -215,7 +217,7 @@ class Poll:
         times = (time or post.created_at for time in page.refused)
         thread.refused = sorted({*thread.refused, *(time - time % BIN_SECONDS for time in times)})
         if page.refused and not page.comments and len(page.refused) > 2:
-            raise Gap("a page of comments was unreadable")
+            raise RequestFailed("a page of comments was unreadable")
         return before - thread.lacking
 
     def _announce(self, replies: Thread, announced: int) -> None:
@@ -232,6 +234,6 @@ class Poll:
         topic.changed.update((post, thread))
         return new
 
-    def _want(self, ask: Ask, gain: float) -> Want:
+    def _want(self, request: Request, gain: float) -> QueuedRequest:
         self._depth += 1
-        return Want(self._scope.poll_rank(self._post, self._depth - 1, gain, self._unread), ask)
+        return QueuedRequest(self._scope.poll_rank(self._post, self._depth - 1, gain, self._unread), request)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from crawler import protocol
-from crawler.failures import Gap
-from crawler.plan.state import ACCOUNT, Search, Task, Topic, Want
+from crawler.failures import RequestFailed
+from crawler.plan.state import ACCOUNT, QueuedRequest, Search, Task, Topic
 from weibo_pulse.core.errors import PulseError
 
 MAX_DOUBTS = 20
@@ -61,8 +61,8 @@ class Silence:
             return
         topic, proof = self._proof
         try:
-            page = yield Want((-1,), protocol.search(proof.query, proof.start, 1))
-        except Gap:
+            page = yield QueuedRequest((-1,), protocol.search(proof.query, proof.start, 1))
+        except RequestFailed:
             return
         if page.posts:
             self.end(topic, proof)

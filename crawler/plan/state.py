@@ -8,21 +8,21 @@ import numpy as np
 
 from crawler.parsers.records import Comment
 from crawler.parsers.values import id_seconds
-from crawler.protocol import HOUR, Ask
+from crawler.protocol import HOUR, Request
 from weibo_pulse.core.crawl_settings import Sources
 
 ACCOUNT = "account:"
 
 
-class Want(NamedTuple):
+class QueuedRequest(NamedTuple):
     """A request, and its place in the queue: the lowest rank goes first."""
 
     rank: tuple[float, ...]
-    ask: Ask
+    request: Request
 
 
-Task = Generator[Want, Any, None]
-"""Yields each request that it needs, and is sent the parsed page or thrown a `Gap`."""
+Task = Generator[QueuedRequest, Any, None]
+"""Yields each request that it needs, and is sent the parsed page or thrown a `RequestFailed`."""
 
 
 @dataclass(slots=True, eq=False)

@@ -4,24 +4,24 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from crawler.protocol import MAX_RESPONSE_BYTES, NO_ANSWER, Answer, Kind
+from crawler.protocol import MAX_RESPONSE_BYTES, NO_RESPONSE, Kind, Response
 from crawler.replay import pages
 
 JSON = {"content-type": "application/json; charset=utf-8"}
 HTML = {"content-type": "text/html; charset=utf-8"}
 
 
-def as_json(content: dict[str, Any]) -> Answer:
-    return Answer(200, json.dumps(content, ensure_ascii=False).encode("utf-8", "replace"), JSON)
+def as_json(content: dict[str, Any]) -> Response:
+    return Response(200, json.dumps(content, ensure_ascii=False).encode("utf-8", "replace"), JSON)
 
 
-def as_html(page: str) -> Answer:
-    return Answer(200, page.encode("utf-8", "replace"), HTML)
+def as_html(page: str) -> Response:
+    return Response(200, page.encode("utf-8", "replace"), HTML)
 
 
-ANSWERS: dict[str, Answer] = {
+RESPONSES: dict[str, Response] = {
     "login": as_json({"ok": -100, "url": "/login.php"}),
-    "redirect": Answer(302, headers={"location": "/passport/visitor/visitor"}),
+    "redirect": Response(302, headers={"location": "/passport/visitor/visitor"}),
     "captcha": as_json({"ok": -100, "url": "/captcha?scene=limit"}),
     "verification": as_html("<html><head><title>安全验证</title></head></html>"),
     "gone": as_json({"ok": 0, "message": "该微博不存在", "error_code": 20101}),
@@ -29,11 +29,11 @@ ANSWERS: dict[str, Answer] = {
     "html": as_html("<html><body>404</body></html>"),
     "blank": as_html(pages.search_page("")),
     "no-result": as_html(pages.search_page(pages.NO_RESULT)),
-    "cut": Answer(200, b'{"ok": 1, "data": [{"id": 5', JSON),
-    "deep": Answer(200, b'{"ok": 1, "data": ' + b"[" * 200_000, JSON),
-    "oversized": Answer(200, b" " * (MAX_RESPONSE_BYTES + 1), JSON),
-    "timeout": Answer(NO_ANSWER),
-    **{str(status): Answer(status) for status in (400, 403, 418, 429, 432, 500, 503)},
+    "cut": Response(200, b'{"ok": 1, "data": [{"id": 5', JSON),
+    "deep": Response(200, b'{"ok": 1, "data": ' + b"[" * 200_000, JSON),
+    "oversized": Response(200, b" " * (MAX_RESPONSE_BYTES + 1), JSON),
+    "timeout": Response(NO_RESPONSE),
+    **{str(status): Response(status) for status in (400, 403, 418, 429, 432, 500, 503)},
 }
 CURSOR_FAULTS = ("empty-page", "same-cursor")
 """A page without comments that leads on to the real one, and a page that leads back to itself."""
@@ -41,12 +41,12 @@ _ONLY_ON: dict[str, Kind] = {
     **dict.fromkeys(("blank", "no-result", "verification"), "search"),
     **dict.fromkeys(("gone", "declined", "html", "cut", "deep", *CURSOR_FAULTS), "comments"),
 }
-NAMES = [*ANSWERS, *CURSOR_FAULTS]
+NAMES = [*RESPONSES, *CURSOR_FAULTS]
 
 
 @dataclass
 class _Injection:
-    fault: str | Answer
+    fault: str | Response
     after: int
     times: float
     on: Kind | None
@@ -68,7 +68,7 @@ class Faults:
     injections: list[_Injection] = field(default_factory=list)
 
     def inject(
-        self, fault: str | Answer, after: int = 0, times: float = float("inf"), on: Kind | None = None
+        self, fault: str | Response, after: int = 0, times: float = float("inf"), on: Kind | None = None
     ) -> None:
         """Let `after` more requests (of the kind `on`) pass, then meet `times` of them with the fault."""
         if isinstance(fault, str):
@@ -77,7 +77,7 @@ class Faults:
             on = on or _ONLY_ON.get(fault)
         self.injections.append(_Injection(fault, after, times, on))
 
-    def next(self, kind: Kind) -> str | Answer | None:
+    def next(self, kind: Kind) -> str | Response | None:
         """The fault that a request of this kind meets, if any."""
         fault = None
         for injection in self.injections:

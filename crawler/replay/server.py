@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pyarrow as pa
 
-from crawler.protocol import NO_ANSWER, Answer
+from crawler.protocol import NO_RESPONSE, Response
 from crawler.replay.faults import Faults
 from crawler.replay.site import Logged, Site
 from crawler.replay.stream import Stream
@@ -76,7 +76,7 @@ class ReplayServer:
         self._http.shutdown()
         self._http.server_close()
 
-    def answer(self, path: str, headers: dict[str, str]) -> Answer:
+    def answer(self, path: str, headers: dict[str, str]) -> Response:
         with self._lock:
             self._site.now = int(self.clock.timestamp())
             return self._site.answer(path, headers, time.monotonic())
@@ -103,10 +103,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         replay = self.server.replay
         if self._foreign():
-            self._send(Answer(403))
+            self._send(Response(403))
         elif self.path == CLOCK_PATH:
-            self._send(Answer(200, f"{replay.clock.astimezone(times.BEIJING).isoformat()}\n".encode()))
-        elif (answer := replay.answer(self.path, dict(self.headers))).status == NO_ANSWER:
+            self._send(Response(200, f"{replay.clock.astimezone(times.BEIJING).isoformat()}\n".encode()))
+        elif (answer := replay.answer(self.path, dict(self.headers))).status == NO_RESPONSE:
             self.rfile.read(1)  # until the client gives up
             self.close_connection = True
         else:
@@ -116,11 +116,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = True
         length = self.headers.get("Content-Length", "")
         if self._foreign() or self.path != CLOCK_PATH or not length.isdecimal() or len(length) > 2:
-            return self._send(Answer(400))
+            return self._send(Response(400))
         try:
             self.server.replay.clock = self.rfile.read(int(length)).decode("utf-8", "replace")
         except PulseError as error:
-            return self._send(Answer(400, f"{error}\n".encode()))
+            return self._send(Response(400, f"{error}\n".encode()))
         self.do_GET()
 
     def _foreign(self) -> bool:
@@ -132,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
             )
         return True
 
-    def _send(self, answer: Answer) -> None:
+    def _send(self, answer: Response) -> None:
         self.send_response_only(answer.status)
         for name, value in {"content-length": str(len(answer.body)), **answer.headers}.items():
             self.send_header(name, value)

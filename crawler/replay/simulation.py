@@ -8,18 +8,18 @@ from crawler.client import Client
 from crawler.plan.planner import Planner
 from crawler.plan.scope import Cycle
 from crawler.plan.state import Topic
-from crawler.protocol import Answer
+from crawler.protocol import Response
 from crawler.replay.site import Site
 from weibo_pulse.core.crawl_settings import CrawlSettings
 
 
-class SimulatedWire:
+class SimulatedTransport:
     """Waiting moves the site's clock, and a request takes no time."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
 
-    async def get(self, url: str, headers: dict[str, str]) -> Answer:
+    async def get(self, url: str, headers: dict[str, str]) -> Response:
         return self.site.answer(url, headers, self.site.now)
 
     async def sleep(self, seconds: float) -> None:
@@ -31,7 +31,7 @@ class SimulatedWire:
 
 def run_cycle(site: Site, topic: Topic, settings: CrawlSettings, kind: type[Cycle] = Cycle) -> Cycle:
     """One cycle at Weibo's pace from the site's present time. The state stays in `topic`."""
-    client = Client(SimulatedWire(site), "http://replay", None, (SEARCH_DELAY, DELAY))
+    client = Client(SimulatedTransport(site), "http://replay", None, (SEARCH_DELAY, DELAY))
     began = site.now
 
     async def run() -> Cycle:

@@ -12,9 +12,9 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 
 from crawler.account import replay_token, tidy_cookie
-from crawler.protocol import PAGE_SIZE, PATHS, Answer, Kind
+from crawler.protocol import PAGE_SIZE, PATHS, Kind, Response
 from crawler.replay import pages
-from crawler.replay.faults import ANSWERS, Faults, as_html, as_json
+from crawler.replay.faults import RESPONSES, Faults, as_html, as_json
 from crawler.replay.stream import Stream, StreamPost
 from weibo_pulse.core import ids
 from weibo_pulse.core.regions import ABROAD
@@ -45,7 +45,7 @@ class Site:
         self.faults = Faults()
         self.log: deque[Logged] = deque(maxlen=LOG_LENGTH)
 
-    def answer(self, url: str, headers: Mapping[str, str], at: float) -> Answer:
+    def answer(self, url: str, headers: Mapping[str, str], at: float) -> Response:
         """The answer to a GET that arrives at `at`, on whichever clock the log is to use."""
         parts = urlsplit(url)
         headers = {name.lower(): value for name, value in headers.items()}
@@ -53,25 +53,25 @@ class Site:
         self.log.append(request)
         date = formatdate(self.now, usegmt=True)
         try:
-            robots = Answer(200, self.faults.robots.encode())
+            robots = Response(200, self.faults.robots.encode())
             answer = robots if parts.path == "/robots.txt" else self._route(request)
         except (KeyError, ValueError, OverflowError, IndexError):
-            answer = Answer(400)
+            answer = Response(400)
         return answer._replace(headers={"date": date, **answer.headers})
 
-    def _route(self, request: Logged) -> Answer:
+    def _route(self, request: Logged) -> Response:
         _, kind, query, headers = request
         if kind is None:
-            return Answer(404)
+            return Response(404)
         fault, cookie = self.faults.next(kind), self.faults.cookie
         if cookie and headers.get("cookie") != replay_token(tidy_cookie(cookie)):
             fault = "login"
         if kind != "search" and "referer" not in headers:
             fault = "403"
-        if isinstance(fault, Answer):
+        if isinstance(fault, Response):
             return fault
-        if fault in ANSWERS:
-            return ANSWERS[_ON_SEARCH.get(fault, fault) if kind == "search" else fault]
+        if fault in RESPONSES:
+            return RESPONSES[_ON_SEARCH.get(fault, fault) if kind == "search" else fault]
         if kind == "search":
             return as_html(self._search(query))
         if kind == "comments":
@@ -80,7 +80,7 @@ class Site:
             return as_json({"ok": 1, "data": {"list": self._timeline(query), "since_id": ""}})
         post = self._post(query["id"])
         if not post:
-            return ANSWERS["gone"]
+            return RESPONSES["gone"]
         whole = {"data": {"longTextContent": post.text}}
         return as_json({"ok": 1} | (self._status(post, whole=True) if kind == "show" else whole))
 
@@ -102,10 +102,10 @@ class Site:
         cards = "".join(pages.card(post, self._count(post), self.now) for post in listed)
         return pages.search_page(cards, page, count) if shown else pages.search_page(pages.NO_RESULT + cards)
 
-    def _comments(self, query: Query, fault: str | None) -> Answer:
+    def _comments(self, query: Query, fault: str | None) -> Response:
         stream, cursor = self.stream, int(query.get("max_id", 0))
         if query.get("flow") == "1" and not query["id"].isdecimal():
-            return Answer(400)
+            return Response(400)
         if query.get("fetch_level") == "1":
             root = stream.row(int(query["id"]))
             thread = stream.thread(-1 if root is None else int(stream.post_of[root]), self.now)
@@ -116,7 +116,7 @@ class Site:
         elif query["id"].isdecimal() and stream.row(int(query["id"])) is not None:
             rows = thread = np.arange(0)
         else:
-            return ANSWERS["gone"]
+            return RESPONSES["gone"]
         replies = thread[stream.root_of[thread] != thread]
         rows = self._ordered(self._visible(rows), query.get("flow") == "1")
         if cursor and (place := (cursor ^ _CURSOR) >> 8):

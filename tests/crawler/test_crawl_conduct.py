@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 from crawler.account import COOKIE_FILE, Account, saved_cookie, tidy_cookie
 from crawler.estimate import estimate
 from crawler.job import Job
-from crawler.protocol import Answer
-from crawler.replay.simulation import SimulatedWire, exhaust
+from crawler.protocol import Response
+from crawler.replay.simulation import SimulatedTransport, exhaust
 from crawler.session import Session
 from flows.cli.account import app
 from tests.crawler.world import World, at, comments, crawl, kinds, settings, spread
@@ -21,7 +21,7 @@ from weibo_pulse.core.privacy import Hasher, home
 from weibo_pulse.store import Store
 
 
-class Recording(SimulatedWire):
+class Recording(SimulatedTransport):
     def __init__(self, robots=None):
         world = World()
         world.post(1, spread(50, 2, 9), text="@小红 今天下雨")
@@ -69,7 +69,7 @@ def test_requests_carry_the_login_and_keep_the_pace_whatever_the_settings(monkey
 @pytest.mark.parametrize(("status", "allowed"), [(404, True), (503, False), (302, False)])
 def test_an_unreadable_robots_txt_forbids_and_a_missing_one_allows(monkeypatch, status, allowed):
     monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
-    assert (backfill(Recording(Answer(status))).error is None) == allowed
+    assert (backfill(Recording(Response(status))).error is None) == allowed
 
 
 def test_a_long_backfill_reads_robots_txt_every_day():

@@ -9,7 +9,7 @@ import pytest
 from crawler import account
 from crawler.account import Account
 from crawler.plan import coverage
-from crawler.protocol import Answer
+from crawler.protocol import Response
 from crawler.replay import ReplayServer
 from crawler.replay.faults import as_html, as_json
 from crawler.replay.pages import card, search_page, stamp
@@ -92,8 +92,8 @@ def test_a_wall_or_refusal_stops_at_once_and_keeps_what_was_collected(server, wo
 
 
 def test_a_cool_down_outlives_the_run_doubles_and_honours_retry_after(server, monkeypatch):
-    def refused(answer):
-        server.faults.inject(answer, times=1)
+    def refused(response):
+        server.faults.inject(response, times=1)
         assert "cool-down" in crawl(server, span=SPAN).error.next_step
         return round((json.loads(next(home().glob("*.cooldown")).read_text())[0] - time.time()) / 3600)
 
@@ -101,13 +101,13 @@ def test_a_cool_down_outlives_the_run_doubles_and_honours_retry_after(server, mo
         later = time.time() + hours * 3600
         monkeypatch.setattr(account.time, "time", lambda: later)
 
-    assert refused(Answer(418)) == 1
+    assert refused(Response(418)) == 1
     assert "cooling down" in crawl(server, span=SPAN).error.cause
     assert not server.log
     let_pass(1.1)
-    assert refused(Answer(432)) == 2
+    assert refused(Response(432)) == 2
     let_pass(2.1)
-    assert refused(Answer(429, headers={"retry-after": "36000"})) == 10
+    assert refused(Response(429, headers={"retry-after": "36000"})) == 10
     let_pass(10.1)
     assert crawl(server, span=SPAN).error is None
     assert not list(home().glob("*.cooldown"))

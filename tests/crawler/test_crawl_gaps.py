@@ -120,9 +120,9 @@ def test_posts_that_always_fail_do_not_block_a_resumed_backfill():
         world.post(minute, spread(70, 10, 20), text="下雨，评论已关闭")
     world.post(7, spread(60, 10, 20))
     site = world.site(9000)
-    closed, answer = {str(post_id) for post_id in site.stream.post_ids[:6]}, site._comments
+    closed, response = {str(post_id) for post_id in site.stream.post_ids[:6]}, site._comments
     site._comments = lambda query, fault: (
-        as_json({"ok": 0}) if query["id"] in closed else answer(query, fault)
+        as_json({"ok": 0}) if query["id"] in closed else response(query, fault)
     )
     crawl(site, span=(0, 60))
     assert crawl(site, span=(0, 60)).error is None

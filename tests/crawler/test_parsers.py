@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.failures import Gap, Gone, LoggedOut
+from crawler.failures import Gone, LoggedOut, RequestFailed
 from crawler.parsers import parse
 from crawler.parsers.values import read_count, read_shown, read_stamp
-from crawler.protocol import Answer
+from crawler.protocol import Response
 from crawler.redaction import redact
 from crawler.replay import pages
 from crawler.replay.stream import StreamPost
@@ -32,7 +32,7 @@ POST = int(make_id(moment("2024-05-01 09:01:30"), 7))
 
 
 def search(content):
-    return parse("search", Answer(200, pages.search_page(content).encode()), NOW)
+    return parse("search", Response(200, pages.search_page(content).encode()), NOW)
 
 
 def card(text="雨", comments=3):
@@ -124,7 +124,7 @@ def test_the_profile_is_the_fallback_for_a_region():
         item(user={"location": "山西"}),
         item(user=None),
     ]
-    page = parse("comments", Answer(200, json.dumps({"ok": 1, "data": data, "max_id": 0}).encode()), NOW)
+    page = parse("comments", Response(200, json.dumps({"ok": 1, "data": data, "max_id": 0}).encode()), NOW)
     assert [c[4:6] for c in page.comments] == [("广东", "ip"), ("山西", "profile"), (None, None)]
     assert page.comments[0].text == "好[赞]?"
 
@@ -154,8 +154,8 @@ def test_any_json_gives_a_page_or_a_named_failure(kind, outer, inner):
     item = {"id": POST, "created_at": pages.stamp(NOW), "text_raw": "雨"} | inner
     data = {"list": [item]} if kind == "timeline" else [item]
     body = json.dumps({"ok": 1, "max_id": 0, "data": data} | item | outer).encode()
-    with suppress(Gap, PulseError):
-        assert parse(kind, Answer(200, body), NOW) is not None
+    with suppress(RequestFailed, PulseError):
+        assert parse(kind, Response(200, body), NOW) is not None
     assert redact(body)[1] == "json"
 
 
@@ -163,7 +163,7 @@ def test_any_json_gives_a_page_or_a_named_failure(kind, outer, inner):
 def test_a_damaged_comment_never_loses_its_neighbour_and_can_be_stored(changes):
     good = {"id": POST, "created_at": pages.stamp(NOW), "text_raw": "雨"}
     body = json.dumps({"ok": 1, "max_id": 0, "data": [good | changes, good]}).encode()
-    found = parse("comments", Answer(200, body), NOW).comments
+    found = parse("comments", Response(200, body), NOW).comments
     assert found[-1].text == "雨"
     assert all(datetime.fromtimestamp(c.created_at, BEIJING) < plausible_span()[1] for c in found)
     pa.array([(int(c.id), c.likes) for c in found], pa.list_(pa.int64()))
@@ -173,8 +173,8 @@ def test_a_damaged_comment_never_loses_its_neighbour_and_can_be_stored(changes):
 def test_any_damage_to_a_body_gives_a_page_or_a_named_failure(kind, noise, start, length):
     body = pages.search_page(card()).encode() if kind == "search" else b'{"ok": 1, "data": [], "max_id": 0}'
     body = body[: start % len(body)] + noise + body[start % len(body) + length :]
-    with suppress(Gap, PulseError):
-        assert parse(kind, Answer(200, body), NOW) is not None
+    with suppress(RequestFailed, PulseError):
+        assert parse(kind, Response(200, body), NOW) is not None
     assert redact(body)[1] in ("html", "json")
 
 
@@ -198,8 +198,8 @@ def test_a_card_gives_back_what_was_put_in(text, comments):
     ids=["nested HTML", "nested JSON", "a huge number", "oversized"],
 )
 def test_absurd_bodies_are_refused(kind, body):
-    with pytest.raises(Gap):
-        parse(kind, Answer(200, body), NOW)
+    with pytest.raises(RequestFailed):
+        parse(kind, Response(200, body), NOW)
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +209,7 @@ def recorded(shared):
     rows = [line.split(" | ") for line in (folder / "INDEX.md").read_text("utf-8").splitlines()]
     index = {row[0].strip("| `"): row[5].replace("`", "") for row in rows if row[0].startswith("| `")}
     return lambda *prefixes: [
-        (Answer(200, (folder / name).read_bytes()), expected)
+        (Response(200, (folder / name).read_bytes()), expected)
         for name, expected in index.items()
         if name.startswith(prefixes)
     ]
@@ -221,8 +221,8 @@ def clock(time):
 
 def test_recorded_search_pages(recorded):
     assert len(recorded("search")) == 4
-    for answer, expected in recorded("search"):
-        page = parse("search", answer, seconds("2020-07-08"))
+    for response, expected in recorded("search"):
+        page = parse("search", response, seconds("2020-07-08"))
         if "0 results" in expected:
             assert (page.posts, page.pages) == ([], 0)
             continue
@@ -240,8 +240,8 @@ def test_recorded_search_pages(recorded):
 
 def test_recorded_comment_pages(recorded):
     assert len(recorded("comments", "replies")) == 13
-    for answer, expected in recorded("comments", "replies"):
-        page = parse("comments", answer, NOW)
+    for response, expected in recorded("comments", "replies"):
+        page = parse("comments", response, NOW)
         found = page.comments
         assert expected.endswith(f"total_number {page.total}; max_id {page.cursor}")
         assert expected.startswith(f"{len(found)} comments")
@@ -256,8 +256,8 @@ def test_recorded_comment_pages(recorded):
 
 def test_recorded_posts(recorded):
     assert len(recorded("show")) == 9
-    for answer, expected in recorded("show"):
-        post, raw = parse("show", answer, NOW), json.loads(answer.body)
+    for response, expected in recorded("show"):
+        post, raw = parse("show", response, NOW), json.loads(response.body)
         assert expected.startswith(f"id {post.id}, bid {id_to_bid(post.id)}, {clock(post.created_at)};")
         assert post.region == region_of(re.search("region (.*?);", expected)[1])
         assert f"likes {post.reposts}/{post.comments}/{post.likes};" in expected
@@ -274,19 +274,19 @@ def test_recorded_timelines_long_text_and_errors(recorded):
     assert parse("timeline", end, NOW).posts == []
     [(long, _)] = recorded("longtext")
     assert parse("longtext", long, NOW) == readable(json.loads(long.body)["data"]["longTextContent"])
-    for (answer, _), kind, words in zip(
+    for (response, _), kind, words in zip(
         recorded("error"), (LoggedOut, PulseError, Gone), ("login", "captcha", "gone"), strict=True
     ):
         with pytest.raises(kind, match=words):
-            parse("comments", answer, NOW)
+            parse("comments", response, NOW)
 
 
 def test_redacted_answers_still_parse_and_hold_no_text_name_or_id(recorded):
     for kind, prefix, items in (("search", "search", "posts"), ("comments", "comments", "comments")):
-        for answer, _ in recorded(prefix):
-            redacted = redact(answer.body)[0]
+        for response, _ in recorded(prefix):
+            redacted = redact(response.body)[0]
             before, after = (
-                getattr(parse(kind, a, NOW), items) for a in (answer, Answer(200, redacted.encode()))
+                getattr(parse(kind, a, NOW), items) for a in (response, Response(200, redacted.encode()))
             )
             assert [item.created_at for item in before] == [item.created_at for item in after]
             assert not re.search("用户|990000", redacted)

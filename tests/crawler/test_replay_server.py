@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from crawler import protocol
 from crawler.check import check
 from crawler.parsers import parse
-from crawler.protocol import Answer
+from crawler.protocol import Response
 from crawler.replay import ReplayServer
 from flows.cli import account, replay
 from tests.crawler.world import START, World, at, spread
@@ -35,7 +35,7 @@ def server():
 def get(server, ask, **changes):
     ask = ask._replace(parameters=ask.parameters | changes)
     response = httpx.get(ask.url(server.url), headers=ask.headers(), trust_env=False, verify=False)
-    return Answer(response.status_code, response.content, dict(response.headers))
+    return Response(response.status_code, response.content, dict(response.headers))
 
 
 def page(server, ask, **changes):

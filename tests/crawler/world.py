@@ -7,10 +7,10 @@ from datetime import timedelta
 import httpx
 import pyarrow as pa
 
-from crawler.check import HttpWire
+from crawler.check import HttpTransport
 from crawler.job import Job
 from crawler.replay import Site
-from crawler.replay.simulation import SimulatedWire, exhaust
+from crawler.replay.simulation import SimulatedTransport, exhaust
 from crawler.replay.stream import Stream
 from crawler.session import Session
 from weibo_pulse.core.settings import Settings
@@ -83,10 +83,10 @@ def crawl(source, config=None, span=None, top_posts=None, minute=None, topics=("
     with httpx.Client(timeout=config.crawl.timeout, trust_env=False, verify=False) as http:
         if isinstance(source, Site):
             source.now = source.now if minute is None else int(at(minute).timestamp())
-            wire, url = SimulatedWire(source), "http://localhost"
+            wire, url = SimulatedTransport(source), "http://localhost"
         else:
             source.clock = source.clock if minute is None else at(minute)
-            wire, url = HttpWire(http), source.url
+            wire, url = HttpTransport(http), source.url
         session = Session(Job("data", list(topics), config, since, until, top_posts, url), wire)
         source.log.clear()
         asyncio.run(exhaust(session.run()))
