@@ -8,11 +8,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawler.parsers.values import id_seconds
 from crawler.plan.coverage import statements
 from crawler.plan.scope import Backfill, Cycle, Scope
 from crawler.plan.state import Post, Search, Sighting, Thread, Topic, Walk
 from crawler.protocol import HOUR
+from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.schema import COMMENTS, FOLLOWING, POSTS, SEARCHES, THREADS, TIME, Table

@@ -1,7 +1,6 @@
 """A user's file of labelled texts, and what its labels mean."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from sentiment.evaluation import CLASSES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import fold
+from weibo_pulse.core.values import EMPTY, read_number
 from weibo_pulse.files import read_columns
 
 _WORDS = {
@@ -18,7 +18,6 @@ _WORDS = {
     "positive": "1 positive pos good 正 正面 正向 正类 正性 积极 褒义 好评",
 }
 _CLASS_OF = {word: name for name, words in _WORDS.items() for word in words.split()}
-_NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
 _HOW_TO_SAY = "Say what each label means, as in --labels 0=negative,1=neutral,2=positive."
 
 
@@ -54,7 +53,7 @@ def read_labelled(
     ]
     plain = {cell: _plain(cell or "") for cell in set(cells)}
     stated = _stated(labels or "")
-    found = sorted(set(plain.values()) - (_NO_LABEL - set(stated)))
+    found = sorted(set(plain.values()) - (EMPTY - set(stated)))
     if not found:
         raise PulseError(
             f"No row of {path} has a text and a label.", "Label the texts 1, 0 or -1, or name the columns."
@@ -86,7 +85,6 @@ def _stated(labels: str) -> dict[str, str]:
 
 def _plain(cell: str) -> str:
     """A label without the differences of typing: `+1.0` is 1, and `負面情緒` is 负面."""
-    value = re.sub("^[−–—]", "-", fold(cell).strip().removeprefix("'").removeprefix("__label__"))
-    with suppress(ValueError):
-        return f"{float(value.replace(',', '.')) + 0:g}"  # adding 0 turns -0 into 0
-    return re.sub("(?<=..)(情感|情绪|的)$", "", value)
+    value = fold(cell).strip().removeprefix("'").removeprefix("__label__")
+    number = read_number(value.replace(",", "."))
+    return re.sub("(?<=..)(情感|情绪|的)$", "", value) if number is None else f"{number:g}"

@@ -5,8 +5,10 @@ from typing import Any
 
 from crawler.failures import RequestFailed
 from crawler.parsers.records import Comment, CommentPage, ListedPost, Listing
-from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_stamp, read_text
+from crawler.parsers.values import plausible, read_id, read_stamp, read_text
+from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.regions import region_of
+from weibo_pulse.core.values import read_count
 
 _MAX_LABEL_LENGTH = 100
 _CURATION_NOTICES = ("精选", "防火墙", "已过滤部分评论", "暂不展示")

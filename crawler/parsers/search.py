@@ -7,7 +7,9 @@ from parsel import css2xpath
 
 from crawler.failures import BlankPage, wall
 from crawler.parsers.records import ListedPost, Listing
-from crawler.parsers.values import id_seconds, plausible, read_count, read_id, read_shown, read_text
+from crawler.parsers.values import plausible, read_id, read_shown, read_text
+from weibo_pulse.core.ids import id_seconds
+from weibo_pulse.core.values import read_count
 
 
 def _css(selector: str) -> etree.XPath:

@@ -8,11 +8,11 @@ from typing import Any
 from crawler import protocol
 from crawler.failures import RequestFailed
 from crawler.parsers.records import ListedPost, Listing
-from crawler.parsers.values import id_seconds
 from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import ACCOUNT, Post, QueuedRequest, Search, Task
+from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.text import fold
 
 POPULAR_PAGES = 5

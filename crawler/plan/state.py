@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crawler.parsers.records import Comment
-from crawler.parsers.values import id_seconds
 from crawler.protocol import HOUR, Request
 from weibo_pulse.core.crawl_settings import Sources
+from weibo_pulse.core.ids import id_seconds
 
 ACCOUNT = "account:"
 

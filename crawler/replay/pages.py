@@ -3,8 +3,8 @@
 from datetime import datetime
 from html import escape
 
-from crawler.parsers.values import MONTHS
 from crawler.replay.stream import StreamPost
+from weibo_pulse.core.dates import MONTHS
 from weibo_pulse.core.ids import id_to_bid
 from weibo_pulse.core.times import BEIJING
 

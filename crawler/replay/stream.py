@@ -59,7 +59,7 @@ class Stream:
         self.posts = {
             post_id: StreamPost(
                 id=post_id,
-                time=(post_id >> ids.SEQUENCE_BITS) + ids.EPOCH,
+                time=ids.id_seconds(post_id),
                 text=str(row["text"] or ""),
                 author=str(row.get("author_id") or ACCOUNT),
                 appeal=row.get("appeal") or 1.0,
@@ -148,4 +148,4 @@ def _weibo_ids(given: pa.ChunkedArray | None, times: np.ndarray, sequence: int) 
     given = _strings(given)
     intact = mask(pc.match_substring_regex(given, f"^{ids.WEIBO_ID}$"))
     own = pc.if_else(intact, given, "0").cast(pa.int64()).to_numpy()
-    return np.where(abs((own >> ids.SEQUENCE_BITS) + ids.EPOCH - times) < 600, own, made)
+    return np.where(abs(ids.id_seconds(own) - times) < 600, own, made)

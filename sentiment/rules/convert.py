@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, Lexicon
-from sentiment.rules.rows import ENCODINGS, Row, read_lines
+from sentiment.rules.rows import Row
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import fold
 from weibo_pulse.files import read_rows
+from weibo_pulse.files.text import ENCODINGS
 
 _DUTIR_COLUMNS = ("词语", "词性种类", "情感分类", "强度", "极性")
 _DUTIR_KINDS = {"adj": "adjective", "noun": "noun", "verb": "verb"}
@@ -42,12 +43,8 @@ def convert(paths: Sequence[Path], shipped: Lexicon, override: bool) -> tuple[li
 
 
 def _read(path: Path) -> Iterator[Row]:
-    if path.suffix.lower() in (".xlsx", ".xls"):
-        table = [(row.line, [fold(str(cell or "")).strip() for cell in row.cells]) for row in read_rows(path)]
-    else:
-        lines = enumerate(read_lines(path, (*ENCODINGS, "cp950")), 1)  # NTUSD comes in Big5
-        table = [(n, [cell.strip(' "') for cell in map(fold, re.split("[\t,;]", line))]) for n, line in lines]
-    table = [(number, cells) for number, cells in table if any(cells)]
+    rows = read_rows(path, (*ENCODINGS, "cp950"))  # NTUSD comes in Big5
+    table = [(line, list(map(fold, cells))) for line, cells in rows]
     for index, (_, cells) in enumerate(table[:10]):
         if set(cells).issuperset(_DUTIR_COLUMNS):
             return _dutir(path, cells, table[index + 1 :])

@@ -1,16 +1,16 @@
 """The lexicon: words, grammar, patterns and weights, all made of rows of entry, value and kind."""
 
 import hashlib
-import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sentiment.rules.rows import Row, read_rows
+from sentiment.rules.rows import Row, read_entries
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import fold
+from weibo_pulse.core.values import read_number
 
 OPINIONS = ("adjective", "noun", "verb", "phrase")
 """Kinds of word that negators, degree words and the type of sentence act on."""
@@ -54,7 +54,6 @@ WEIGHTS = (
 
 MAX_VALUE = 100
 MAX_ENTRY_LENGTH = 60
-_TYPED_SIGNS = str.maketrans("−–—,。", "---..")
 
 
 @dataclass
@@ -80,7 +79,7 @@ class Lexicon:
     def read(self, path: Path) -> None:
         """Add a file's entries, over those that are there."""
         first: dict[tuple[str, bool], tuple[int, str, str]] = {}
-        rows = sorted(read_rows(path), key=lambda row: row[3] not in ROLES)  # a role clears a word's value
+        rows = sorted(read_entries(path), key=lambda row: row[3] not in ROLES)  # a role clears a word's value
         for number, written, value, kind in rows:
             entry = " ".join(fold(written).split())
             try:
@@ -118,12 +117,13 @@ class Lexicon:
 
 def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
     """The shipped lexicon with one profile's patterns and weights, under a user's own file."""
-    profiles = {path.stem: path for path in (lexicons.FOLDER / "profiles").glob("*.tsv")}
+    profiles = {path.stem for path in (lexicons.FOLDER / "profiles").glob("*.tsv")}
     if profile not in profiles:
         raise PulseError(f"There is no profile {profile!r}.", f"Choose from: {', '.join(sorted(profiles))}.")
     lexicon = Lexicon()
-    for path in (lexicons.FOLDER / "grammar.tsv", lexicons.FOLDER / "words.tsv", profiles[profile]):
-        lexicon.read(path)
+    for name in ("grammar.tsv", "words.tsv", f"profiles/{profile}.tsv"):
+        for entry, value, kind, *_ in lexicons.rows(name):
+            lexicon.add(entry, value, kind)
     if own:
         shipped = set(lexicon.words)
         lexicon.read(own)
@@ -132,15 +132,12 @@ def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
 
 
 def _number(text: str, least: float = -MAX_VALUE, most: float = MAX_VALUE) -> float:
-    try:
-        number = float(text.translate(_TYPED_SIGNS))
-    except ValueError:
-        number = math.nan
-    if not least <= number <= most:
+    number = read_number(text.replace(",", "."))
+    if number is None or not least <= number <= most:
         raise ValueError(
             f"{text[:20]!r} is not a number from {least} to {most}" if text else "it has no value"
         )
-    return number + 0.0  # never -0.0
+    return number
 
 
 def _one_of(names: Sequence[str], name: str, what: str) -> str:

@@ -6,16 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
+from weibo_pulse.core.atomic import write_text
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import TOPIC_TAG, fold
 
 Row = tuple[str, float | str, str]
 
-ENCODINGS = ("utf_8", "gb18030", "utf_16")
 MAX_BYTES = 20_000_000
-MAX_LINE_LENGTH = 10_000
 DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
 _HEADINGS = (
     {"entry", "word", "words", "term", "词", "词语", "词条", "词汇", "情感词"},
@@ -28,33 +25,19 @@ _PARTS_OF_SPEECH = {
     **dict.fromkeys(("v", "动词"), "verb"),
     **dict.fromkeys(("idiom", "成语", "短语"), "phrase"),
 }
-_COMMENT = re.compile(rf" *(?!{TOPIC_TAG}[\s,;])#|sep=.$")
-_SEPARATOR = re.compile(r"(?<=.)[,;|，；]|(?<=[\u4e00-\u9fff\]])[:：=](?= *[^\u4e00-\u9fff,;|，；]+$)")
+_COMMENT = re.compile(rf"(?!{TOPIC_TAG}(?:[\s,;]|$))#|sep=.?$")
+_TYPED_SEPARATOR = re.compile(
+    r"\t|(?<=.)[,;|，；]|(?<=[\u4e00-\u9fff\]])[:：=](?= *[^\u4e00-\u9fff,;|，；]{1,40}$)"
+)
 
 
-def read_lines(path: Path, encodings: Sequence[str] = ENCODINGS) -> list[str]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise PulseError(f"Cannot read the word list {path}: {error.strerror}.", "Check its path.") from None
-    if len(content) > MAX_BYTES:
-        raise PulseError(f"{path} is over {MAX_BYTES // 10**6} MB.", "Check that it is a word list.")
-    readings = from_bytes(content, cp_isolation=list(encodings), threshold=100, enable_fallback=False)
-    # A short list of emoji looks more like language when it is misread as GBK.
-    text = next((text for text in readings if "utf_8" in text.could_be_from_charset), readings.best())
-    if text is None or "\0" in str(text):
-        raise PulseError(f"{path} is not a text file.", "Save it as CSV or tab-separated text, in UTF-8.")
-    return re.split("\r\n?|\n", str(text).lstrip("\ufeff"))
-
-
-def read_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
+def read_entries(path: Path) -> Iterator[tuple[int, str, str, str]]:
     """Line number, entry, value and kind. A header is optional; what stands above one is a title."""
-    rows = [
-        (number, cells)
-        for number, line in enumerate(read_lines(path), 1)
-        if not _COMMENT.match(line) and any(cells := _cells(line[:MAX_LINE_LENGTH]))
-    ]
+    from weibo_pulse.files import read_rows
+
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise PulseError(f"{path} is over {MAX_BYTES // 10**6} MB.", "Check that it is a word list.")
+    rows = [(line, _split(cells)) for line, cells in read_rows(path) if not _COMMENT.match(cells[0])]
     places: Sequence[int | None] = (0, 1, 2)
     for index, (_, cells) in enumerate(rows[:10]):
         found = [
@@ -63,19 +46,17 @@ def read_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
         if None not in found[:2]:
             places, rows = found, [row for row in rows[index:] if row[1] != cells]
             break
-    for number, cells in rows:
+    for line, cells in rows:
         entry, value, kind = [cells[n] if n is not None and n < len(cells) else "" for n in places]
-        yield number, entry, fold(value), _PARTS_OF_SPEECH.get(kind := fold(kind), kind)
+        yield line, entry, fold(value), _PARTS_OF_SPEECH.get(fold(kind), fold(kind))
 
 
-def _cells(line: str) -> list[str]:
-    separator = "\t" if "\t" in line else found[0] if (found := _SEPARATOR.search(line)) else None
-    cells = (
-        next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
-        if '"' in line
-        else line.split(separator)
-    )
-    return [cell.strip() for cell in cells]
+def _split(cells: list[str]) -> list[str]:
+    """A line that was typed with another separator than the file's is still one cell."""
+    if any(cells[1:]):
+        return cells
+    separator = _TYPED_SEPARATOR.search(cells[0])
+    return [cell.strip(' "') for cell in cells[0].split(separator[0] if separator else None)]
 
 
 def check_output(path: Path) -> None:
@@ -92,7 +73,4 @@ def write_rows(path: Path, rows: Iterable[Sequence[object]], more_columns: Seque
     text, delimiter = io.StringIO(), DELIMITERS[path.suffix.lower()]
     header = ["entry", "value", "kind", "origin", *more_columns]
     csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([header, *cells])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.tmp")
-    unfinished.write_bytes(text.getvalue().encode("utf-8-sig" if delimiter == "," else "utf-8"))
-    unfinished.replace(path)
+    write_text(path, ("\ufeff" if delimiter == "," else "") + text.getvalue())  # by which Excel knows UTF-8

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from crawler.failures import Gone, LoggedOut, RequestFailed
 from crawler.parsers import parse
-from crawler.parsers.values import read_count, read_shown, read_stamp
+from crawler.parsers.values import read_shown, read_stamp
 from crawler.protocol import Response
 from crawler.redaction import redact
 from crawler.replay import pages
@@ -21,6 +21,7 @@ from weibo_pulse.core.ids import id_to_bid, make_id
 from weibo_pulse.core.regions import region_of
 from weibo_pulse.core.text import readable
 from weibo_pulse.core.times import BEIJING, moment, plausible_span
+from weibo_pulse.core.values import read_count
 
 
 def seconds(text):

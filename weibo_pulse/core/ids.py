@@ -3,12 +3,14 @@
 import re
 import string
 from datetime import UTC, datetime
+from typing import Any
 
 EPOCH = 515_483_463
 """An id's upper bits count seconds from this Unix time."""
 SEQUENCE_BITS = 22
 WEIBO_ID = r"[3-9][0-9]{15}"
 """The shape of an id that carries its time."""
+FIRST_TIMED_ID = 3 * 10**15
 
 _DIGITS = string.digits + string.ascii_lowercase + string.ascii_uppercase
 _POST_LINK = re.compile(
@@ -16,9 +18,14 @@ _POST_LINK = re.compile(
 )
 
 
+def id_seconds(weibo_id: Any) -> Any:
+    """The Unix time at which an id was made, as a rule to within a second. Takes a NumPy array of ids too."""
+    number = int(weibo_id) if isinstance(weibo_id, str) else weibo_id
+    return (number >> SEQUENCE_BITS) + EPOCH
+
+
 def id_time(weibo_id: str | int) -> datetime:
-    """When the post or comment was written, as a rule to within a second."""
-    return datetime.fromtimestamp((int(weibo_id) >> SEQUENCE_BITS) + EPOCH, UTC)
+    return datetime.fromtimestamp(id_seconds(weibo_id), UTC)
 
 
 def make_id(time: datetime, sequence: int = 0) -> str:

@@ -1,11 +1,11 @@
 """Beijing time, the 12-minute bin, and the times and durations that users type."""
 
 import re
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 
+from weibo_pulse.core.dates import BEIJING, Precision, read_time
 from weibo_pulse.core.errors import PulseError
 
-BEIJING = timezone(timedelta(hours=8))
 BIN = timedelta(minutes=12)
 BIN_SECONDS = 720
 BINS_A_DAY = 120
@@ -15,7 +15,7 @@ EARLIEST = datetime(2009, 8, 1, tzinfo=BEIJING)
 Moment = str | date | datetime
 Duration = str | timedelta
 
-_TYPED_DATE = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[ T]*(\d\d?)(:.*)?)?")
+_YEAR_FIRST = re.compile(r"\s*\d{4}(?:\D|\d{4})")
 _TYPED_DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?)? ?([a-z]+)")
 _UNIT_SECONDS = {
     name: seconds
@@ -46,18 +46,13 @@ def plausible_span() -> tuple[datetime, datetime]:
 
 def moment(value: Moment) -> datetime:
     """A time given by a user, in UTC. Without an offset it is Beijing time."""
-    text = value.strip() if isinstance(value, str) else value.isoformat()
-    if typed := _TYPED_DATE.fullmatch(text):
-        year, month, day, hour, rest = typed.groups()
-        text = f"{year}-{month:0>2}-{day:0>2}T{hour or '':0>2}{rest or ':00'}"
-    try:
-        parsed = datetime.fromisoformat(text)
-        return parsed.replace(tzinfo=parsed.tzinfo or BEIJING).astimezone(UTC)
-    except (ValueError, OverflowError):
+    time, precision = read_time(value)
+    if time is None or precision > Precision.DATE_ONLY or not _YEAR_FIRST.match(str(value)):
         raise PulseError(
             f"{value!r} is not a time.",
             "Write it year first, as 2020-03-01, '2020-03-01 14:30' (Beijing time) or 2020-03-01T06:30Z.",
-        ) from None
+        )
+    return time
 
 
 def period(since: Moment | None, until: Moment | None) -> tuple[datetime | None, datetime | None]:

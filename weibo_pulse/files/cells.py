@@ -1,7 +1,7 @@
 """From cells of any type to Arrow columns, and the marks that keep a spreadsheet from altering them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
@@ -12,18 +12,15 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import Values
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.schema import TEXT
 
+FORMATS = "CSV, TSV, JSON, JSON Lines, Excel or Parquet"
+BROKEN = "torn, in another encoding, or not a whole JSON object"
 MAX_COLUMNS = 1_000
 NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 _FORMULA = r"['\s]*[-=+@＝＋－＠]"
 _FRAGILE_DIGITS = r"(?:[0-9]{12,}|0[0-9]+)\t*"
-
-
-class Row(NamedTuple):
-    sheet: str
-    line: int
-    cells: list[Any]
 
 
 class Block(NamedTuple):
@@ -35,6 +32,12 @@ class Block(NamedTuple):
     sheet: str = ""
     broken: Sequence[int] = ()
     """Lines that are torn, or could not be taken apart into cells."""
+
+
+def list_lines(lines: Sequence[object], count: int) -> str:
+    """The first of `count` lines, for a message."""
+    listed = ", ".join(map(str, lines[:10])) + (", ..." if count > 10 else "")
+    return f"line {listed}" if count == 1 else f"lines {listed}"
 
 
 def check_width(columns: int) -> None:
@@ -67,6 +70,21 @@ def as_text(column: Values) -> pa.Array:
         return texts.fill_null("")
     except pa.ArrowException:
         return pa.array(["" if cell is None else _text(cell) for cell in column.to_pylist()], pa.string())
+
+
+def mapped(function: Callable[[str], object], texts: pa.Array, kind: pa.DataType = TEXT) -> pa.Array:
+    """Apply a function once to each distinct text."""
+    distinct = pc.dictionary_encode(texts)
+    results = list(map(function, distinct.dictionary.to_numpy(zero_copy_only=False)))
+    return pa.array(results, kind).take(distinct.indices)
+
+
+def changed_where(texts: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
+    """Change only the texts in which the pattern finds something, which is much faster if they are few."""
+    found = pc.match_substring_regex(texts, pattern)
+    return (
+        pc.replace_with_mask(texts, found, mapped(change, texts.filter(found))) if found.true_count else texts
+    )
 
 
 def guarded(texts: Values) -> Values:

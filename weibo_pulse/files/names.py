@@ -14,6 +14,9 @@ from weibo_pulse.files.cells import as_text
 
 Whose = Literal["comment", "any", "post"]
 
+UNNAMED = "column "
+"""With its number, the name of a column that has none."""
+
 _COMMENT = "(?:一级|主|用户|网友|微博)?(?:评论|留言)的?|comment(?:s|ed)?|review"
 _COMMENTER = "评论(?:者|人|用户|作者)的?|commenter|comment(?:user|author)"
 _POST = "微博|博文|帖子|发帖|发博|post(?:ed)?|weibo|wb|tweet|note|m?blog|status"
@@ -125,8 +128,9 @@ def aliases_in(names: tuple[str, ...], role: str) -> list[tuple[Whose, list[str]
 
 
 def named(names: Iterable[str], role: str, *whose: str) -> list[str]:
-    """The names that can play the role for one of these owners."""
-    return [name for owner, found in aliases_in(tuple(names), role) if owner in whose for name in found]
+    """The names that can play the role for one of these owners, or else for any, the best first."""
+    groups = aliases_in(tuple(names), role)
+    return [name for owner, found in groups if not whose or owner in whose for name in found]
 
 
 class NoColumn(PulseError):
@@ -166,8 +170,8 @@ def unclear(rows: pa.Table, role: str, names: list[str]) -> PulseError:
 
 
 def _listed(rows: pa.Table) -> str:
-    if any(re.search(r"\d:\d\d|\d{8}", name) for name in rows.column_names):  # a record, with its author
-        return f"The first row has {rows.num_columns} cells and is no header: add a row of column names."
+    if all(name.startswith(UNNAMED) for name in rows.column_names):
+        return f"The file has no header, so its columns are 'column 1' to 'column {rows.num_columns}'."
     return f"The columns are: {', '.join(repr(name[:40]) for name in rows.column_names[:60])}."
 
 

@@ -1,7 +1,7 @@
 """Opening a file by what it holds, whatever it is called."""
 
-import io
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,19 +13,17 @@ import pyarrow.parquet as pq
 
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import grids
-from weibo_pulse.files.cells import Block, Row, as_text
-from weibo_pulse.files.grids import Grid
-from weibo_pulse.files.headers import under_headers, without_empty_rows
+from weibo_pulse.files.cells import BROKEN, FORMATS, Block, as_text, list_lines
+from weibo_pulse.files.headers import under_headers
 from weibo_pulse.files.names import NoColumn, find_column
 from weibo_pulse.files.records import json_blocks
+from weibo_pulse.files.text import ENCODINGS, SAMPLE_BYTES, open_text
 
-ENCODINGS = ["utf_16", "utf_8", "gb18030"]
-FORMATS = "CSV, TSV, JSON, JSON Lines, Excel or Parquet"
-BROKEN = "torn, in another encoding, or not a whole JSON object"
-SAMPLE_BYTES = 1_000_000
-
-_WHOLE_LINES = re.compile(rb"(?s)(?:..)*(?=\n\0|\0\n)|.*\n|.*")
-_JSON_LINES = re.compile(r"\s*\{.*\},?\s*\n\s*\{")
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r"""\s*(?:\[\s*)*(?:\{\s*["}]|\]\s*$)""")
+_ONE_OBJECT_A_LINE = re.compile(r"\s*\{.*\},?\s*\n\s*\{")
+_ARRAY_OR_INDENTED = re.compile(r"\s*(?:\[|\{\s*\n)")
 
 
 def read_blocks(
@@ -35,18 +33,36 @@ def read_blocks(
 
     `advance` is told how many more bytes have been read.
     """
-    with _opened(path, given) as (file, parts, bare):
+    with _opened(path) as (file, signature):
         done = 0
-        for block in under_headers(parts, given) if bare else parts:
+        for block in _blocks(file, signature, Path(path).suffix.lower(), given):
             yield block
             if advance and (position := file.tell()) > done:
                 advance(position - done)
                 done = position
 
 
+def read_whole(path: str | Path, given: Sequence[str | None] = ()) -> Iterator[Block]:
+    """The blocks that have rows, or one empty block for a lone header. A warning lists broken lines."""
+    has_rows, lone_header, broken = False, None, list[int]()
+    for block in read_blocks(path, given):
+        broken += block.broken
+        if len(block.rows):
+            has_rows = True
+            yield block
+        elif block.rows.num_columns:
+            lone_header = block
+    if broken:
+        warnings.warn(f"{path}: left out as {BROKEN}: {list_lines(broken, len(broken))}.", stacklevel=2)
+    if not has_rows:
+        if lone_header is None:
+            raise PulseError(f"{path}: The file is empty.", "Give a table with a header row.")
+        yield lone_header
+
+
 def read_tables(path: str | Path, given: Sequence[str | None] = ()) -> Iterator[pa.Table]:
     """Every row in order, a part at a time."""
-    return (block.rows for block in _whole(path, given))
+    return (block.rows for block in read_whole(path, given))
 
 
 def read_columns(path: str | Path, **roles: str | None) -> pa.Table:
@@ -55,38 +71,33 @@ def read_columns(path: str | Path, **roles: str | None) -> pa.Table:
     A role's value is the name that the user gave, or None. Sheets without these columns are passed over.
     """
     parts, refusals = [], []
-    for block in _whole(path, list(roles.values())):
-        try:
-            with about(path):
+    with about(path):
+        for block in read_whole(path, list(roles.values())):
+            try:
                 found = {role: find_column(block.rows, role, given) for role, given in roles.items()}
-        except NoColumn as refusal:
-            if not block.sheet:
-                raise
-            refusals.append(refusal)
-        else:
-            columns = {role: as_text(block.rows[name]) for role, name in found.items()}
-            parts.append(pa.table({**columns, "line": block.lines}))
-    if not parts:
-        raise refusals[0]
+            except NoColumn as refusal:
+                if not block.sheet:
+                    raise
+                refusals.append(refusal)
+            else:
+                columns = {role: as_text(block.rows[name]) for role, name in found.items()}
+                parts.append(pa.table({**columns, "line": block.lines}))
+        if not parts:
+            raise refusals[0]
     return pa.concat_tables(parts)
 
 
-def read_rows(path: str | Path) -> Iterator[Row]:
-    """Every row that is not empty, titles and headers included. An empty cell is "" or None."""
-    with _opened(path, ()) as (_, parts, bare):
-        names = None
-        for part in parts:
-            _refuse_broken(part)
-            if bare:
-                grid = without_empty_rows(part)
-                yield from (Row(grid.sheet, *row) for row in zip(grid.lines, grid.rows, strict=True))
-                continue
-            if names != (names := part.rows.column_names):
-                yield Row("", 0, names)
-            columns = [column.to_pylist() for column in part.rows.columns]
-            yield from (
-                Row("", line, cells) for line, *cells in zip(part.lines.tolist(), *columns, strict=True)
-            )
+def read_rows(path: str | Path, encodings: Sequence[str] = ENCODINGS) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of every row of a text file or workbook that is not empty, headers included."""
+    with _opened(path) as (file, signature):
+        is_workbook = signature in _WORKBOOKS
+        for grid in grids.workbook(file) if is_workbook else grids.delimited(open_text(file, encodings), ()):
+            if grid.broken:
+                raise PulseError(
+                    f"Line {grid.broken[0]:,} is torn, or in another encoding.", "Mend or delete it."
+                )
+            for line, cells in grid.rows:
+                yield line, ["" if cell is None else str(cell).strip() for cell in cells]
 
 
 @contextmanager
@@ -100,74 +111,28 @@ def about(path: str | Path) -> Iterator[None]:
         raise type(error)(f"{path}: {error.cause}", error.next_step) from None
 
 
-def _whole(path: str | Path, given: Sequence[str | None]) -> Iterator[Block]:
-    """The blocks that have rows, or one empty block for a lone header. No line may be broken."""
-    rows, empty = 0, None
-    with about(path):
-        for block in read_blocks(path, given):
-            _refuse_broken(block)
-            rows += len(block.rows)
-            if len(block.rows):
-                yield block
-            else:
-                empty = block
-        if not rows and not empty:
-            raise PulseError("The file is empty.", "Give a table with a header row.")
-        if not rows and empty:
-            yield empty
-
-
-def _refuse_broken(part: Block | Grid) -> None:
-    if part.broken:
-        raise PulseError(f"Line {part.broken[0]:,} is {BROKEN}.", "Mend or delete that line.")
-
-
 @contextmanager
-def _opened(path: str | Path, given: Sequence[str | None]) -> Iterator[tuple[BinaryIO, Iterator, bool]]:
-    """The file, its parts, and whether these are bare grids and not yet blocks."""
+def _opened(path: str | Path) -> Iterator[tuple[BinaryIO, bytes]]:
+    """The file, and its first four bytes."""
     with about(path):
         if not Path(path).is_file():
             raise PulseError("There is no such file.", f"Give the path of a {FORMATS} file.")
         with Path(path).open("rb") as file:
-            head = file.read(SAMPLE_BYTES)
-            file.seek(0)
-            try:
-                if head.startswith(b"PAR1"):
-                    yield file, _parquet(file), False
-                elif head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-                    yield file, grids.workbook(file), True
-                else:
-                    encoding = _encoding(head)  # only in UTF-8 does damage show, and stay within its line
-                    errors = "surrogateescape" if encoding == "utf_8" else "strict"
-                    text = io.TextIOWrapper(file, encoding, errors, newline="")
-                    yield file, *_text_parts(text, Path(path).suffix.lower(), given)
-            except UnicodeError:
-                raise PulseError(
-                    "It is not UTF-8, GBK or UTF-16 throughout: it is of another kind, mixed, or cut off.",
-                    f"Give a {FORMATS} file. A spreadsheet saves one as “CSV UTF-8”.",
-                ) from None
+            yield file, file.peek(4)[:4]
 
 
-def _encoding(head: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    sample = head if len(head) < SAMPLE_BYTES else _WHOLE_LINES.match(head)[0]  # type: ignore[index]
-    match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-    possible = [name for name in ENCODINGS if any(name in found.could_be_from_charset for found in match)]
-    return possible[0] if possible else "utf_8"
-
-
-def _text_parts(
-    text: io.TextIOWrapper, suffix: str, given: Sequence[str | None]
-) -> tuple[Iterator[Grid] | Iterator[Block], bool]:
-    start = text.read(SAMPLE_BYTES)
+def _blocks(file: BinaryIO, signature: bytes, suffix: str, given: Sequence[str | None]) -> Iterator[Block]:
+    if signature == _PARQUET:
+        return _parquet(file)
+    if signature in _WORKBOOKS:
+        return under_headers(grids.workbook(file), given)
+    text = open_text(file)
+    start = text.read(SAMPLE_BYTES).lstrip("\ufeff")
     text.seek(0)
-    if start.startswith("\ufeff"):
-        start = start[len(text.read(1)) :]
-    if re.match(r"""\s*(?:\[\s*)*(?:\{\s*["}]|\]\s*$)""", start) or suffix in (".json", ".jsonl", ".ndjson"):
-        lines = _JSON_LINES.match(start) or (suffix != ".json" and not re.match(r"\s*(?:\[|\{\s*\n)", start))
-        return json_blocks(text, bool(lines), given), False
-    return grids.delimited(text, given), True
+    if not _JSON.match(start) and suffix not in (".json", ".jsonl", ".ndjson"):
+        return under_headers(grids.delimited(text, given), given)
+    is_one_value = suffix == ".json" or _ARRAY_OR_INDENTED.match(start)
+    return json_blocks(text, bool(_ONE_OBJECT_A_LINE.match(start)) or not is_one_value, given)
 
 
 def _parquet(file: BinaryIO) -> Iterator[Block]:

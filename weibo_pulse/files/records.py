@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import MAX_COLUMNS, Block, check_width, column_of
-from weibo_pulse.files.grids import PART_CHARACTERS, PART_ROWS, is_torn, line_parts
-from weibo_pulse.files.names import aliases_in
+from weibo_pulse.files.grids import PART_ROWS
+from weibo_pulse.files.names import named
+from weibo_pulse.files.text import PART_CHARACTERS, TORN, split_lines, text_parts
 
 MAX_VALUE = 100_000_000
 """The characters of one JSON value that is not an array of records."""
@@ -45,15 +46,15 @@ def table_of(records: Sequence[dict[str, Any]]) -> pa.Table:
 
 def _by_line(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
     before = 0
-    for lines in line_parts(file):
-        stripped = (line.strip("\ufeff \t\r\n,") for line in lines)
+    for lines in map(split_lines, text_parts(file)):
+        stripped = (line.strip(" \t\r\n,") for line in lines)
         yield [(number, _parsed(line)) for number, line in enumerate(stripped, before + 1) if line]
         before += len(lines)
 
 
 def _parsed(line: str) -> Any:
     try:
-        return None if is_torn(line) else _DECODER.decode(line)
+        return None if TORN in line else _DECODER.decode(line)
     except (ValueError, RecursionError):
         return None
 
@@ -63,8 +64,6 @@ def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
     text, line = "", 1
     while True:
         more = file.read(max(PART_CHARACTERS, len(text)))
-        if is_torn(more):
-            raise UnicodeError
         text, part, done = text + more, [], 0
         while (start := _BETWEEN.match(text, done).end()) < len(text):  # type: ignore[union-attr]
             try:
@@ -80,7 +79,8 @@ def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
                     + (f", or one value has more than {MAX_VALUE:,} characters." if more else "."),
                     "Mend it there, or save it as JSON Lines, where only the damaged lines are left out.",
                 ) from None
-            part.append((line + text.count("\n", done, start), value))
+            is_torn = text.find(TORN, start, end) >= 0
+            part.append((line + text.count("\n", done, start), None if is_torn else value))
             line, done = line + text.count("\n", done, end), end
         if part:
             yield part
@@ -103,7 +103,7 @@ def _with_text(value: Any, given: Sequence[str | None], depth: int = 0) -> list[
 
 @lru_cache(maxsize=256)
 def _text_names(names: tuple[str, ...], *given: str | None) -> list[str]:
-    known = [name for _, found in aliases_in(names, "text") for name in found if name != "message"]
+    known = [name for name in named(names, "text") if name != "message"]
     return [name for name in names if name in given] + known
 
 

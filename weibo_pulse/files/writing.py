@@ -2,11 +2,11 @@
 
 import json
 import tempfile
-import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from types import TracebackType
 from typing import Any, BinaryIO, Self
 
 import pyarrow as pa
@@ -15,11 +15,14 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from weibo_pulse.core.arrays import Values
+from weibo_pulse.core.atomic import replacing
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import as_text, guarded
 
 EXCEL_ROWS = 1_048_575
 EXCEL_CHARACTERS = 32_767
+EXCEL_EXACT_INTEGERS = 10**11
+"""A spreadsheet shows greater ones as 1E+11, and saves them so."""
 
 Parts = Iterator[pa.Table]
 
@@ -34,9 +37,8 @@ class TableWriter:
                 f"The ending of {self.path} names no format that can be written.",
                 f"Give a file name that ends in one of: {' '.join(_FORMATS)}.",
             )
-        self.rows = 0
+        self.rows, self._parts_written = 0, 0
         self._types: dict[str, pa.DataType] = {}
-        self._sizes: list[int] = []
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,40 +46,27 @@ class TableWriter:
         return self
 
     def write(self, rows: Any) -> None:
-        """Add an Arrow table, or a data frame without its index."""
+        """Add an Arrow table, or a data frame without its index. Parts may differ in their columns."""
         if not isinstance(rows, pa.Table):
             rows = pa.Table.from_pandas(rows, preserve_index=False)
         for field in rows.schema:
             self._types[field.name] = _common(self._types.get(field.name, field.type), field.type)
-        start = self._spool.tell()
         with pa.ipc.new_stream(self._spool, rows.schema) as stream:
             stream.write_table(rows)
-        self._sizes.append(self._spool.tell() - start)
+        self._parts_written += 1
         self.rows += len(rows)
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        temporary = self.path.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            if error is None:
-                with temporary.open("wb") as file:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        with closing(self._spool):
+            if error_type is None:
+                with replacing(self.path) as file:
                     _FORMATS[self.path.suffix.lower()](file, pa.schema(self._types), self._parts())
-                temporary.replace(self.path)
-        except PermissionError:
-            raise PulseError(
-                f"Cannot write {self.path}: another program holds it open, or it is read-only.",
-                "Close it, or choose another name.",
-            ) from None
-        finally:
-            self._spool.close()
-            temporary.unlink(missing_ok=True)
 
     def _parts(self) -> Parts:
         self._spool.seek(0)
-        for size in self._sizes:
-            rows = pa.ipc.open_stream(self._spool.read(size)).read_all()
-            yield pa.table({name: _as(rows, name, kind) for name, kind in self._types.items()})
+        for _ in range(self._parts_written):
+            rows = pa.ipc.open_stream(self._spool).read_all()
+            yield pa.table({name: _column_as(rows, name, kind) for name, kind in self._types.items()})
 
 
 def write_table(path: str | Path, rows: Any) -> None:
@@ -87,21 +76,16 @@ def write_table(path: str | Path, rows: Any) -> None:
 
 
 def _common(one: pa.DataType, other: pa.DataType) -> pa.DataType:
-    if one == other or pa.types.is_null(other):
-        return one
-    if pa.types.is_null(one):
-        return other
-    return pa.float64() if {one, other} == {pa.int64(), pa.float64()} else pa.string()
+    kinds = {one, other} - {pa.null()} or {one}
+    if len(kinds) == 1:
+        return kinds.pop()
+    return pa.float64() if kinds == {pa.int64(), pa.float64()} else pa.string()
 
 
-def _as(rows: pa.Table, name: str, kind: pa.DataType) -> Values:
+def _column_as(rows: pa.Table, name: str, kind: pa.DataType) -> Values:
     if name not in rows.column_names:
         return pa.nulls(len(rows), kind)
     return _texts(rows[name]) if kind == pa.string() else rows[name].cast(kind, safe=False)
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
 def _wall_clock(times: Values) -> Values:
@@ -117,57 +101,42 @@ def _texts(column: Values) -> Values:
     return pc.binary_join_element_wise(texts, "+08:00", "") if column.type.tz else texts
 
 
-def _plain(column: Values) -> Values:
-    """Numbers that a spreadsheet holds exactly as they are, and all else as text."""
+def _number_or_text(column: Values) -> Values:
+    """Flags and the numbers that a spreadsheet holds exactly as they are, and all else as text."""
     if pa.types.is_floating(column.type):
         return pc.if_else(pc.is_finite(column), column, None)
-    if pa.types.is_integer(column.type) and (pc.max(column).as_py() or 0) >= 10**11:
-        return _texts(column)
-    return column if _is_number(column.type) else _texts(column)
+    is_small = pa.types.is_integer(column.type) and (pc.max(column).as_py() or 0) < EXCEL_EXACT_INTEGERS
+    return column if is_small or pa.types.is_boolean(column.type) else _texts(column)
 
 
-def _delimited(delimiter: str) -> Callable[[BinaryIO, pa.Schema, Parts], None]:
-    def write(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
-        file.write("\ufeff".encode())  # by which Excel knows UTF-8
-        names = guarded(pa.array(schema.names, pa.string())).to_pylist()
-        for number, rows in enumerate(parts):
-            columns = [
-                cells if _is_number(cells.type) else guarded(cells) for cells in map(_plain, rows.columns)
-            ]
-            options = pyarrow.csv.WriteOptions(include_header=not number, delimiter=delimiter)
-            pyarrow.csv.write_csv(pa.table(columns, names), file, options)
-
-    return write
+def _python_rows(columns: list[Values]) -> Iterator[tuple[Any, ...]]:
+    """Single precision goes by way of text, so that 0.1 stays 0.1."""
+    columns = [c.cast(pa.string()).cast(pa.float64()) if c.type == pa.float32() else c for c in columns]
+    return zip(*(column.to_pylist() for column in columns), strict=True)
 
 
-def _numbers(column: Values) -> list[Any]:
-    """0.1 in single precision stays 0.1."""
-    return (
-        column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
-    ).to_pylist()
+def _delimited(file: BinaryIO, schema: pa.Schema, parts: Parts, delimiter: str) -> None:
+    file.write("\ufeff".encode())  # by which Excel knows UTF-8
+    names = guarded(pa.array(schema.names, pa.string())).to_pylist()
+    for number, rows in enumerate(parts):
+        columns = [guarded(c) if c.type == pa.string() else c for c in map(_number_or_text, rows.columns)]
+        options = pyarrow.csv.WriteOptions(include_header=number == 0, delimiter=delimiter)
+        pyarrow.csv.write_csv(pa.table(columns, names), file, options)
 
 
-def _objects(parts: Parts) -> Iterator[bytes]:
+def _json(file: BinaryIO, schema: pa.Schema, parts: Parts, start: bytes, between: bytes, end: bytes) -> None:
+    file.write(start)
+    names, separator = schema.names, b""
     for rows in parts:
         columns = [
-            _numbers(
-                cells if pa.types.is_integer(cells.type) or pa.types.is_nested(cells.type) else _plain(cells)
-            )
-            for cells in rows.columns
+            c if pa.types.is_integer(c.type) or pa.types.is_nested(c.type) else _number_or_text(c)
+            for c in rows.columns
         ]
-        names = rows.column_names
-        for row in zip(*columns, strict=True):
-            yield json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False, default=str).encode()
-
-
-def _json_lines(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
-    file.writelines(line + b"\n" for line in _objects(parts))
-
-
-def _json(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
-    file.write(b"[")
-    file.writelines((b",\n" if number else b"\n") + line for number, line in enumerate(_objects(parts)))
-    file.write(b"\n]\n")
+        for row in _python_rows(columns):
+            record = json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False, default=str)
+            file.write(separator + record.encode())
+            separator = between
+    file.write(end)
 
 
 def _parquet(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
@@ -186,10 +155,9 @@ def _workbook(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
         sheet.write_row(0, 0, schema.names)
         for rows in parts:
             columns = [
-                _numbers(_wall_clock(cells) if pa.types.is_timestamp(cells.type) else _plain(cells))
-                for cells in rows.columns
+                _wall_clock(c) if pa.types.is_timestamp(c.type) else _number_or_text(c) for c in rows.columns
             ]
-            for row in zip(*columns, strict=True):
+            for row in _python_rows(columns):
                 line += 1
                 if line > EXCEL_ROWS or sheet.write_row(line, 0, row):
                     raise PulseError(
@@ -199,11 +167,11 @@ def _workbook(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
                     )
 
 
-_FORMATS = {
-    ".csv": _delimited(","),
-    ".tsv": _delimited("\t"),
+_FORMATS: dict[str, Any] = {
+    ".csv": partial(_delimited, delimiter=","),
+    ".tsv": partial(_delimited, delimiter="\t"),
     ".xlsx": _workbook,
-    ".json": _json,
-    ".jsonl": _json_lines,
+    ".json": partial(_json, start=b"[\n", between=b",\n", end=b"\n]\n"),
+    ".jsonl": partial(_json, start=b"", between=b"\n", end=b"\n"),
     ".parquet": _parquet,
 }

@@ -12,9 +12,8 @@ import pandas as pd
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import clean, fold, segment
-from weibo_pulse.files import read_rows
-from weibo_pulse.forecasting.cells import dated
-from weibo_pulse.forecasting.tabular import read_dated
+from weibo_pulse.files import as_text, read_rows, read_tables
+from weibo_pulse.forecasting.tabular import FIRST_ROWS, is_date, read_dated
 
 Keywords: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | None
 """A dated table or its file; or words to count, as a list or a file without dates."""
@@ -29,10 +28,12 @@ def read_keywords(keywords: Keywords) -> pd.DataFrame | list[str] | None:
     if isinstance(keywords, pd.DataFrame):
         return read_dated(keywords).table
     if isinstance(keywords, str | Path):
-        first_rows = list(islice(read_rows(keywords), MOST_WORDS + 1))
-        if any(dated(cell) for row in first_rows for cell in row.cells):
+        first_rows = next(read_tables(keywords)).slice(0, FIRST_ROWS)
+        if any(is_date(cell) for column in first_rows.columns for cell in as_text(column).to_pylist()):
             return read_dated(Path(keywords)).table
-        keywords = [word for row in first_rows for cell in row.cells if (word := str(cell or "").strip())]
+        keywords = [
+            word for _, cells in islice(read_rows(keywords), MOST_WORDS + 1) for word in cells if word
+        ]
     if not 0 < len(keywords) <= MOST_WORDS:
         raise PulseError(f"{len(keywords):,} keywords were given.", f"Give 1 to {MOST_WORDS:,}.")
     return list(keywords)

@@ -1,20 +1,21 @@
 """A user's table of dated values as evenly spaced bins: an export, a plain table or a search index."""
 
+import re
 import warnings
-from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from weibo_pulse.core import times
+from weibo_pulse.core.dates import Precision, read_time
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.files import read_rows
-from weibo_pulse.files.cells import check_width
-from weibo_pulse.files.names import aliases_in, known_names, plain
-from weibo_pulse.files.reading import about
-from weibo_pulse.forecasting.cells import dated, dates, numbers
+from weibo_pulse.files import as_text, read_times
+from weibo_pulse.files.names import UNNAMED, named, plain
+from weibo_pulse.files.numbers import read_numbers
+from weibo_pulse.files.reading import about, read_whole
 from weibo_pulse.series.assemble import ADDITIVE
 from weibo_pulse.series.shape import VALUES
 
@@ -28,6 +29,17 @@ SAMPLE = "(sample)"
 MEANS = [name for name in VALUES if name.endswith(("_mean", "_stderr"))]
 DEVICES = {"all", "pc", "wise"}
 """Baidu Index gives each day three times: in all, and for each of two kinds of device."""
+
+_START_OF_PERIOD = (
+    (re.compile(r"^(\d{4})[-/年](\d\d?)月?$"), r"\1-\2-01"),  # a month
+    (re.compile(r"^(\d{4}\S{4,7})(?: - | ?[~～至] ?)\d{4}\S{4,7}$"), r"\1"),  # a week, from and to
+)
+_NUMBER_UNLIKE_A_DATE = re.compile(r"(?!(?:19|20)\d{6}$)[-+]?[\d ]*(?:[.,]\d*)?(?:[eE][-+]?\d+)?")
+_DATE_FAULTS = {
+    Precision.NO_YEAR: "has no year",
+    Precision.AMBIGUOUS: "may have its day or its month first",
+    Precision.EMPTY: "is empty",
+}
 
 
 class Dated(NamedTuple):
@@ -59,68 +71,64 @@ class Dated(NamedTuple):
 def read_dated(rows: Path | pd.DataFrame | pd.Series) -> Dated:
     if isinstance(rows, Path):
         with about(rows):
-            return _dated(_under_header(rows), rows.stem)
+            return _dated(_cells_in(rows), rows.stem)
     table = rows.to_frame(rows.name or "value") if isinstance(rows, pd.Series) else rows
     table = table.to_timestamp() if isinstance(table.index, pd.PeriodIndex) else table
-    if isinstance(table.index, pd.DatetimeIndex) or any(map(dated, table.index[:1])):
+    if isinstance(table.index, pd.DatetimeIndex) or any(map(is_date, table.index[:1])):
         table = table.reset_index(drop=table.index.name in table)
-    return _dated(
-        table.set_axis(range(1, len(table) + 1)).set_axis(_distinct(table.columns), axis=1), "table"
+    return _dated(table.set_axis(range(1, len(table) + 1)), "table")
+
+
+def is_date(cell: object) -> bool:
+    """Whether a cell can only be meant as a date. Of bare numbers, only such as 20200301 are."""
+    text = _start(cell)
+    return not _NUMBER_UNLIKE_A_DATE.fullmatch(text) and read_time(text).precision <= Precision.AMBIGUOUS
+
+
+def _start(cell: object) -> str:
+    text = str(cell).strip()
+    for period, start in _START_OF_PERIOD:
+        text = period.sub(start, text)
+    return text
+
+
+def _cells_in(path: Path) -> pd.DataFrame:
+    """The cells of the sheet with the most dates, by line, without a row of units above or notes below."""
+    sheets: dict[str, list[pd.DataFrame]] = {}
+    for block in read_whole(path):
+        texts = pa.table(list(map(as_text, block.rows.columns)), block.rows.column_names)
+        sheets.setdefault(block.sheet, []).append(texts.to_pandas().set_axis(block.lines))
+        if sum(map(len, sheets[block.sheet])) > MOST_ROWS:
+            raise PulseError(f"It has over {MOST_ROWS:,} rows.", "Give the latest part, one row a bin.")
+    cells = max(
+        map(pd.concat, sheets.values()), key=lambda own: own[:FIRST_ROWS].map(is_date).any(axis=1).sum()
     )
-
-
-def _under_header(path: Path) -> pd.DataFrame:
-    """The cells by line. The header is the widest row above the dates; titles and footers are left out."""
-    rows = list(islice(read_rows(path), MOST_ROWS + 1))
-    if len(rows) > MOST_ROWS:
-        raise PulseError(f"It has over {MOST_ROWS:,} rows.", "Give the latest part, one row a bin.")
-    sheets = [list(own) for _, own in groupby(rows, lambda row: row.sheet)]
-    rows = max(
-        sheets, key=lambda own: sum(any(map(dated, row.cells)) for row in own[:FIRST_ROWS]), default=[]
-    )
-    width = max((len(row.cells) for row in rows), default=0)
-    check_width(width)
-    padded = [[*row.cells, *[None] * (width - len(row.cells))] for row in rows]
-    cells = pd.DataFrame(padded, [row.line for row in rows], dtype=object).fillna("")
-    found = cells.iloc[:FIRST_ROWS].map(dated)
-    if not found.any(axis=None):  # a header may name a column of Unix times or a spreadsheet's day numbers
-        return cells[1:].set_axis(_distinct(cells.iloc[0]), axis=1) if len(cells) else cells
-    column = found.sum().idxmax()
-
-    stamps = cells[column].astype(str).tolist()
+    time = _time_column(cells)
 
     def is_record(at: int) -> bool:
-        """Whether the row has a value beside something like a date, even a faulty one."""
-        others = cells.iloc[at].drop(column).astype(str)
-        return (dated(stamps[at]) or stamps[at][:1].isdigit()) and others.str.match(r"\W*\d").any()
+        """Whether the row has a date, or a value beside what may be a faulty date."""
+        row = cells.iloc[at].fillna("")
+        return is_date(row[time]) or (row[time][:1].isdigit() and row.drop(time).str.match(r"\W*\d").any())
 
-    first = next((at for at in range(len(found)) if is_record(at) or all(map(dated, stamps[at : at + 2]))), 0)
-    last = next(at for at in reversed(range(len(cells))) if dated(stamps[at]) or is_record(at))
-    above = cells.iloc[:first].to_numpy().tolist()[::-1] or [[f"column {number + 1}" for number in cells]]
-    header = max(above, key=lambda row: (len(set(map(str, row)) - {""}), known_names(row)))
-    cells = cells.iloc[first : last + 1]
-    return cells[cells[column] != header[column]].set_axis(_distinct(header), axis=1)
-
-
-def _distinct(header: pd.Index | pd.Series | list[str]) -> list[str]:
-    """The names, with the series' own in their usual spelling."""
-    known = {plain(name): name for name in [*VALUES, "status", "bin_start", "scorer_version"]}
-    names: list[str] = []
-    for number, cell in enumerate(header, 1):
-        name = "" if pd.isna(cell) else str(cell).strip()
-        name = known.get(plain(name), name) or f"Unnamed: {number}"
-        names.append(f"{name} ({number})" if name in names else name)
-    return names
+    first = next(filter(is_record, range(len(cells))), 0)
+    last = next(filter(is_record, reversed(range(len(cells)))), len(cells))
+    return cells.iloc[first : last + 1]
 
 
 def _dated(cells: pd.DataFrame, name: str) -> Dated:
+    usual_spelling = {plain(known): known for known in [*VALUES, "status", "bin_start", "scorer_version"]}
+    cells = cells.rename(columns=lambda column: usual_spelling.get(plain(str(column)), str(column).strip()))
+    if cells.columns.has_duplicates:
+        raise PulseError(
+            f"Two columns are called {cells.columns[cells.columns.duplicated()][0]!r}.", "Rename one."
+        )
     time = _time_column(cells)
-    starts = dates(cells[time])
+    starts = _starts(cells[time])
     values, labels = {}, {}
     for number, column in enumerate(cells):
-        if column in (time, "scorer_version") or _is_row_number(cells[column], number):
+        if column in (time, "scorer_version") or _is_row_number(column, number):
             continue
-        if plain(column) in NAMING or (found := numbers(cells[column])) is None:
+        if plain(column) in NAMING or (found := _values(cells[column])) is None:
             labels[column] = _spelled_alike(cells[column].astype("str").fillna("").str.strip())
         elif found.notna().any() or column in VALUES:
             values[column] = found
@@ -147,18 +155,43 @@ def _dated(cells: pd.DataFrame, name: str) -> Dated:
 
 def _time_column(cells: pd.DataFrame) -> str:
     sample = cells.head(FIRST_ROWS)
-    named = [name for _, found in aliases_in(tuple(cells), "time") for name in found]
-    evident = [name for name in cells if 2 * sum(map(dated, sample[name].dropna())) > len(sample)]
-    if not (candidates := [name for name in ("bin_start", *named) if name in evident] + evident + named):
+    by_name = named(cells.columns, "time")
+    by_content = [
+        name for name in cells if sum(map(is_date, sample[name].dropna())) >= max(len(sample) / 2, 1)
+    ]
+    candidates = [name for name in ("bin_start", *by_name) if name in by_content] + by_content + by_name
+    if not candidates:
         raise PulseError("It has no column of dates.", "Give a table with a date and a value in each row.")
     if len(cells) < 2:
         raise PulseError("It has fewer than two dated rows.", "Give a longer series.")
     return candidates[0]
 
 
-def _is_row_number(cells: pd.Series, position: int) -> bool:
-    name = plain(str(cells.name))
-    return name in ("id", "no", "序号", "#") or (not position and name.startswith("unnamed"))
+def _starts(cells: pd.Series) -> pd.DatetimeIndex:
+    """A column's times, in Beijing time. Its index holds line numbers."""
+    column = pa.array(cells) if cells.dtype.kind == "M" else pa.array(map(_start, cells), pa.string())
+    found, precisions = read_times(column)
+    for at in np.flatnonzero(precisions > Precision.DATE_ONLY)[:1]:
+        fault = _DATE_FAULTS.get(precisions[at], "is unreadable")
+        raise PulseError(
+            f"Line {cells.index[at]:,}: the date {cells.iloc[at]!r} {fault}.",
+            "Write dates year first, as 2020-03-01 or 2020-03-01 14:24.",
+        )
+    return pd.DatetimeIndex(found.to_pandas()).tz_convert(times.BEIJING)
+
+
+def _values(cells: pd.Series) -> pd.Series | None:
+    """A column's values, or None if it is not one of numbers. Google Trends' `<1` reads as 0.5."""
+    if cells.dtype.kind in "iuf":
+        return cells.astype(float).replace([np.inf, -np.inf], np.nan)
+    texts = cells.astype("str").fillna("").str.replace(r"^\s*[<＜]\s*[1１]\s*$", "5e-1", regex=True)
+    values = read_numbers(str(cells.name), dict(zip(texts.index.tolist(), texts.tolist(), strict=True)))
+    return None if values is None else pd.Series(values, cells.index, float)
+
+
+def _is_row_number(name: str, position: int) -> bool:
+    is_unnamed = name.startswith(("Unnamed", UNNAMED))  # as pandas and our reader call it
+    return plain(name) in ("id", "no", "序号", "#") or (position == 0 and is_unnamed)
 
 
 def _spelled_alike(texts: pd.Series) -> pd.Series:

@@ -10,41 +10,49 @@ import pyarrow.compute as pc
 from pandas.util import hash_array
 
 from weibo_pulse.core.arrays import DAY, Values, codes, first_of, mask
+from weibo_pulse.core.dates import Precision
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.text import MAX_TEXT_LENGTH
-from weibo_pulse.files import Lack, as_text, read_blocks
-from weibo_pulse.files.cells import Block
+from weibo_pulse.files import as_text, read_blocks
+from weibo_pulse.files.cells import BROKEN, Block
 from weibo_pulse.files.names import NoColumn
-from weibo_pulse.files.reading import BROKEN, about
+from weibo_pulse.files.reading import about
 from weibo_pulse.importing import details
 from weibo_pulse.importing.identifiers import Ids, labels, read_ids
 from weibo_pulse.importing.layout import Layout, choose_layout
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.shapes import flat_blocks, shifted_rows
 from weibo_pulse.importing.summary import Fault, FileSummary
-from weibo_pulse.importing.timing import Timing, plausible, timing
+from weibo_pulse.importing.timing import Timing, timing
 from weibo_pulse.schema import TEXT, TIME
+from weibo_pulse.store.inbox import is_plausible
 
 HOPELESS_AFTER = 100_000
 """A file is given up once this many rows have failed and none was read."""
 
 _OTHER_COLUMN = "If another column has the time of writing or Weibo's ids, name it with --time-column."
 _FAULTS = {
-    Lack.CLOCK: Fault("with a date but no time of day, which 12-minute bins need", _OTHER_COLUMN),
-    Lack.YEAR: Fault("with a time that has no year, such as 4月13日 23:00", "Give the year with --year."),
-    Lack.ORDER: Fault(
+    Precision.DATE_ONLY: Fault("with a date but no time of day, which 12-minute bins need", _OTHER_COLUMN),
+    Precision.NO_YEAR: Fault(
+        "with a time that has no year, such as 4月13日 23:00", "Give the year with --year."
+    ),
+    Precision.AMBIGUOUS: Fault(
         "with an ambiguous date such as 01/02/2020, whose day or month may come first",
         "Say which with --date-order dmy, mdy or ymd.",
     ),
-    Lack.PRESENT: Fault(
+    Precision.RELATIVE: Fault(
         "with a relative time, such as 5分钟前 or 今天 09:12",
         "Give the time of the crawl with --crawled-at; hours and days ago are too coarse even then. "
         + _OTHER_COLUMN,
     ),
-    Lack.DATE: Fault("with a time of day but no date", "Name both columns: --time-column 'DATE+TIME'."),
-    Lack.VALUE: Fault("without a time", _OTHER_COLUMN),
-    Lack.SENSE: Fault("with a time that cannot be read", f"Write times as 2020-03-01 14:30. {_OTHER_COLUMN}"),
+    Precision.TIME_ONLY: Fault(
+        "with a time of day but no date", "Name both columns: --time-column 'DATE+TIME'."
+    ),
+    Precision.EMPTY: Fault("without a time", _OTHER_COLUMN),
+    Precision.UNREADABLE: Fault(
+        "with a time that cannot be read", f"Write times as 2020-03-01 14:30. {_OTHER_COLUMN}"
+    ),
 }
 _IMPLAUSIBLE = Fault("with a time before Weibo opened in 2009, or in the future", _OTHER_COLUMN)
 _TOO_LONG = Fault(f"with a text of more than {MAX_TEXT_LENGTH:,} characters", "Check --text-column.")
@@ -80,7 +88,9 @@ class FileReader:
                     break
             if self._refusal and not summary.columns:
                 raise self._refusal
-            ambiguous = any(group.reason == _FAULTS[Lack.ORDER].reason for group in summary.unreadable)
+            ambiguous = any(
+                group.reason == _FAULTS[Precision.AMBIGUOUS].reason for group in summary.unreadable
+            )
             if summary.left_out > summary.rows or ambiguous:  # else the first 12 days of each month would go
                 raise summary.refusal()
             if not summary.rows:
@@ -106,18 +116,18 @@ class FileReader:
     def _convert(self, block: Block, layout: Layout) -> pa.Table:
         rows, summary = block.rows, self.summary
         raw = as_text(layout.cells(rows, "text"))
-        own = _without_collisions(read_ids(layout.cells(rows, "id"), layout.posts), raw)
-        timed = timing(layout.times(rows), own, self.options, sure=True)
+        own = _without_collisions(read_ids(layout.cells(rows, "id")), raw)
+        timed = timing(layout.times(rows), own, self.options.context, ids_are_own=True)
         kept = np.flatnonzero(self._readable(block, layout, raw, timed))
         if len(kept) < len(rows):
             rows, raw = rows.take(kept), raw.take(kept)
-            own = Ids(own.texts.take(kept), own.numbers[kept], own.rounded[kept])
+            own = own.take(kept)
             timed = Timing(*(values[kept] for values in timed))
 
         written, names = pa.array(timed.times, TIME), labels(layout.cells(rows, "author"))
         text = details.texts(raw, names)
         author = details.author_keys(layout.cells(rows, "author_id"), names, self.hasher)
-        threads = read_ids(layout.cells(rows, "post_id"), of_posts=True)
+        threads = read_ids(layout.cells(rows, "post_id"))
         parents = read_ids(layout.cells(rows, "parent"))
         if (own.rounded.sum() > len(rows) / 2) and not (threads.numbers % 10).any():
             threads = threads.without(threads.numbers > 0)
@@ -161,11 +171,11 @@ class FileReader:
         good = np.ones(len(raw), bool)
         if "post_text" in layout.columns:
             of_post = mask(pc.not_equal(labels(layout.cells(block.rows, "post_text")), ""))
-            good = ~(of_post & (timed.lacks == Lack.VALUE) & mask(pc.equal(labels(raw), "")))
+            good = ~(of_post & (timed.precisions == Precision.EMPTY) & mask(pc.equal(labels(raw), "")))
             self.summary.note("hold a post and no comment, and were passed over", (~good).sum())
         faults = [(_SHIFTED, shifted_rows(block))]
-        faults += [(fault, timed.lacks == lack) for lack, fault in _FAULTS.items()]
-        faults += [(_IMPLAUSIBLE, ~plausible(timed.times))]
+        faults += [(fault, timed.precisions == precision) for precision, fault in _FAULTS.items()]
+        faults += [(_IMPLAUSIBLE, ~is_plausible(timed.times))]
         faults += [(_TOO_LONG, mask(pc.greater(pc.utf8_length(raw), MAX_TEXT_LENGTH)))]
         for fault, affected in faults:
             self.summary.leave_out(fault, block.sheet, block.lines[good & affected])

@@ -9,14 +9,16 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core import ids
 from weibo_pulse.core.arrays import SECOND, Values, mask
-from weibo_pulse.files import as_text
+from weibo_pulse.core.values import PLACEHOLDERS
+from weibo_pulse.files.cells import as_text, changed_where
+from weibo_pulse.store.merge import weibo_numbers
 
-_ABSENT = pa.array(
-    ["0", "-", "--", "-1", "无", "未知", "匿名", "匿名用户", "nan", "NaN", "None", "none", "null", "NULL",
-     "undefined", "unknown", "N/A", "#N/A", "NA", "<NA>", r"\N"]
-)  # fmt: skip
-_DRESSED = r"""^(?:'|="|C_|M_)?([0-9]+)(?:\.0+|")?$"""
+_NOBODY = pa.array(PLACEHOLDERS | {"0", "-1", "匿名", "匿名用户"}, pa.string())
+_DRESSED = re.compile(r"""(?:'|="|C_|M_)?([0-9]+)(?:\.0+|")?""")
 _SCIENTIFIC = r"^[0-9](?:[.,][0-9]*)?[eE]\+[0-9]+$"
+_SCIENTIFIC_IN_FULL = re.compile(r"([3-9])\.([0-9]{15})[eE]\+15")
+_CODE = re.compile("[a-zA-Z][0-9a-zA-Z]{8}")
+_MAY_HIDE_AN_ID = r"[^0-9a-zA-Z]|^[a-zA-Z].{8}"
 
 
 class Ids(NamedTuple):
@@ -28,48 +30,50 @@ class Ids(NamedTuple):
 
     @property
     def times(self) -> np.ndarray:
-        return ((self.numbers >> ids.SEQUENCE_BITS) + ids.EPOCH) * SECOND
+        return ids.id_seconds(self.numbers) * SECOND
+
+    def take(self, rows: np.ndarray) -> "Ids":
+        return Ids(self.texts.take(rows), self.numbers[rows], self.rounded[rows])
 
     def without(self, rounded: np.ndarray) -> "Ids":
+        if not rounded.any():
+            return self
         return Ids(pc.if_else(rounded, "", self.texts), self.numbers * ~rounded, self.rounded | rounded)
 
 
 def labels(column: Values) -> pa.Array:
     """Names or ids as text, without padding. Placeholders become empty."""
     texts = pc.utf8_trim_whitespace(as_text(column))
-    return pc.if_else(pc.is_in(texts, _ABSENT), "", texts)
+    absent = pc.is_in(pc.ascii_lower(texts), _NOBODY)
+    return pc.if_else(absent, "", texts) if absent.true_count else texts
 
 
-def read_ids(column: Values, of_posts: bool = False) -> Ids:
-    """With `of_posts`, links and nine-character codes stand for ids too."""
+def read_ids(column: Values) -> Ids:
+    """The ids in a column. A post's link or nine-character code stands for its id."""
     texts, rounded = labels(column), np.zeros(len(column), bool)
-    if not pc.all(pc.or_(pc.ascii_is_decimal(texts), pc.equal(texts, ""))).as_py():
-        texts = pc.replace_substring_regex(texts, _DRESSED, r"\1")
-        texts = pc.replace_substring_regex(texts, r"^([3-9])\.([0-9]{15})[eE]\+15$", r"\1\2")
+    if pc.ascii_is_decimal(texts).true_count < np.count_nonzero(pc.binary_length(texts)):
+        texts = changed_where(texts, _MAY_HIDE_AN_ID, _bare_id)
         rounded = mask(pc.match_substring_regex(texts, _SCIENTIFIC))
-        if of_posts:
-            distinct = pc.dictionary_encode(texts)
-            texts = pa.array(map(_post_id, distinct.dictionary.to_pylist()), pa.string()).take(
-                distinct.indices
-            )
-    numbers = np.zeros(len(texts), np.int64)
-    long = np.flatnonzero(mask(pc.equal(pc.binary_length(texts), 16)))
-    shaped = long[mask(pc.match_substring_regex(texts.take(long), ids.WEIBO_ID))]
-    numbers[shaped] = texts.take(shaped).cast(pa.int64()).to_numpy()
-    return Ids(texts, numbers, rounded).without(rounded | _zeroed(numbers))
+    numbers = weibo_numbers(texts)
+    return Ids(texts, numbers, np.zeros(len(texts), bool)).without(rounded | _zeroed(numbers))
 
 
-def _post_id(text: str) -> str:
-    if "/" in text:
+def _bare_id(text: str) -> str:
+    if found := _DRESSED.fullmatch(text) or _SCIENTIFIC_IN_FULL.fullmatch(text):
+        return "".join(found.groups())
+    if "//" in text or "weibo.c" in text:
         return ids.post_id_in(text) or ""
-    if re.fullmatch("[a-zA-Z][0-9a-zA-Z]{8}", text) and ids.id_to_bid(number := ids.bid_to_id(text)) == text:
-        return number if re.fullmatch(ids.WEIBO_ID, number) else text
+    if _CODE.fullmatch(text):
+        number = ids.bid_to_id(text)
+        if ids.id_to_bid(number) == text and re.fullmatch(ids.WEIBO_ID, number):
+            return number
     return text
 
 
 def _zeroed(numbers: np.ndarray) -> np.ndarray:
     """A spreadsheet keeps 15 digits, or only those that it showed. By chance, one id in ten ends in 0."""
     distinct = np.unique(numbers[numbers > 0])
-    zeros = np.count_nonzero(distinct % 10 == 0)
-    suspect = zeros == len(distinct) >= 3 or zeros > len(distinct) / 2 >= 10
-    return (numbers > 0) & (numbers % (10 if suspect else 10**7) == 0)
+    ending_in_0 = np.count_nonzero(distinct % 10 == 0)
+    all_of_a_few = len(distinct) >= 3 and ending_in_0 == len(distinct)
+    most_of_many = len(distinct) >= 20 and ending_in_0 > len(distinct) / 2
+    return (numbers > 0) & (numbers % (10 if all_of_a_few or most_of_many else 10**7) == 0)

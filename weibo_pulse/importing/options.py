@@ -3,12 +3,12 @@
 import re
 import zoneinfo
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 from typing import Self
 
 from weibo_pulse.core import times
+from weibo_pulse.core.dates import NO_CONTEXT, ORDERS, Context
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.files.dates import ORDERS
 
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?)(1[0-4]|0?\d)(?::?([0-5]\d))?")
 
@@ -17,10 +17,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?)(1[0-4]|0?\d)(?::?([0-5]\d))?")
 class Options:
     text_column: str | None = None
     time_column: str | None = None
-    year: int | None = None
-    zone: tzinfo = times.BEIJING
-    order: str | None = None
-    present: datetime | None = None
+    context: Context = NO_CONTEXT
 
     @classmethod
     def of(
@@ -38,7 +35,7 @@ class Options:
         if order is not None and order.lower() not in ORDERS:
             raise PulseError(f"{order!r} is not a --date-order.", f"Choose from: {', '.join(ORDERS)}.")
         present = None if crawled_at is None else times.moment(crawled_at)
-        return cls(text_column, time_column, year, _zone(zone), order and order.lower(), present)
+        return cls(text_column, time_column, Context(year, _zone(zone), order and order.lower(), present))
 
 
 def _zone(name: str | None) -> tzinfo:

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from weibo_pulse.core.arrays import codes, mask
 from weibo_pulse.files import as_text
 from weibo_pulse.files.cells import Block
-from weibo_pulse.files.headers import UNNAMED
-from weibo_pulse.files.names import aliases_in, named, plain
+from weibo_pulse.files.names import UNNAMED, named, plain
 from weibo_pulse.files.records import table_of
 from weibo_pulse.importing.identifiers import labels
 
@@ -94,7 +93,7 @@ def _beneath(above: Block, lists: list[list[dict]]) -> Block:
     """Inner records, which take their thread from the record that holds them."""
     holders = [at for at, records in enumerate(lists) for _ in records]
     rows = table_of([record for records in lists for record in records])
-    ids = [name for _, found in aliases_in(tuple(above.rows.column_names), "id") for name in found]
+    ids = named(above.rows.column_names, "id")
     threads = [
         name for name in ids if plain(name) in ("postid", "fmid", "noteid", "weiboid", "微博id")
     ] or ids

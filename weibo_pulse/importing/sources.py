@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import Hasher
-from weibo_pulse.files.reading import FORMATS
+from weibo_pulse.files.cells import FORMATS
 from weibo_pulse.importing.comments import FileReader
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.summary import FileSummary

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.files.cells import list_lines
 
 MAX_LISTED = 10_000
 """Lines that are listed for one reason. All are counted."""
@@ -26,8 +27,7 @@ class Unreadable:
     """Lines, or `sheet!row` in a workbook. Cells are never quoted, since they may hold names."""
 
     def __str__(self) -> str:
-        listed = ", ".join(map(str, self.lines[:10])) + (", ..." if self.count > 10 else "")
-        return f"{self.count:,} {self.reason} (line{'s' * (self.count > 1)} {listed})"
+        return f"{self.count:,} {self.reason} ({list_lines(self.lines, self.count)})"
 
 
 @dataclass

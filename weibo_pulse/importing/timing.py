@@ -1,96 +1,98 @@
-"""When each row was written: what its cell says, checked against and completed by its Weibo id."""
+"""When each row was written: what its cell says, checked against and completed by its Weibo id.
+
+Times are in microseconds. A `stated` time is the cell's, and a `carried` one is the id's.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.core.arrays import DAY, SECOND, Values, micros
-from weibo_pulse.core.times import plausible_span
-from weibo_pulse.files import Lack, read_times
-from weibo_pulse.files.dates import ORDERS
+from weibo_pulse.core.arrays import DAY, SECOND, Values
+from weibo_pulse.core.dates import ORDERS, Context, Precision
+from weibo_pulse.files import read_times
 from weibo_pulse.importing.identifiers import Ids
-from weibo_pulse.importing.options import Options
-from weibo_pulse.schema import TIME
+from weibo_pulse.store.inbox import CLOSE, is_plausible
 
-HOUR = DAY // 24
-CLOSE = 600 * SECOND
-"""An id and a stated time that are no further apart agree."""
+_HOUR = 3600 * SECOND
+_BEIJING = 8 * _HOUR
 
 
 class Timing(NamedTuple):
     times: np.ndarray
-    lacks: np.ndarray
-    """`Lack.NOTHING` where the time is exact."""
+    precisions: np.ndarray
     genuine: np.ndarray
     """Whether the row's id is a Weibo id that carries this time."""
     from_id: np.ndarray
 
 
-def plausible(times: np.ndarray) -> np.ndarray:
-    earliest, latest = micros(pa.array(plausible_span(), TIME))
-    return (times >= earliest) & (times < latest)
-
-
-def timing(cells: Values, own: Ids, options: Options, sure: bool = False) -> Timing:
-    """`sure` says that the ids are the rows' own, and cannot be those of older posts above them."""
-    stated, lacks = _read(cells, options, options.year, options.order)
-    if _only_dates(stated[lacks == Lack.NOTHING]):
-        lacks[lacks == Lack.NOTHING] = Lack.CLOCK
+def timing(cells: Values, own: Ids, context: Context, ids_are_own: bool = False) -> Timing:
+    """`ids_are_own` says that the ids cannot be those of older posts above the rows."""
+    stated, precisions = _read(cells, context)
+    if _are_padded_dates(stated[precisions == Precision.EXACT]):
+        precisions[precisions == Precision.EXACT] = Precision.DATE_ONLY
     carried = own.times
-    has_id = (own.numbers > 0) & plausible(carried)
-    agrees = has_id & (lacks == Lack.NOTHING) & (abs(carried - stated) <= CLOSE)
+    has_id = (own.numbers > 0) & is_plausible(carried)
+    comparable = has_id & (precisions <= Precision.AMBIGUOUS)
+    exact = has_id & (precisions == Precision.EXACT)
 
-    testable = has_id & (lacks <= Lack.ORDER)
-    fits = agrees | (testable & _fits(stated, lacks, carried))
-    if len(rest := np.flatnonzero(testable & ~fits)):  # the cell may leave its year or its order open
-        years = np.unique((carried[rest] + 8 * HOUR).astype("datetime64[us]").astype("datetime64[Y]"))
-        for year in years.astype(int) + 1970:
-            among = rest[~fits[rest]]
-            for order in ORDERS if (lacks[among] == Lack.ORDER).any() else [options.order]:
-                fits[among] |= _fits(*_read(cells.take(among), options, int(year), order), carried[among])
+    genuine = comparable & _agree(stated, precisions, carried)
+    confirmed = genuine & exact
+    if len(open_rows := np.flatnonzero(comparable & ~genuine)):
+        genuine[open_rows] = _agree_in_some_reading(cells.take(open_rows), carried[open_rows], context)
+    most_agree = genuine.sum() >= comparable.sum() / 2
 
-    trusted = 2 * fits.sum() >= testable.sum()
-    exact = testable & (lacks == Lack.NOTHING)
-    if (trusted and fits.any()) or _shifted((stated - carried)[exact], carried[exact]):
-        fits |= exact & (abs(carried - stated) <= DAY + 2 * HOUR)  # a crawler's clock or zone was wrong
-    if sure and _crawl_times(stated[exact], carried[exact]):
-        fits |= exact
-    if trusted:
-        fits |= has_id & np.isin(lacks, [Lack.PRESENT, Lack.DATE, Lack.VALUE])
-    from_id = fits & ~agrees
-    return Timing(np.where(from_id, carried, stated), np.where(fits, Lack.NOTHING, lacks), fits, from_id)
+    if (most_agree and genuine.any()) or _differ_by_whole_hours(stated[exact], carried[exact]):
+        genuine |= exact & (abs(carried - stated) <= DAY + 2 * _HOUR)  # a crawler's clock or zone was wrong
+    if ids_are_own and _are_crawl_times(stated[exact], carried[exact]):
+        genuine |= exact
+    if most_agree:
+        genuine |= has_id & (precisions > Precision.AMBIGUOUS) & (precisions != Precision.UNREADABLE)
+    from_id = genuine & ~confirmed
+    return Timing(
+        np.where(from_id, carried, stated), np.where(genuine, Precision.EXACT, precisions), genuine, from_id
+    )
 
 
-def _read(
-    cells: Values, options: Options, year: int | None, order: str | None
-) -> tuple[np.ndarray, np.ndarray]:
-    times, lacks = read_times(cells, year, options.zone, order, options.present)
-    return times.cast(pa.int64()).fill_null(0).to_numpy(), lacks
+def _read(cells: Values, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    times, precisions = read_times(cells, context)
+    return times.cast(pa.int64()).fill_null(0).to_numpy(), precisions
 
 
-def _fits(stated: np.ndarray, lacks: np.ndarray, carried: np.ndarray) -> np.ndarray:
+def _agree(stated: np.ndarray, precisions: np.ndarray, carried: np.ndarray) -> np.ndarray:
     """A date alone may be a day out, since crawlers work it out from `昨天` and `5小时前`."""
     late = carried - stated
-    return np.where(lacks == Lack.CLOCK, (late >= -DAY) & (late < 2 * DAY), abs(late) <= CLOSE)
+    return np.where(precisions == Precision.DATE_ONLY, (late >= -DAY) & (late < 2 * DAY), abs(late) <= CLOSE)
 
 
-def _only_dates(times: np.ndarray) -> bool:
-    """Whether these are dates that some program has padded with 00:00:00."""
-    midnight = np.isin(times % DAY, [0, 16 * HOUR])
+def _agree_in_some_reading(cells: Values, carried: np.ndarray, context: Context) -> np.ndarray:
+    """Whether the cells agree with their ids in the ids' year, with day and month in any order."""
+    years = (carried + _BEIJING).astype("datetime64[us]").astype("datetime64[Y]").astype(int) + 1970
+    agree = np.zeros(len(cells), bool)
+    for year in np.unique(years).tolist():
+        for order in [context.order] if context.order else [None, *ORDERS]:
+            if len(rows := np.flatnonzero(~agree & (years == year))):
+                reading = _read(cells.take(rows), context._replace(year=year, order=order))
+                agree[rows] = _agree(*reading, carried[rows])
+    return agree
+
+
+def _are_padded_dates(times: np.ndarray) -> bool:
+    """Whether ten or more times, on several days, are all midnight in UTC or in Beijing."""
+    midnight = (times % DAY == 0) | ((times + _BEIJING) % DAY == 0)
     return len(times) >= 10 and bool(midnight.all()) and bool(np.ptp(times))
 
 
-def _shifted(offsets: np.ndarray, carried: np.ndarray) -> bool:
-    """Whether the stated times keep step with the ids' at a distance of whole hours."""
-    if len(offsets) < 3 or np.ptp(carried) < CLOSE:
+def _differ_by_whole_hours(stated: np.ndarray, carried: np.ndarray) -> bool:
+    """Whether nine stated times in ten keep step with the ids', to within two minutes."""
+    if len(stated) < 3 or np.ptp(carried) < CLOSE:
         return False
-    hours = round(np.median(offsets) / HOUR)
-    return bool((abs(offsets - hours * HOUR) <= 120 * SECOND).mean() > 0.9)
+    offset = round(np.median(stated - carried) / _HOUR) * _HOUR
+    return bool((abs(stated - carried - offset) <= 120 * SECOND).mean() > 0.9)
 
 
-def _crawl_times(stated: np.ndarray, carried: np.ndarray) -> bool:
+def _are_crawl_times(stated: np.ndarray, carried: np.ndarray) -> bool:
     """Whether the stated times lie close together, after ids whose own times lie far apart."""
-    return len(stated) >= 3 and bool(
-        np.ptp(carried) > max(HOUR, 10 * np.ptp(stated)) and (carried <= stated + CLOSE).all()
-    )
+    if len(stated) < 3 or (carried > stated + CLOSE).any():
+        return False
+    return bool(np.ptp(carried) > max(_HOUR, 10 * np.ptp(stated)))

@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
@@ -22,10 +21,12 @@ from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, TIME, Rows, Table
 from weibo_pulse.store import disk
 from weibo_pulse.store.catalog import Imported, slug
 from weibo_pulse.store.folder import Store, between
-from weibo_pulse.store.merge import latest
+from weibo_pulse.store.merge import latest, weibo_numbers
 
 BUFFER_BYTES = 100_000_000
 MANIFEST = "batch.json"
+CLOSE = 600 * arrays.SECOND
+"""An id and a stated time that are no further apart agree."""
 
 
 class Part(BaseModel):
@@ -179,6 +180,12 @@ def saved_progress(
         return latest(table, [store.read(table, topic, since, until), *waiting])
 
 
+def is_plausible(times: np.ndarray) -> np.ndarray:
+    """Whether a comment can have been written at these times, given in microseconds."""
+    earliest, too_late = (time.timestamp() * arrays.SECOND for time in plausible_span())
+    return (times >= earliest) & (times < too_late)
+
+
 def sweep(store: Store) -> None:
     """Delete the unfinished batches of writers that have died."""
     for folder in (store.root / "inbox").glob(".*.tmp"):
@@ -208,11 +215,8 @@ def _placed(comments: pa.Table) -> pa.Table:
     if comments["created_at"].null_count or comments["comment_id"].null_count:
         raise ValueError("A comment needs an id and a time")
     stated = arrays.micros(comments["created_at"])
-    earliest, too_late = arrays.micros(pa.array(plausible_span(), TIME))
-    if stated.min() < earliest or stated.max() >= too_late:
+    if not is_plausible(stated).all():
         raise ValueError("A comment's time is implausible")
-    intact = pc.match_substring_regex(comments["comment_id"], f"^{ids.WEIBO_ID}$")
-    numbers = pc.if_else(intact, comments["comment_id"], "0").cast(pa.int64()).to_numpy()
-    own = ((numbers >> ids.SEQUENCE_BITS) + ids.EPOCH) * arrays.SECOND
-    astride = (own // arrays.DAY != stated // arrays.DAY) & (abs(own - stated) < 600 * arrays.SECOND)
+    own = ids.id_seconds(weibo_numbers(comments["comment_id"])) * arrays.SECOND
+    astride = (own // arrays.DAY != stated // arrays.DAY) & (abs(own - stated) < CLOSE)
     return arrays.with_column(comments, "created_at", pa.array(np.where(astride, own, stated), TIME))

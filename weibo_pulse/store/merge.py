@@ -7,8 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import SECOND, codes, first_of, last_of, mask, micros, rank_in, with_column
-from weibo_pulse.core.ids import WEIBO_ID
+from weibo_pulse.core.arrays import (
+    SECOND,
+    Values,
+    codes,
+    first_of,
+    last_of,
+    mask,
+    micros,
+    rank_in,
+    with_column,
+)
+from weibo_pulse.core.ids import FIRST_TIMED_ID
 from weibo_pulse.schema import CRAWL, TEXT, TIME, Table
 
 _IN_TIME = [("created_at", "ascending"), ("comment_id", "ascending"), ("source", "ascending")]
@@ -71,8 +81,8 @@ def split_overlaps(rows: pa.Table, seal: bool = False) -> tuple[pa.Table, pa.Tab
 def _originals(rows: pa.Table) -> np.ndarray:
     """For each row, the first row that is the same comment.
 
-    Equal ids are one comment. A row without a Weibo id is also matched by author, minute and text:
-    a source's second such row is a copy of the second in another source, never of its own first.
+    Equal ids are one comment. A row without a Weibo id is also matched by author, minute and text.
+    Identical rows in one source are separate comments. Across sources, they are paired in order.
     """
     same_id = codes(rows["comment_id"])
     original = first_of(same_id)[same_id]
@@ -90,5 +100,14 @@ def _originals(rows: pa.Table) -> np.ndarray:
     return original[original]
 
 
-def _intact(ids: pa.ChunkedArray) -> np.ndarray:
-    return mask(pc.match_substring_regex(ids, f"^{WEIBO_ID}$"))
+def weibo_numbers(ids: Values) -> np.ndarray:
+    """As a number, each id that has the shape of Weibo's, and 0 for the others."""
+    numbers = np.zeros(len(ids), np.int64)
+    shaped = np.flatnonzero(mask(pc.ascii_is_decimal(ids)) & (pc.binary_length(ids).to_numpy(False) == 16))
+    if len(shaped):
+        numbers[shaped] = ids.take(shaped).cast(pa.int64()).to_numpy()
+    return np.where(numbers >= FIRST_TIMED_ID, numbers, 0)
+
+
+def _intact(ids: Values) -> np.ndarray:
+    return weibo_numbers(ids) > 0

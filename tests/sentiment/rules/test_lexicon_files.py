@@ -7,6 +7,7 @@ from sentiment.rules.convert import convert
 from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import Lexicon, load_lexicon
 from sentiment.rules.rows import write_rows
+from weibo_pulse.core import lexicons
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import fold, segment
 
@@ -55,7 +56,7 @@ def test_a_file_of_one_short_line_is_not_misread(entry):
         ("炸场,nan", "not a number"),
         ("炸场,1e9", "not a number"),
         ("炸场,1,adverbial", "no kind"),
-        ("\t1", "characters"),
+        (",1", "characters"),
         ("贼拉,2,high", "takes no value"),
         ("target + cat,1,pattern", "no pattern"),
         ("length,-5,weight", "from 0 to 1"),
@@ -68,11 +69,25 @@ def test_a_bad_line_is_named(line, cause):
 
 
 def test_a_missing_or_binary_file_is_named():
-    with pytest.raises(PulseError, match="Cannot read the word list"):
+    with pytest.raises(PulseError, match=r"nowhere\.tsv: There is no such file"):
         read(Path("nowhere.tsv"))
-    openpyxl.Workbook().save("own.xlsx")
-    with pytest.raises(PulseError, match="not a text file"):
-        read(Path("own.xlsx"))
+    Path("own.gz").write_bytes(b"\x1f\x8b\x08\xff\xfe\x80\xff")
+    with pytest.raises(PulseError, match=r"own\.gz: It is not UTF-8"):
+        read(Path("own.gz"))
+
+
+def test_a_workbook_is_a_word_list_too():
+    book = openpyxl.Workbook()
+    book.active.append(["炸场", 1.5, "verb"])
+    book.save("own.xlsx")
+    assert read(Path("own.xlsx")).words == {"炸场": (1.5, "verb")}
+
+
+def test_the_shipped_files_read_as_a_users_would():
+    lexicon = Lexicon()
+    for name in ("grammar.tsv", "words.tsv", "profiles/default.tsv"):
+        lexicon.read(lexicons.FOLDER / name)
+    assert lexicon == load_lexicon()
 
 
 def test_own_words_add_override_and_obey_the_grammar():

@@ -6,8 +6,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weibo_pulse import files
+from weibo_pulse.core import dates
+from weibo_pulse.core.dates import Context, Precision
 from weibo_pulse.core.times import BEIJING
-from weibo_pulse.files import Lack, read_time, read_times
+from weibo_pulse.files.cells import column_of
+
+
+def read_time(cell, **context):
+    return dates.read_time(cell, Context(**context))
+
+
+def read_times(cells, **context):
+    return files.read_times(column_of(cells) if isinstance(cells, list) else cells, Context(**context))
+
 
 NOON = datetime(2023, 3, 5, 14, 2, tzinfo=BEIJING)
 minutes = st.integers(0, 25 * 525_600).map(
@@ -44,27 +56,29 @@ SPELLINGS = [
 @given(minutes)
 def test_every_spelling_gives_the_same_time(time):
     for spell in SPELLINGS:
-        assert read_time(spell(time)) == (time, Lack.NOTHING), spell(time)
+        assert read_time(spell(time)) == (time, Precision.EXACT), spell(time)
 
 
 @given(st.lists(minutes, min_size=1, max_size=4), st.sampled_from(SPELLINGS), st.sampled_from([UTC, BEIJING]))
 def test_a_column_reads_as_its_cells_do(times, spell, zone):
     cells = [*map(spell, times), None]
-    found, lacks = read_times(cells, zone=zone)
-    assert list(zip(found.to_pylist(), lacks, strict=True)) == [read_time(cell, zone=zone) for cell in cells]
+    found, precision = read_times(cells, zone=zone)
+    assert list(zip(found.to_pylist(), precision, strict=True)) == [
+        read_time(cell, zone=zone) for cell in cells
+    ]
 
 
 @given(st.text() | st.text("0123456789 :/-.+年月日时分前TZapm", max_size=30) | st.floats() | st.integers())
 def test_any_cell_gives_a_time_or_says_what_it_lacks(cell):
-    time, lacks = read_time(cell)
-    assert (time is not None) == (lacks in (Lack.NOTHING, Lack.CLOCK))
-    assert read_times([cell])[1][0] == lacks
+    time, precision = read_time(cell)
+    assert (time is not None) == (precision in (Precision.EXACT, Precision.DATE_ONLY))
+    assert read_times([cell])[1][0] == precision
 
 
 @given(minutes)
 def test_a_year_is_never_guessed(time):
     for cell in (f"{time.month}月{time.day}日 {time:%H:%M}", f"{time:%m-%d %H:%M}", f"{time:%b %d %H:%M}"):
-        assert read_time(cell) == (None, Lack.YEAR)
+        assert read_time(cell) == (None, Precision.NO_YEAR)
         assert read_time(cell, year=time.year).time == time
 
 
@@ -72,38 +86,40 @@ def test_a_year_is_never_guessed(time):
 def test_day_and_month_are_never_guessed(time):
     for order, cell in (("dmy", f"{time:%d/%m/%Y %H:%M}"), ("mdy", f"{time:%m/%d/%Y %I:%M %p}")):
         unclear = time.day <= 12 and time.day != time.month
-        assert read_time(cell) == ((None, Lack.ORDER) if unclear else (time, Lack.NOTHING))
+        assert read_time(cell) == ((None, Precision.AMBIGUOUS) if unclear else (time, Precision.EXACT))
         assert read_time(cell, order=order).time == time
 
 
 def test_one_clear_date_settles_a_column_and_two_that_differ_do_not():
     assert read_times(["05/03/2023 14:02", "13/03/2023 09:00"])[0][0].as_py() == NOON
     assert read_times(["03/05/2023 14:02", "03/13/2023 09:00"])[0][0].as_py() == NOON
-    assert read_times(["05/03/2023 14:02", "13/03/2023 09:00", "03/13/2023 09:00"])[1][0] == Lack.ORDER
+    assert (
+        read_times(["05/03/2023 14:02", "13/03/2023 09:00", "03/13/2023 09:00"])[1][0] == Precision.AMBIGUOUS
+    )
 
 
 @pytest.mark.parametrize(
-    ("cell", "lacks"),
+    ("cell", "precision"),
     [
-        ("2023-03-05", Lack.CLOCK),
-        (date(2023, 3, 5), Lack.CLOCK),
-        ("14:02:00", Lack.DATE),
-        ("今天 09:12", Lack.PRESENT),
-        ("今天09:12 来自 iPhone", Lack.PRESENT),
-        ("刚刚", Lack.PRESENT),
-        ("3小时前", Lack.PRESENT),
-        (" ", Lack.VALUE),
-        ("1.67800E+09", Lack.SENSE),
-        ("2023-02-30 10:00", Lack.SENSE),
-        ("2023-03-05 25:00", Lack.SENSE),
-        ("17", Lack.SENSE),
-        ("March 2023", Lack.SENSE),
-        ("9" * 100_000, Lack.SENSE),
+        ("2023-03-05", Precision.DATE_ONLY),
+        (date(2023, 3, 5), Precision.DATE_ONLY),
+        ("14:02:00", Precision.TIME_ONLY),
+        ("今天 09:12", Precision.RELATIVE),
+        ("今天09:12 来自 iPhone", Precision.RELATIVE),
+        ("刚刚", Precision.RELATIVE),
+        ("3小时前", Precision.RELATIVE),
+        (" ", Precision.EMPTY),
+        ("1.67800E+09", Precision.UNREADABLE),
+        ("2023-02-30 10:00", Precision.UNREADABLE),
+        ("2023-03-05 25:00", Precision.UNREADABLE),
+        ("17", Precision.UNREADABLE),
+        ("March 2023", Precision.UNREADABLE),
+        ("9" * 100_000, Precision.UNREADABLE),
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_what_a_cell_lacks(cell, lacks):
-    assert read_time(cell).lacks == lacks
+def test_what_a_cell_lacks(cell, precision):
+    assert read_time(cell).precision == precision
 
 
 def test_relative_times_count_from_the_given_present_if_they_are_fine_enough():
@@ -111,7 +127,7 @@ def test_relative_times_count_from_the_given_present_if_they_are_fine_enough():
     assert read_time("5分钟前", present=present).time == NOON
     assert read_time("今天 14:02", present=present).time == NOON
     assert read_time("昨天 14:02", present=present).time == NOON - timedelta(1)
-    assert read_time("2小时前", present=present).lacks == Lack.PRESENT
+    assert read_time("2小时前", present=present).precision == Precision.RELATIVE
 
 
 def test_a_zone_with_summer_time_applies_to_time_stamps_without_one():
@@ -143,7 +159,7 @@ def test_what_stands_beside_a_clock(clock, hour):
 
 def test_days_are_not_taken_for_years():
     cells = [f"{day}-03-23 14:02" for day in (13, 14, 15)]
-    assert set(read_times(cells)[1]) == {Lack.ORDER}
+    assert set(read_times(cells)[1]) == {Precision.AMBIGUOUS}
     assert read_times(cells, order="dmy")[0][0].as_py() == NOON.replace(day=13)
     assert read_times(["23-3-5 14:02", "22-12-31 10:00"])[0][0].as_py() == NOON
 

@@ -2,12 +2,11 @@ import json
 from pathlib import Path
 
 import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.files import grids, read_blocks, read_columns, read_rows, read_tables, reading, records
+from weibo_pulse.files import read_blocks, read_columns, read_rows, read_tables, records
+from weibo_pulse.files import text as decoding
 
 TEXTS = ["武汉加油,挺住😊", '他说"好"\n第二行', "太失望了"]
 CSV = 'text,label\n"武汉加油,挺住😊",1\n"他说""好""\n第二行",0\n太失望了,-1\n'
@@ -29,7 +28,7 @@ def test_encodings_and_delimiters(encoding, delimiter, monkeypatch):
     content = CSV.replace(",", delimiter).replace(f"油{delimiter}", "油,")
     assert texts(saved(content, encoding=encoding)) == TEXTS
     for size in range(60, 68):  # the sample ends inside a character
-        monkeypatch.setattr(reading, "SAMPLE_BYTES", size)
+        monkeypatch.setattr(decoding, "SAMPLE_BYTES", size)
         assert texts(saved(content + "太失望了" * 30, encoding=encoding))[:3] == TEXTS
 
 
@@ -82,7 +81,7 @@ def test_half_an_emoji_is_dropped():
 
 @pytest.mark.parametrize("size", [1, 7, 20])
 def test_parts_may_end_anywhere(size, monkeypatch):
-    for module in (grids, records):
+    for module in (decoding, records):
         monkeypatch.setattr(module, "PART_CHARACTERS", size + 11)
     found = read_columns(saved(CSV), text=None)
     assert (found["text"].to_pylist(), found["line"].to_pylist()) == (TEXTS, [2, 3, 5])
@@ -127,16 +126,27 @@ def test_every_sheet_is_read_whatever_the_file_is_called():
     book.save("in.csv")
     found = read_columns("in.csv", text=None)
     assert (found["text"].to_pylist(), found["line"].to_pylist()) == (TEXTS, [4, 5, 4])
-    assert list(read_rows("in.csv"))[-1].cells[-1] == 3
+    assert list(read_rows("in.csv"))[-1][1][-1] == "3"
 
 
-def test_bare_rows_of_named_formats_start_with_the_names():
-    pq.write_table(pa.Table.from_pylist(RECORDS), "in.parquet")
-    for path in ("in.parquet", saved(json.dumps(RECORDS), "in.json")):
-        assert [row.cells for row in read_rows(path)] == [
-            ["text", "label"],
-            *[list(r.values()) for r in RECORDS],
-        ]
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (CSV.encode() + b"\xe5,1\n", 6),
+        (CSV.encode("gb18030") + b"\xe5", 6),
+        (CSV.encode("gb18030").replace(b"label\n", b"label\n10\x80,1\n"), 2),
+        ((CSV + "好").encode("utf-16")[:-1], 6),
+        ("\n".join(map(json.dumps, RECORDS)).encode() + b'\n{"text": ', 4),
+    ],
+    ids=range(5),
+)
+def test_a_bad_byte_costs_its_own_row_which_is_listed(content, line):
+    with pytest.warns(UserWarning, match=f"in.txt: left out as torn.*line {line}"):
+        assert texts(saved(content, "in.txt")) == TEXTS
+
+
+def test_a_replacement_character_is_no_damage():
+    assert texts(saved("text\n好\ufffd\n")) == ["好\ufffd"]
 
 
 @pytest.mark.parametrize("cell", ["12", "评论", "评论 12", "评论[3]", "1.2万", "100万+", "", "['甲']"])
@@ -160,16 +170,13 @@ def test_a_given_name_finds_its_header():
         ("text,content\n好,坏\n", "in.csv", "'text' or 'content'.*--text-column"),
         ("某人,好,2020-03-01 10:00\n", "in.csv", "no header"),
         (b"\x1f\x8b\x08\xff\xfe\x80\xff", "in.csv", "not UTF-8"),
-        (CSV.encode() + b"\xe5,1\n", "in.csv", "Line 6 is torn"),
-        (CSV.encode("gb18030") + b"\xe5", "in.csv", "not UTF-8"),
         (b"PAR1 and no more", "in.parquet", "damaged"),
         (b"PK\3\4 and no more", "in.xlsx", "damaged"),
         ('[{"text": "好"},\n{"text": "', "in.json", "cut off at line 2"),
-        ('{"text": "好"}\n{"text": \n', "in.jsonl", "Line 2"),
         ('{"a":' * 100_000, "in.json", "too deeply"),
         ("text," * 2000 + "\n好\n", "in.csv", "1,000 columns"),
     ],
-    ids=range(13),
+    ids=range(10),
 )
 def test_refusals_name_the_file_and_the_cause(content, name, words):
     with pytest.raises(PulseError, match=f"^{name}: .*{words}") as refusal:
@@ -178,7 +185,7 @@ def test_refusals_name_the_file_and_the_cause(content, name, words):
 
 
 def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(grids, "PART_CHARACTERS", 10)
-    monkeypatch.setattr(grids, "MAX_LINE", 100)
+    monkeypatch.setattr(decoding, "PART_CHARACTERS", 10)
+    monkeypatch.setattr(decoding, "MAX_LINE", 100)
     with pytest.raises(PulseError, match="more than 100 characters"):
         list(read_blocks(saved("text\n" + "长" * 1000)))

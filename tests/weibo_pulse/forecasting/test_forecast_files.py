@@ -82,7 +82,7 @@ def test_an_exported_series_keeps_its_statuses(ending):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no column of dates"),
+        ("", "empty"),
         ("a,b\n1,2\n3,4\n", "no column of dates"),
         ("date,v\n2020-03-01,x\n2020-03-02,y\n", "no column of numbers"),
         ("date,v\n2020-03-01,1\n", "fewer than two"),

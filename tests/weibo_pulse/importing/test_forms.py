@@ -10,12 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weibo_pulse.core.dates import Context
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.ids import id_to_bid, make_id
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.text import readable
 from weibo_pulse.core.times import BEIJING
-from weibo_pulse.files import grids
+from weibo_pulse.files import text as decoding
 from weibo_pulse.importing import Options, details
 from weibo_pulse.importing.comments import FileReader
 
@@ -25,11 +26,11 @@ IDS = [make_id(time, 3) for time in TIMES]
 POST = make_id(AT - timedelta(hours=1), 1)
 
 
-def read(content, name="in.csv", **options):
+def read(content, name="in.csv", time_column=None, **context):
     if isinstance(content, str):
         Path(name).write_text(content, "utf-8")
     path = content if isinstance(content, Path) else Path(name)
-    reader = FileReader(path, path.name, Options(**options), Hasher())
+    reader = FileReader(path, path.name, Options(None, time_column, Context(**context)), Hasher())
     rows = pd.concat([part.to_pandas() for part in reader.comments(lambda size: None)], ignore_index=True)
     return rows, reader.summary
 
@@ -250,7 +251,7 @@ def test_row_numbers_that_start_again_merge_nothing():
 
 
 def test_look_alikes_are_one_comment_only_if_they_have_one_author(monkeypatch):
-    monkeypatch.setattr(grids, "PART_CHARACTERS", 30)
+    monkeypatch.setattr(decoding, "PART_CHARACTERS", 30)
     names = ["甲", "甲", "乙", "", "", "nan"]
     assert (
         read("昵称,text,time\n" + "".join(f"{name},加油,{AT}\n" for name in names))[0].comment_id.nunique()
@@ -291,7 +292,7 @@ def test_bad_rows_are_refused_singly_and_listed():
 
 @pytest.mark.parametrize(("name", "hour"), [("UTC", 22), ("+9", 13), ("utc-05:00", 3), ("europe/london", 22)])
 def test_time_zones(name, hour):
-    zone = Options.of(None, None, None, name, None, None).zone
+    zone = Options.of(None, None, None, name, None, None).context.zone
     assert (
         read("text,time\n好,2023-03-05 14:02\n", zone=zone)[0].created_at[0].astimezone(BEIJING).hour == hour
     )
@@ -307,7 +308,7 @@ def test_likes():
 @pytest.mark.parametrize("size", [40, 10_000])
 @pytest.mark.parametrize("ending", ["csv", "jsonl"])
 def test_a_torn_row_is_left_out_alone(ending, size, monkeypatch):
-    monkeypatch.setattr(grids, "PART_CHARACTERS", size)
+    monkeypatch.setattr(decoding, "PART_CHARACTERS", size)
     row = f'{AT},"武汉加油啊"\n' if ending == "csv" else f'{{"time": "{AT}", "text": "武汉加油啊"}}\n'
     whole = row.encode()
     first, torn = b"time,text\n" if ending == "csv" else b"\n", whole[: whole.index("汉".encode()) + 1]
