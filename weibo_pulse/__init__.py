@@ -8,6 +8,8 @@ from typing import Any
 
 _HOMES = {
     "PulseError": "core.errors",
+    "campaigns": "analysis.campaigns",
+    "compare": "analysis.comparing",
     "explain": "analysis.causes",
     "load_turning_points": "analysis",
     "backtest": "forecasting",

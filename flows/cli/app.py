@@ -10,6 +10,7 @@ import typer
 
 from flows.cli import (
     account,
+    compare,
     demo,
     evaluate,
     export,
@@ -32,7 +33,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for panel, modules in {
     "Collect": (demo, imports, run, account, status, store, replay),
     "Score": (score, evaluate, train, lexicon),
-    "Use the series": (export, forecast, report),
+    "Use the series": (export, compare, forecast, report),
 }.items():
     for module in modules:
         for entry in [*module.app.registered_commands, *module.app.registered_groups]:

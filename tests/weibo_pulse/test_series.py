@@ -7,10 +7,12 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.stores import TEXTS, at, comment, fill
-from weibo_pulse import PulseError, load_comments, load_series
+from flows.build import build
+from tests.stores import TEXTS, at, comment, deliver, fill
+from weibo_pulse import PulseError, export_table, load_comments, load_series
 from weibo_pulse.series import live_since
 from weibo_pulse.series.coverage import gaps
+from weibo_pulse.store import NewBatch
 
 
 def column(series, name):
@@ -199,3 +201,38 @@ def test_reading_loads_no_crawler_orchestrator_or_model():
     heavy = "{'scrapy', 'prefect', 'onnxruntime', 'tensorflow', 'rjieba'}"
     code = f"import sys; from weibo_pulse import load_series; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_small_file_does_not_mend_a_crawls_gap():
+    fill([comment(1), comment(37, 1)], [(0, 24, "partial", "budget"), (24, 36, "complete")])
+    fill([comment(minute, 2) for minute in (2, 14, 26, 38, 50)], source="a.csv")
+    for freq, expected in (
+        ("12min", ["partial", "partial", "imported", "partial", "imported"]),
+        ("1h", ["partial"]),
+    ):
+        assert list(load_series(freq=freq)["status"]) == expected
+    assert column(load_series(long=True, target="n"), "y") == [None, None, 1, None, 1]
+
+
+def test_a_continuous_file_mends_it_unless_more_is_known_to_be_absent():
+    store = deliver()
+    with NewBatch(store, "t") as batch:
+        batch.cover(at(0), at(12), "partial", "budget")
+        batch.cover(at(12), at(24), "partial", "withheld", lacking=40)
+    fill([comment(1), comment(13, 1)], [(0, 24, "imported")], source="a.csv")
+    assert list(load_series()["status"]) == ["imported", "partial"]
+
+
+def test_seen_share_weighs_what_is_held_against_what_is_lacking():
+    store = deliver([comment(1), comment(2, 1), comment(3, 2), comment(25, 3), comment(49, 4, curated=True)])
+    with NewBatch(store, "t") as batch:
+        for number, lacking in enumerate([1, 5, 0, 0, None]):
+            batch.cover(at(12 * number), at(12 * number + 12), "partial", "withheld", lacking=lacking)
+    build("data")
+    for options in ({}, {"mentions": "加油"}):
+        assert column(load_series(**options), "seen_share") == [0.75, 0, 1, None, None]
+    assert column(load_series(freq="1h"), "seen_share") == [0.4]
+    sheet = export_table("s.csv").data_sheet.read_text("utf-8")
+    assert (
+        "about 40.0% of the comments that Weibo announced" in sheet and "Curated: 1 comments (20.0%)" in sheet
+    )

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from weibo_pulse.analysis.inference import Sums, difference
 from weibo_pulse.analysis.keywords import Words
 from weibo_pulse.analysis.window import filed_by_post, thread_codes
 from weibo_pulse.core import times
@@ -188,13 +189,12 @@ class _Shares:
         self.threads = thread_codes(self.rows["post_id"], FINEST.bins(self.rows["created_at"]))
 
     def stderr(self) -> float | None:
-        """Clustered by thread, and never less than if comments were independent."""
-        if min(self.sizes) < 2:
-            return None
-        residuals = self.weights * (self.scores - np.where(self.after, self.values[1], self.values[0]))
-        threads = np.bincount(self.threads, residuals)
-        clustered = threads @ threads * len(threads) / max(len(threads) - 1, 1)
-        return float(np.sqrt(max(clustered, residuals @ residuals)))
+        """As `compare` gives it."""
+        ones = np.ones(len(self.rows))
+        every = Sums(self.threads, np.zeros_like(self.threads), ones, self.scores, self.scores**2)
+        after, before = (Sums(*(column[side] for column in every)) for side in (self.after, ~self.after))
+        stderr = difference(after, before).stderr
+        return None if np.isnan(stderr) else stderr
 
     def parts(self, eve: datetime, start: datetime) -> dict[str, float]:
         n0, n1 = (np.bincount(self.threads, side) for side in (~self.after, self.after))

@@ -13,7 +13,7 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.export.contents import Contents
 from weibo_pulse.export.sheet import data_sheet
 from weibo_pulse.files import TableWriter
-from weibo_pulse.schema import COMMENTS, NUMBER, REGIONS, SERIES, SMOOTHED, TEXT, Column
+from weibo_pulse.schema import NUMBER, REGIONS, SERIES, SMOOTHED, TEXT, Column
 from weibo_pulse.selection import Selected, Selection, StoredComments
 from weibo_pulse.series import ScorerChangeWarning, load_regions, load_series
 from weibo_pulse.series.comments import comment_columns, comment_parts
@@ -52,7 +52,7 @@ def export_table(
     topics = store.chosen_topics(topic)
     options = {name: value for name, value in options.items() if value is not None and value is not False}
     _check_options(table, options)
-    check_output(store, writer.path)
+    store.refuse_as_output(writer.path)
 
     contents, meanings = list[Contents](), dict[str, str]()
     with writer:
@@ -71,15 +71,6 @@ def export_table(
     sheet = writer.path.with_name(f"{writer.path.name}.datasheet.md")
     atomic.write_text(sheet, data_sheet(table, writer.rows, options, contents, meanings))
     return Exported(writer.path, sheet, writer.rows)
-
-
-def check_output(store: Store, output: Path) -> None:
-    """Refuse a file that programs would take for one of the store's own."""
-    place, root = output.resolve(), store.root.resolve()
-    in_a_table = any(place.is_relative_to(root / table.name) for table in (SERIES, COMMENTS))
-    like_a_table = root in place.parents[1:] and place.suffix.lower() == ".parquet"
-    if in_a_table or like_a_table or place == root / "store.json":
-        raise PulseError(f"{output} would lie among the store's own tables.", "Write it outside the store.")
 
 
 def _check_options(table: str, options: Mapping[str, object]) -> None:

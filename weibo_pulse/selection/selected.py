@@ -43,6 +43,9 @@ class Part(NamedTuple):
     ungrouped: np.ndarray
     """Likewise for the column to group by."""
 
+    def chosen_rows(self) -> pa.Table:
+        return self.rows if self.chosen.all() else self.rows.filter(self.chosen)
+
 
 class Selected:
     """The comments of `[since, until)` that a selection chooses, in the groups of `by`.
@@ -70,6 +73,8 @@ class Selected:
         self.by = None if by is None else _group_column(by, comments)
         where = selection.where
         self._condition = None if where is None else Condition(where, comments.columns, self.database)
+        self.undecided_days: set[int] = set()
+        """The UTC days, counted from 1970, on which a scan found that it could not select or group."""
         self._within: tuple[Selected, int] | None = None
 
     def within(self, group: int, by: str) -> "Selected":
@@ -83,7 +88,17 @@ class Selected:
         for rows in self.comments.parts([*names, *self._needed()], since or self.since, self.until):
             chosen, undecided = self._choose(rows)
             ungrouped = self._unrecorded(rows, self.by) if self.by else np.zeros(len(rows), bool)
+            self.undecided_days.update(
+                np.unique(micros(rows["created_at"])[undecided | ungrouped] // DAY).tolist()
+            )
             yield Part(rows, chosen & ~undecided, undecided, ungrouped)
+
+    def chosen(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        """The chosen comments with `GROUP`, the whole period being one bin."""
+        is_repeat = self.repeats() if self.selection.once_per_campaign else None
+        for part in self.scan(names):
+            rows = self.grouped(part.chosen_rows())
+            yield rows.filter(~is_repeat(rows, rows[GROUP].to_numpy())) if is_repeat else rows
 
     def grouped(self, rows: pa.Table) -> pa.Table:
         """The rows with `GROUP`. A comment stands once for each of its words or hashtags."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from weibo_pulse.schema import TIME
+
 if TYPE_CHECKING:
     import duckdb
 
@@ -19,6 +21,10 @@ _SEALED: dict[str, str | bool] = {
 }
 
 
+def _in_utc(field: pa.Field) -> pa.Field:
+    return field.with_type(TIME) if pa.types.is_timestamp(field.type) else field
+
+
 class Database:
     """An empty database in memory, opened at its first query. Times in a query are Beijing time."""
 
@@ -27,7 +33,8 @@ class Database:
         for name, table in tables.items():
             self._connection.register(name, table)
         try:
-            return self._connection.sql(sql, params=list(parameters) or None).to_arrow_table()
+            result = self._connection.sql(sql, params=list(parameters) or None).to_arrow_table()
+            return result.cast(pa.schema(map(_in_utc, result.schema)))
         finally:
             for name in tables:
                 self._connection.unregister(name)

@@ -26,12 +26,19 @@ _COUNTED = {
 }
 _READ = ["post_id", "label", "source", "curated", "region_source", "scorer_version"]
 
-_PERSONAL_FIGURES = """
+
+def _summable(term: str) -> str:
+    """A term rounded to 31 binary places. Sums of such terms are exact, whatever order DuckDB adds them in."""
+    return f"(({term})::double + 4194304 - 4194304)"
+
+
+_PERSONAL_FIGURES = f"""
     with authors as (
-        select grp, period, author_key is not null as known, avg(score) as mean from comments
+        select grp, period, author_key is not null as known, avg({_summable("score")}) as mean from comments
         group by grp, period, known, hash(author_key)
     ), by_author as (
-        select grp, period, count(*) as n_authors, avg(mean) as author_mean from authors where known group by all
+        select grp, period, count(*) as n_authors, avg({_summable("mean")}) as author_mean
+        from authors where known group by all
     ), by_text as (
         select grp, period, bool_or(text is null) as erased,
             (count_if(text <> '') - count(distinct if(text <> '', hash(text), null))) / count(*) as duplicate_share
@@ -64,8 +71,8 @@ def thread_cells(
         columns[f"value_{i}"] = rows[name]
         sums += [
             f"count(value_{i}) as n_{i}",
-            f"coalesce(sum(value_{i}), 0)::double as sum_{i}",
-            f"coalesce(sum(value_{i}::double * value_{i}), 0) as squares_{i}",
+            f"coalesce(sum({_summable(f'value_{i}')}), 0) as sum_{i}",
+            f"coalesce(sum({_summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}",
         ]
     return database.query(
         f"""select {", ".join(keys)}, post_id is not null as threaded,
@@ -153,7 +160,7 @@ class Aggregation:
             ), totals as (
                 select grp, period, {", ".join(columns)}, sum(n_0)::bigint as n_scored,
                     nullif(count(*) filter (threaded), 0) as n_posts,
-                    avg(sum_0 / nullif(n_0, 0)) filter (threaded) as post_mean,
+                    avg({_summable("sum_0 / nullif(n_0, 0)")}) filter (threaded) as post_mean,
                     max(n) filter (threaded) / sum(n) as top_post_share
                 from threads group by all
             ), versions as (

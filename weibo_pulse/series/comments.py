@@ -2,10 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -66,19 +64,17 @@ def comment_parts(selected: Selected, names: Sequence[str]) -> Iterator[pa.Table
     comments, view = selected.comments, View(as_of=selected.as_of)
     log = Statements(comments.store.read_file(COVERAGE, comments.topic)) if view else None
     is_repeat = selected.repeats() if selected.selection.once_per_campaign else None
-    undecided: list[datetime] = []
     for part in selected.scan(names):
         bins = FINEST.bins(part.rows["created_at"])
         if log:
             view.refuse_hindsight(log, bins[~view.sees(bins, micros(part.rows["first_seen_at"]))])
-        undecided += [FINEST.start(number) for number in np.unique(bins[part.undecided])]
-        rows = part.rows if part.chosen.all() else part.rows.filter(part.chosen)
+        rows = part.chosen_rows()
         if is_repeat:
             rows = rows.filter(~is_repeat(rows, bins[part.chosen]))
         yield (selected.grouped(rows) if selected.by else rows).select(list(dict.fromkeys(names)))
-    if undecided:
+    if selected.undecided_days:
         warnings.warn(
-            f"Comments from {times.show(undecided[0])} to {times.show(undecided[-1] + times.BIN)} were left out on "
-            "the days on which the selection cannot be made: what it reads is erased there, or was never known.",
+            f"On {len(selected.undecided_days):,} days, what the selection or `by` reads is erased or unknown. "
+            "Comments that could not be selected or grouped are no sign that there were none.",
             stacklevel=3,
         )

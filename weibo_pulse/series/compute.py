@@ -46,7 +46,7 @@ def figures_of(
     for part in selected.scan(names, since=FINEST.start(periods.edges[0])):
         if seen:
             seen.add(part)
-        rows = selected.grouped(part.rows if part.chosen.all() else part.rows.filter(part.chosen))
+        rows = selected.grouped(part.chosen_rows())
         period = periods.holding(FINEST.bins(rows["created_at"]))
         if is_repeat:
             first = ~is_repeat(rows, rows[GROUP].to_numpy().astype(np.int64) * len(periods.edges) + period)

@@ -20,6 +20,8 @@ class Periods:
     """The first 12-minute bin of each period, and the bin after the last."""
     earlier: int = 0
     """How many of the periods, at the start, are read only for their variances."""
+    cut_off: int = 0
+    """How many bins the last period lacks of its usual length."""
 
     @classmethod
     def on(cls, grid: Grid, span: range) -> Self:
@@ -38,7 +40,11 @@ class Periods:
     def within(cls, edges: np.ndarray, bins: range, earlier: np.ndarray) -> Self:
         """The periods of `edges`, cut down to the bins. What starts at `earlier` edges informs their errors."""
         earlier = earlier[earlier < bins.start]
-        return cls(np.concatenate([earlier, edges.clip(bins.start, bins.stop)]), len(earlier))
+        return cls(
+            np.concatenate([earlier, edges.clip(bins.start, bins.stop)]),
+            len(earlier),
+            max(edges[-1] - bins.stop, 0),
+        )
 
     def shorter_than(self, uncut: np.ndarray) -> np.ndarray:
         """True for each period that was cut."""
@@ -66,7 +72,8 @@ class Periods:
 
     def forgotten_at(self) -> np.ndarray:
         """For each period, the first later one whose errors no longer rest on it."""
-        ends = self.edges[1:]
+        ends = self.edges[1:].copy()
+        ends[-1:] += self.cut_off
         return np.searchsorted(ends, ends + POOLING_BINS)
 
     def reduce(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from filelock import FileLock
 from weibo_pulse.core.atomic import write_text
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import KEY_FILE, Hasher, home
-from weibo_pulse.schema import COMMENTS, Table
+from weibo_pulse.schema import COMMENTS, STORED, Table
 from weibo_pulse.store.catalog import Catalog, Origin, TopicRecord, read_catalog, slug
 from weibo_pulse.store.disk import read_parquet
 
@@ -118,6 +118,15 @@ class Store:
             record.followed |= live
             if live and error is None:
                 record.last_finished_at = at
+
+    def refuse_as_output(self, output: Path) -> None:
+        """Refuse to write a user's file where programs would take it for one of the store's own."""
+        place, root = output.resolve(), self.root.resolve()
+        in_a_table = any(place.is_relative_to(root / table.name) for table in STORED)
+        if in_a_table or place == self._catalog.resolve():
+            raise PulseError(
+                f"{output} would lie among the store's own tables.", "Write it outside the store."
+            )
 
     def path(self, table: Table, topic: str, day: date | None = None) -> Path:
         base = self.root / table.name / slug(topic)

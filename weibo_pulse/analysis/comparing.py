@@ -1,0 +1,201 @@
+"""`compare`: a mean or a share for groups of comments, and the differences between them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from weibo_pulse.analysis import inference
+from weibo_pulse.analysis.comparison import Comparison, sentence
+from weibo_pulse.analysis.groups import AroundEvent, ByColumn, ByMention, Everything, Groups, NamedWords
+from weibo_pulse.analysis.inference import Estimate
+from weibo_pulse.analysis.tally import NOTABLE, Tally, read_cells, tallies, unlike
+from weibo_pulse.core import times
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST
+from weibo_pulse.core.times import Duration, Moment
+from weibo_pulse.schema import SERIES
+from weibo_pulse.schema.scores import MEANS
+from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
+from weibo_pulse.series.coverage import MISSING, status_codes
+from weibo_pulse.store import Store
+from weibo_pulse.store.folder import between
+
+WINDOW = "3d"
+FEW_THREADS = 10
+
+_UNLIKE = {
+    "coverage": "The groups differ in coverage: one has more of its time or comments in gaps or curated threads.",
+    "source": "The groups differ in source, so a difference may lie in how their comments were collected.",
+    "scorer": "The groups differ in scorer version, so their scores may not be comparable. Try `build --rescore`.",
+}
+
+
+def compare(
+    topic: str | Sequence[str] | None = None,
+    data: str | Path | None = None,
+    *,
+    target: str = "score_mean",
+    by: str | None = None,
+    top: int | None = None,
+    group: NamedWords | None = None,
+    event: Moment | None = None,
+    window: Duration | None = None,
+    control: str | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    where: str | None = None,
+    mentions: Mentions | None = None,
+    once_per_campaign: bool = False,
+) -> Comparison:
+    """Estimate `target` for all comments or for groups, with 95% intervals that allow for threads.
+
+    Args:
+        target: `score_mean`, `rule_mean`, or any share of an emotion, a polarity or a measure's class.
+        by, top: compare the values of a column, or the `top` commonest. Several topics are compared by `topic`.
+        group: compare the comments that mention different things, as in `{"masks": ["口罩", "N95"]}`.
+        event, window: compare the `window` (3 days by default) after this moment with the one before it.
+        control: compare only within each value of this column.
+
+    The other arguments are those of `load_series`.
+    """
+    store, selection = Store(data), Selection.of(where, mentions, None, once_per_campaign)
+    topics = [StoredComments.of(store, name) for name in store.chosen_topics(topic)]
+    if sum(way is not None for way in (by, group, event)) > 1:
+        raise PulseError(
+            "--by, --group and --event are three ways to make groups.", "Give one, and select with --where."
+        )
+    if window is not None and event is None:
+        raise PulseError("--window is the time on either side of an event.", "Give its time with --event.")
+    if len(topics) > 1 and by is None and group is None and event is None:
+        by = "topic"
+
+    around = None if event is None else AroundEvent(times.moment(event), window or WINDOW)
+    start, end = times.period(since, until)
+    if around:
+        start, end = max(start or around.start, around.start), min(end or around.end, around.end)
+    chosen = [Selected(comments, selection, start, end, by, top) for comments in topics]
+    groups: Groups = around or Everything()
+    if by is not None:
+        groups = ByColumn(chosen, top)
+    elif group is not None:
+        groups = ByMention(group)
+
+    parts: list[pa.Table] = []
+    for selected in chosen:
+        target, value = _target(selected.comments, target)
+        control = control and _control(selected, control, groups)
+        parts += read_cells(selected, groups, value, control)
+    found = tallies(pa.concat_tables(parts), len(groups.names))
+    if not any(tally.n for tally in found):
+        raise PulseError(
+            f"No comment to compare has a value for {target}.",
+            "Widen the period or the selection. Emotions are null in old comments until `weibo-pulse build --rescore`.",
+        )
+
+    traits = unlike(found)
+    if around and "coverage" not in traits and _gaps_differ(topics, start, around.moment, end):
+        traits.insert(0, "coverage")
+    estimates, differences = _estimates(groups, found), _differences(groups, found)
+    estimates[["lower", "upper"]] = estimates[["lower", "upper"]].clip(
+        0 if target.endswith("_share") else -1, 1
+    )
+    narrowed = f" ({selection.in_words()})" if selection else ""
+    described: dict[object, str] = {name: groups.describe(name) + narrowed for name in groups.names}
+    notes = [_UNLIKE[trait] for trait in traits] + _cautions(chosen, groups, found, differences, control)
+    finding = sentence(target, estimates, differences, control, described)
+    return Comparison(target, estimates, differences, control, traits, notes, finding)
+
+
+def _target(comments: StoredComments, name: str) -> tuple[str, str]:
+    """The target's own name, and the column of the comments whose mean it is."""
+    targets = {f"{mean.prefix}_mean": mean.score for mean in MEANS} | comments.columns.shares
+    for target, column in targets.items():
+        if name.strip().lower() in (target.lower(), column.lower()):
+            return target, column
+    raise PulseError(f"{name[:80]!r} cannot be compared.", f"Choose --target from: {', '.join(targets)}.")
+
+
+def _control(selected: Selected, name: str, groups: Groups) -> str:
+    column = selected.comments.columns.usable(name)
+    if isinstance(groups, Everything) or column == selected.by:
+        raise PulseError(
+            "--control compares groups within the values of another column.",
+            "Make the groups with --by, --group or --event, and control for something else.",
+        )
+    return column
+
+
+def _estimates(groups: Groups, found: list[Tally]) -> pd.DataFrame:
+    rows = [
+        (name, tally.n, tally.threads, *_figures(inference.mean(tally.sums)))
+        for name, tally in zip(groups.names, found, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["group", "n", "n_threads", "mean", "stderr", "lower", "upper"])
+
+
+def _differences(groups: Groups, found: list[Tally]) -> pd.DataFrame:
+    rows = []
+    for against, group in combinations(range(len(found)), 2):
+        estimate = inference.difference(found[group].sums, found[against].sums)
+        rows.append((groups.names[group], groups.names[against], *_figures(estimate), estimate.p))
+    names = ["group", "against", "difference", "stderr", "lower", "upper", "p_unadjusted"]
+    table = pd.DataFrame(rows, columns=names)
+    table.insert(len(names) - 1, "p", inference.holm(table["p_unadjusted"].to_numpy(float)))
+    return table
+
+
+def _figures(estimate: Estimate) -> tuple[float, ...]:
+    return estimate.value, estimate.stderr, *estimate.interval
+
+
+def _gaps_differ(
+    topics: list[StoredComments], start: datetime | None, event: datetime, end: datetime | None
+) -> bool:
+    """Whether one window has notably more missing bins than the other, or is notably shorter."""
+    for comments in topics:
+        series = comments.store.read_file(SERIES, comments.topic, columns=["bin_start", "status"])
+        sides = (
+            between(series, "bin_start", *span)
+            for span in ((start, event), (FINEST.start(FINEST.bin(event)), end))
+        )
+        known = [np.count_nonzero(status_codes(side["status"]) != MISSING) for side in sides]
+        if max(known) - min(known) > max(NOTABLE * max(known), 1):
+            return True
+    return False
+
+
+def _cautions(
+    chosen: list[Selected], groups: Groups, found: list[Tally], differences: pd.DataFrame, control: str | None
+) -> list[str]:
+    notes = []
+    if empty := [str(name) for name, tally in zip(groups.names, found, strict=True) if not tally.n]:
+        notes.append(f"No comment with a value is in: {', '.join(empty)}.")
+    if any(selected.undecided_days for selected in chosen):
+        days = sum(len(selected.undecided_days) for selected in chosen)
+        notes.append(
+            f"On {days:,} days, what the selection or the groups read is erased or unknown. They are left out."
+        )
+    if any(selected.by and selected.groups.null_count for selected in chosen):
+        notes.append(f"Comments without a value for {chosen[0].by} are in no group.")
+    if any(tally.threadless for tally in found):
+        notes.append(
+            "Some comments have no known thread. Those of one 12-minute bin were taken for a thread."
+        )
+    if any(0 < len(np.unique(tally.sums.thread)) < FEW_THREADS for tally in found):
+        notes.append(
+            f"A group has fewer than {FEW_THREADS} threads, so its interval is wide. One thread gives none."
+        )
+    if control:
+        notes.append(
+            f"Differences are taken within each value of {control}. The groups' own means are not adjusted."
+        )
+    if control and differences["difference"].isna().any() and not empty:
+        notes.append(f"Some groups share no value of {control}, and so cannot be compared.")
+    if differences["p"].count() > 1:
+        notes.append("`p` is adjusted for all the comparisons by Holm's method. The intervals are not.")
+    return notes

@@ -1,0 +1,136 @@
+"""The ways in which `compare` puts comments into groups."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.core import times
+from weibo_pulse.core.arrays import mask
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.selection import Mentions, Selected
+from weibo_pulse.selection.choice import words_of
+from weibo_pulse.selection.selected import GROUP
+
+MOST_GROUPS = 50
+Name: TypeAlias = str | int | float | bool | datetime
+NamedWords: TypeAlias = Mapping[str, Mentions] | Iterable[str]
+"""Words by the name of their group, or texts such as `masks=口罩,N95`."""
+
+
+class Groups(Protocol):
+    names: list[Name]
+    """In the order in which they are reported. Each is compared against those before it."""
+    reads: list[str]
+
+    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
+        """The number of each group, with a mask of its rows."""
+
+    def describe(self, name: Name) -> str:
+        """Such as `comments with gender = f`."""
+
+
+class Everything:
+    def __init__(self) -> None:
+        self.names, self.reads = list[Name](["all"]), list[str]()
+
+    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
+        yield 0, np.ones(len(rows), bool)
+
+    def describe(self, name: Name) -> str:
+        return "comments"
+
+
+class ByColumn:
+    """A group for each value of `by`. Comments without a value are in none."""
+
+    def __init__(self, topics: list[Selected], top: int | None) -> None:
+        self._column, self.reads = topics[0].by, list[str]()
+        values = dict.fromkeys(value for each in topics for value in each.groups.drop_null().to_pylist())
+        if len(values) > MOST_GROUPS:
+            raise PulseError(
+                f"{self._column} has {len(values):,} values, and at most {MOST_GROUPS} groups can be compared.",
+                "Keep the largest groups with --top, or narrow them down with --where.",
+            )
+        self.names: list[Name] = (
+            list(values) if top else sorted(values, key=lambda value: (str(type(value)), value))
+        )
+
+    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
+        numbers = rows[GROUP].to_numpy()
+        for number, value in enumerate(selected.groups.to_pylist()):
+            if value is not None:
+                yield self.names.index(value), numbers == number
+
+    def describe(self, name: Name) -> str:
+        return f"comments with {self._column} = {name}"
+
+
+class ByMention:
+    """A group for each list of words. A comment can be in several. A single group is set against the rest."""
+
+    def __init__(self, given: NamedWords) -> None:
+        pairs = (
+            given.items()
+            if isinstance(given, Mapping)
+            else map(_named, [given] if isinstance(given, str) else given)
+        )
+        named = [(str(name), words_of(words)) for name, words in pairs]
+        self._words = dict(named)
+        self._rest = "others" if "others" not in self._words else "the rest"
+        self.names: list[Name] = [*([self._rest] if len(named) == 1 else []), *self._words]
+        self.reads = ["text"]
+        if len(self._words) < len(named) or not 0 < len(named) <= MOST_GROUPS:
+            raise PulseError(
+                f"To compare groups of words takes 1 to {MOST_GROUPS} groups with different names.",
+                "Give each as in --group masks=口罩,N95.",
+            )
+
+    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
+        for name, words in self._words.items():
+            holds = selected.mentioning(rows["text"], words)
+            yield self.names.index(name), holds
+            if len(self._words) == 1:
+                yield 0, ~holds & mask(rows["text"].is_valid())
+
+    def describe(self, name: Name) -> str:
+        return (
+            f"comments that mention {' or '.join(self._words[str(name)])}"
+            if name in self._words
+            else "other comments"
+        )
+
+
+@dataclass
+class AroundEvent:
+    """The windows before and after a moment."""
+
+    moment: datetime
+    window: times.Duration
+
+    def __post_init__(self) -> None:
+        self.names, self.reads = list[Name](["before", "after"]), list[str]()
+        length = times.duration(self.window)
+        if not times.BIN <= length <= times.duration("3660d"):
+            raise PulseError(
+                f"The window cannot be {self.window}.", "Give one from 12min to 3660d, such as 3d."
+            )
+        self.start, self.end = self.moment - length, self.moment + length
+
+    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
+        after = mask(pc.greater_equal(rows["created_at"], self.moment))
+        yield from enumerate([~after, after])
+
+    def describe(self, name: Name) -> str:
+        return f"comments in the {self.window} {name} {times.show(self.moment)}"
+
+
+def _named(text: str) -> tuple[str, str]:
+    """`masks=口罩,N95`. Without a name, the words name their group."""
+    name, *words = re.split("[=＝]", text, maxsplit=1)
+    return name.strip(), words[0] if words else name

@@ -1,0 +1,104 @@
+"""What a comparison reads of each group: its values by thread, and what its comments are like."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from weibo_pulse.analysis.groups import Groups
+from weibo_pulse.analysis.inference import Sums
+from weibo_pulse.core.arrays import codes, mask
+from weibo_pulse.core.grid import FINEST
+from weibo_pulse.schema import CRAWL, SERIES
+from weibo_pulse.selection import Selected
+from weibo_pulse.series.aggregate import thread_cells
+from weibo_pulse.series.coverage import PARTIAL, status_codes
+
+TRAITS = {"coverage": ["is_partial", "is_curated"], "source": ["collection"], "scorer": ["scorer_version"]}
+"""In what groups can differ besides their mood, and the keys of the cells that show it."""
+NOTABLE = 0.1
+"""Groups differ in a trait if so large a share of one's comments would have to change to make them alike."""
+
+
+@dataclass
+class Tally:
+    """One group's comments that have the value."""
+
+    sums: Sums
+    threads: int
+    """Known ones."""
+    threadless: int
+    """The comments whose thread is unknown."""
+    traits: dict[str, Counter[object]] = field(default_factory=lambda: {trait: Counter() for trait in TRAITS})
+
+    @property
+    def n(self) -> int:
+        return int(self.sums.n.sum())
+
+
+def read_cells(selected: Selected, groups: Groups, value: str, control: str | None) -> Iterator[pa.Table]:
+    """Sums of the column `value` by group, stratum, thread and trait, a part of the comments at a time."""
+    comments = selected.comments
+    series = comments.store.read_file(SERIES, comments.topic, columns=["bin_start", "status"])
+    bins, is_partial = (
+        FINEST.bins(series["bin_start"]),
+        np.append(status_codes(series["status"]), PARTIAL) <= PARTIAL,
+    )
+    summed = list(
+        dict.fromkeys(
+            ["created_at", "post_id", "curated", "source", "scorer_version", value, control or value]
+        )
+    )
+    for rows in selected.chosen([*summed, *groups.reads]):
+        valued = mask(rows[value].is_valid())
+        members = [(number, np.flatnonzero(holds & valued)) for number, holds in groups.split(selected, rows)]
+        rows = rows.select(summed).take(
+            np.concatenate([np.zeros(0, np.int64), *(found for _, found in members)])
+        )
+        keys = {
+            "grp": np.repeat([number for number, _ in members], [len(found) for _, found in members]).astype(
+                int
+            ),
+            "stratum": rows[control].cast(pa.string()) if control else pa.nulls(len(rows), pa.string()),
+            "is_partial": is_partial[np.searchsorted(bins, FINEST.bins(rows["created_at"]))],
+            "is_curated": mask(rows["curated"]),
+            "source": rows["source"],
+            "scorer_version": rows["scorer_version"],
+        }
+        cells = thread_cells(selected.database, keys, rows, [value])
+        sources = cells["source"].combine_chunks().dictionary_encode()
+        collections = [source if source == CRAWL else "files" for source in sources.dictionary.to_pylist()]
+        yield cells.append_column("collection", pa.array(collections, pa.string()).take(sources.indices))
+
+
+def tallies(cells: pa.Table, count: int) -> list[Tally]:
+    """One for each of `count` groups."""
+    group, threaded = cells["grp"].to_numpy(), mask(cells["threaded"])
+    numbers = (cells[name].to_numpy() for name in ("n_0", "sum_0", "squares_0"))
+    every = Sums(cells["thread"].to_numpy(), codes(cells["stratum"]), *numbers)
+    result = []
+    for number in range(count):
+        own = group == number
+        threads, threadless = (
+            len(np.unique(every.thread[own & threaded])),
+            int(every.n[own & ~threaded].sum()),
+        )
+        result.append(Tally(Sums(*(column[own] for column in every)), threads, threadless))
+    for trait, keys in TRAITS.items():
+        for row in cells.group_by(["grp", *keys]).aggregate([("n", "sum")]).to_pylist():
+            result[row["grp"]].traits[trait][tuple(row[key] for key in keys)] += row["n_sum"]
+    return result
+
+
+def unlike(groups: Sequence[Tally]) -> list[str]:
+    """The traits in which some of the groups differ. For the scorer, any difference counts."""
+    filled, found = [group for group in groups if group.n], []
+    for trait in TRAITS:
+        kinds = list({kind for group in filled for kind in group.traits[trait]})
+        shares = np.array([[group.traits[trait][kind] / group.n for kind in kinds] for group in filled])
+        distance = max((np.abs(shares - row).sum(axis=1).max() / 2 for row in shares), default=0)
+        if distance > (0 if trait == "scorer" else NOTABLE):
+            found.append(trait)
+    return found
