@@ -40,8 +40,8 @@ def main() -> None:
     test = rows[rows["part"] == "test"]
     scores = {"SVM": svm(rows, test)}
     for name, architecture in NETWORKS.items():
-        classifier = Classifier(name, fit(rows, [], Options(architecture=architecture)).files())
-        scores[name] = classifier.probabilities(segment(test["cleaned"].tolist())) @ [-1, 0, 1]
+        classifier = Classifier({"version": name}, fit(rows, [], Options(architecture=architecture)).files())
+        scores[name] = classifier.score(segment(test["cleaned"].tolist()))["score"]
     keys = ["accuracy", "macro_recall", "macro_f1", "roc_auc"]
     results = {
         name: measure(test["label"].to_numpy(), np.sign(score), score) for name, score in scores.items()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from flows.day import DayJob, DayResult, scorer_for
+from flows.day import DayJob, DayResult, accuracy_of, scorer_for
 from flows.upgrade import upgrade
 from flows.workers import run_locally
 from weibo_pulse.analysis import examine
@@ -137,6 +137,7 @@ class Build:
         self._results = results
         self._after = Built(
             scorer_version=version,
+            accuracy=accuracy_of(scorer_for(self._settings)),
             days={day: days[day] for day in sorted(days) if days[day]},
             erased_before=self._erase_before,
             unexamined_from=before.unexamined_from,

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from sentiment.scorer import Scorer, load_scorer
 from weibo_pulse.core import times
-from weibo_pulse.core.arrays import mask
+from weibo_pulse.core.arrays import mask, with_column
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import TopicSettings
 from weibo_pulse.schema import COMMENTS, OVERLAPS
 from weibo_pulse.store import Store, Transaction
+from weibo_pulse.store.catalog import Accuracy
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
 from weibo_pulse.store.retention import erased
@@ -55,6 +56,21 @@ def scorer_for(settings: TopicSettings) -> Scorer:
     return load_scorer(settings.model, settings.lexicon, settings.exclude)
 
 
+def accuracy_of(scorer: Scorer) -> list[Accuracy]:
+    """The shipped model's card has figures for each reference file, and a user's for its held-back rows."""
+    figures = scorer.classifier.card.get("figures", {})
+    if held_back := figures.get("after"):
+        accuracy, macro_f1 = (held_back[name]["value"] for name in ("accuracy", "macro_f1"))
+        return [
+            Accuracy(texts="held_back", rows=figures["rows"]["test"], accuracy=accuracy, macro_f1=macro_f1)
+        ]
+    return [
+        Accuracy(texts=name, rows=row["rows"], accuracy=row["accuracy"], macro_f1=row["macro_f1"]["value"])
+        for name, row in figures.items()
+        if name.endswith("_eval")
+    ]
+
+
 def build_day(job: DayJob) -> DayResult:
     """Stage the day's new files. Nothing that readers see is changed."""
     store = Store(job.root)
@@ -86,8 +102,7 @@ def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, int]:
         )
     fresh = rows.filter(due)
     scores = scorer.score(fresh["text"].to_pylist())
-    fresh = fresh.drop_columns(scores.column_names)
     for name in scores.column_names:
-        fresh = fresh.append_column(name, scores[name])
+        fresh = with_column(fresh, name, scores[name])
     fresh = COMMENTS.conform(fresh, scorer_version=scorer.version)
     return pa.concat_tables([rows.filter(~due), fresh]), int(np.sum(due))

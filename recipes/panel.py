@@ -65,4 +65,4 @@ def _network(labelled: pd.DataFrame, work: Path) -> Classifier:
         Schedule(epochs=4, words_per_batch=1024, rate=4e-3, vector_rate=0.03, feature_dropout=0.3),
         lambda _: None,
     )
-    return Classifier("panel", weights.files())
+    return Classifier({"version": "panel"}, weights.files())

@@ -15,7 +15,7 @@ def score(
     exclude: Sequence[str] = (),
     profile: str = "default",
 ) -> "pd.DataFrame":
-    """Both scores of each text: `score`, `label`, `p_*`, `rule_score` and `skipped`.
+    """Both scores of each text: `score`, `label`, `emotion`, `p_*`, `rule_score` and `skipped`.
 
     A skipped text has no scores. A pandas Series keeps its index, so the result joins to its table.
     `model` is a folder from `weibo-pulse train`, `lexicon` a file of your own words, and texts

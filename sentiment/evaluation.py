@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, POLARITY_OUTPUTS
 from sentiment.scorer import Scorer
 
-CLASSES = ("negative", "neutral", "positive")
+CLASSES = POLARITY_OUTPUTS
 BIN_SIZE = 50
 _DRAWS = 4000
-_PRIOR = np.where(np.eye(3), 0.5, 0.25)  # Jeffreys': half a right and half a wrong answer in each class
 
 
-def evaluate(scorer: Scorer, texts: Sequence[str | None], labels: np.ndarray) -> dict[str, Any]:
-    """Measure both scorers on texts labelled -1, 0 or 1. A skipped text counts as neutral, with score 0."""
+def evaluate(
+    scorer: Scorer, texts: Sequence[str | None], labels: np.ndarray, emotions: Sequence[str | None] = ()
+) -> dict[str, Any]:
+    """Measure both scorers on texts labelled -1, 0 or 1. A skipped text counts as neutral, with score 0.
+
+    Where texts have `emotions` too, and the model gives them, the classifier's figures include theirs.
+    """
     table = scorer.score(texts)
     score, rule_score, predicted = (_column(table, name) for name in ("score", "rule_score", "label"))
     probabilities = np.stack([_column(table, f"p_{name}", name == "neutral") for name in CLASSES], axis=1)
@@ -23,6 +28,11 @@ def evaluate(scorer: Scorer, texts: Sequence[str | None], labels: np.ndarray) ->
         classifier = measure(labels, predicted, score) | calibration(labels, probabilities)
     else:  # whoever labelled had to take a side, and so must the classifier
         classifier = measure(labels, np.sign(score), score)
+    named = [row for row, emotion in enumerate(emotions) if emotion in EMOTION_OUTPUTS]
+    if scorer.classifier.outputs == EMOTION_OUTPUTS and any(emotions[row] != "neutral" for row in named):
+        answers = table["emotion"].fill_null("neutral").to_pylist()
+        given, said = ([EMOTION_OUTPUTS.index(names[row]) for row in named] for names in (emotions, answers))
+        classifier["emotions"] = agreement(np.array(given), np.array(said), EMOTION_OUTPUTS)
     return {
         "rows": len(labels),
         "skipped": table["score"].null_count,
@@ -33,29 +43,44 @@ def evaluate(scorer: Scorer, texts: Sequence[str | None], labels: np.ndarray) ->
 
 
 def measure(labels: np.ndarray, predicted: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
-    """Accuracy, F1, ROC AUC and more, over the classes that `labels` holds. Each has a 95% interval."""
-    random = np.random.default_rng(0)
-    cells = (labels.astype(int) + 1) * 3 + predicted.astype(int) + 1
-    confusion = np.bincount(cells, minlength=9).reshape(3, 3)
-    present = np.flatnonzero(confusion.sum(axis=1))
-    # The observed table comes first; the others are drawn from its Dirichlet posterior.
-    drawn = random.gamma((confusion + _PRIOR) * confusion.any(axis=1, keepdims=True), size=(_DRAWS, 3, 3))
-    tables = np.concatenate([confusion[None], drawn])
-    right, given, said = tables.diagonal(axis1=1, axis2=2), tables.sum(axis=2), tables.sum(axis=1)
+    """The `agreement` of polarities, and the ROC AUC of their scores."""
+    area = _roc_auc(scores[labels == -1], scores[labels == 1], np.random.default_rng(0))
+    return agreement(labels.astype(int) + 1, predicted.astype(int) + 1, CLASSES) | {"roc_auc": area}
+
+
+def agreement(given: np.ndarray, said: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+    """Accuracy, F1 and more, over those of the `classes` that were `given`. Each has a 95% interval.
+
+    `given` and `said` hold places in `classes`.
+    """
+    size = len(classes)
+    confusion = np.bincount(given * size + said, minlength=size**2).reshape(size, size)
+    present = np.flatnonzero(confusion.sum(axis=1)).tolist()
+    # The observed table comes first. The others are drawn from its Dirichlet posterior under Jeffreys' prior,
+    # which is half a right and half a wrong answer in each class.
+    prior = np.where(np.eye(size), 0.5, 0.5 / (size - 1))
+    posterior = (confusion + prior) * confusion.any(axis=1, keepdims=True)
+    tables = np.concatenate(
+        [confusion[None], np.random.default_rng(0).gamma(posterior, size=(_DRAWS, size, size))]
+    )
+    right, labelled, answered = tables.diagonal(axis1=1, axis2=2), tables.sum(axis=2), tables.sum(axis=1)
     with np.errstate(invalid="ignore"):
-        rates = {"precision": right / said, "recall": right / given, "f1": 2 * right / (said + given)}
+        rates = {
+            "precision": right / answered,
+            "recall": right / labelled,
+            "f1": 2 * right / (answered + labelled),
+        }
     return {
-        "accuracy": _estimate(right.sum(axis=1) / given.sum(axis=1)),
+        "accuracy": _estimate(right.sum(axis=1) / labelled.sum(axis=1)),
         "macro_recall": _estimate(rates["recall"][:, present].mean(axis=1)),
         "macro_f1": _estimate(rates["f1"][:, present].mean(axis=1)),
-        "roc_auc": _roc_auc(scores[labels == -1], scores[labels == 1], random),
         "classes": {
-            CLASSES[index]: {"rows": int(confusion[index].sum())}
+            classes[index]: {"rows": int(confusion[index].sum())}
             | {name: _estimate(rate[:, index]) for name, rate in rates.items()}
             for index in present
         },
         "confusion": {
-            CLASSES[index]: dict(zip(CLASSES, confusion[index].tolist(), strict=True)) for index in present
+            classes[index]: dict(zip(classes, confusion[index].tolist(), strict=True)) for index in present
         },
     }
 

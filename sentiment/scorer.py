@@ -2,14 +2,15 @@
 
 import gc
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from sentiment.classifier import Classifier
 from sentiment.filter import Filter
@@ -18,9 +19,8 @@ from sentiment.rules.explain import Explanation, explain
 from sentiment.rules.lexicon import load_lexicon
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.text import CLEANING_VERSION, segment
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from weibo_pulse.schema import Column, with_schema
+from weibo_pulse.schema.scores import RULE_COLUMNS
 
 CHUNK_CHARACTERS = 400_000
 """About this much text is held as tokens at a time, however long the input or its texts."""
@@ -38,33 +38,42 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+class Part(Protocol):
+    """One of the scorers."""
+
+    columns: tuple[Column, ...]
+
+    @property
+    def version(self) -> str: ...
+
+    def score(self, tokens: Sequence[list[str]]) -> dict[str, np.ndarray]:
+        """Its columns for segmented texts. Those that it leaves out are null."""
+
+
+class Rules:
+    """The phrase-pattern engine as a scorer."""
+
+    columns: tuple[Column, ...] = RULE_COLUMNS
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.version = engine, f"{ENGINE_VERSION}/{engine.lexicon.digest()}"
+
+    def score(self, tokens: Sequence[list[str]]) -> dict[str, np.ndarray]:
+        return {self.columns[0].name: self.engine.scores(tokens)}
+
+
 class Scorer:
     """Scores texts. `version` changes whenever the same text could get another result."""
 
     def __init__(self, classifier: Classifier, rules: Engine, filter: Filter) -> None:
         self.classifier, self.rules, self.filter = classifier, rules, filter
-        parts = (CLEANING_VERSION, ENGINE_VERSION, rules.lexicon.digest(), filter.content, classifier.version)
-        self.version = hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+        self._parts: list[Part] = [classifier, Rules(rules)]
+        versions = (CLEANING_VERSION, filter.content, *(part.version for part in self._parts))
+        self.version = hashlib.sha256(ascii(versions).encode()).hexdigest()[:12]
 
-    def score(self, texts: Sequence[str | None]) -> "pa.Table":
+    def score(self, texts: Sequence[str | None]) -> pa.Table:
         """One row a text. Where `skipped` is set, all scores are null."""
-        import pyarrow as pa  # building a table loads pandas too, which `records` spares a quick command
-
-        distinct: dict[str | None, int] = {}
-        rows = np.array([distinct.setdefault(text, len(distinct)) for text in texts], np.intp)
-        reasons, places, columns = self._score(distinct)
-        place = np.array(places, np.intp)[rows]
-        scores = pa.table(columns).take(pa.array(place, mask=place < 0))
-        return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
-
-    def records(self, texts: Sequence[str | None]) -> list[dict[str, Any]]:
-        """The same as `score`, as one dictionary a text."""
-        reasons, places, columns = self._score(texts)
-        return [
-            {name: None if reason else column[place].item() for name, column in columns.items()}
-            | {"skipped": reason}
-            for reason, place in zip(reasons, places, strict=True)
-        ]
+        return score_with(self._parts, self.filter, texts)
 
     def explanations(self, texts: Sequence[str | None]) -> list[Explanation | None]:
         """How each text's `rule_score` comes about; None for a text that is skipped."""
@@ -72,33 +81,27 @@ class Scorer:
         explained = iter(explain(self.rules, segment([text for skipped, text in filtered if not skipped])))
         return [None if skipped else next(explained) for skipped, _ in filtered]
 
-    @collector_paused()
-    def _score(
-        self, texts: Iterable[str | None]
-    ) -> tuple[list[str | None], list[int], dict[str, np.ndarray]]:
-        """Why each text is skipped, its place in the columns (-1 if it is), and the columns of scores."""
-        reasons, places, kept = [], [], dict[str, int]()
-        for reason, text in map(self.filter, texts):
-            reasons.append(reason)
-            places.append(-1 if reason else kept.setdefault(text, len(kept)))
-        cleaned = list(kept)
-        probabilities = np.empty((len(cleaned), 3), np.float32)
-        rule_scores = np.empty(len(cleaned), np.float32)
-        chunk_of = np.cumsum([len(text) for text in cleaned]) // CHUNK_CHARACTERS
-        for start, stop in pairwise([*np.unique(chunk_of, return_index=True)[1], len(cleaned)]):
-            tokens = segment(cleaned[start:stop])
-            probabilities[start:stop] = self.classifier.probabilities(tokens)
-            rule_scores[start:stop] = self.rules.scores(tokens)
-        negative, neutral, positive = probabilities.T
-        columns = {
-            "score": positive - negative,
-            "label": self.classifier.labels(probabilities),
-            "p_positive": positive,
-            "p_neutral": neutral,
-            "p_negative": negative,
-            "rule_score": rule_scores,
-        }
-        return reasons, places, columns
+
+@collector_paused()
+def score_with(parts: Sequence[Part], filter: Filter, texts: Sequence[str | None]) -> pa.Table:
+    """The parts' columns and `skipped`, one row a text. Texts that are alike after cleaning are scored once."""
+    distinct: dict[str | None, int] = {}
+    rows = np.array([distinct.setdefault(text, len(distinct)) for text in texts], np.intp)
+    reasons, places, kept = [], [], dict[str, int]()
+    for reason, text in map(filter, distinct):
+        reasons.append(reason)
+        places.append(-1 if reason else kept.setdefault(text, len(kept)))
+
+    schema = pa.schema((column.name, column.type) for part in parts for column in part.columns)
+    cleaned, chunks = list(kept), [schema.empty_table()]
+    chunk_of = np.cumsum([len(text) for text in cleaned]) // CHUNK_CHARACTERS
+    for start, stop in pairwise([*np.unique(chunk_of, return_index=True)[1], len(cleaned)]):
+        tokens = segment(cleaned[start:stop])
+        columns = {name: values for part in parts for name, values in part.score(tokens).items()}
+        chunks.append(with_schema(pa.table(columns), schema))
+    place = np.array(places, np.intp)[rows]
+    scores = pa.concat_tables(chunks).take(pa.array(place, mask=place < 0))
+    return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
 
 
 def load_scorer(

@@ -137,7 +137,7 @@ def _free(name: str, taken: set[str]) -> str:
 
 
 def _show(scorer: "Scorer", texts: Sequence[str | None], explain: bool, as_json: bool) -> None:
-    rows = [{"text": text} | row for text, row in zip(texts, scorer.records(texts), strict=True)]
+    rows = [{"text": text} | row for text, row in zip(texts, scorer.score(texts).to_pylist(), strict=True)]
     explanations = scorer.explanations(texts) if explain else [None] * len(texts)
     if as_json:
         for row, explanation in zip(rows, explanations, strict=True):

@@ -3,26 +3,31 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from sentiment.classifier.outputs import POLARITY_OUTPUTS
+from weibo_pulse.core import atomic
 from weibo_pulse.core.errors import PulseError
 
 SHIPPED = Path(__file__).parents[1] / "model"
 CARD, NETWORK, KEYS = "card.json", "network.onnx", "features.bin"
-FORMAT = 1
-"""Of the folder and of `features.feature_keys`. Raise it when either changes: older models are then refused."""
+FORMAT = 2
+"""Of the folder and of `features.feature_keys`. Format 1 has no `outputs`: they are the three polarities."""
+
+Card: TypeAlias = dict[str, Any]
+"""As JSON has it, since users read it and add to it."""
 
 _REPLACE = "Copy the model folder again, train it again, or reinstall weibo-pulse for the shipped model."
 
 
-def read_card(folder: Path | None = None) -> dict[str, Any]:
+def read_card(folder: Path | None = None) -> Card:
     """What a model says of itself: version, tokenizer, labels, training data with its terms, and figures."""
     path = Path(folder or SHIPPED) / CARD
     try:
         card = json.loads(path.read_bytes())
-        if card["format"] != FORMAT:
+        if card["format"] not in range(1, FORMAT + 1):
             raise PulseError(
-                f"The model in {path.parent} has format {card['format']}, and this release reads {FORMAT}.",
+                f"The model in {path.parent} has format {card['format']}, and this release reads up to {FORMAT}.",
                 "Train it again with this release, or use the release that made it.",
             )
         if card["version"] != _version(card["files"]):
@@ -37,7 +42,12 @@ def read_card(folder: Path | None = None) -> dict[str, Any]:
     return card
 
 
-def read_model(folder: Path | None = None) -> tuple[dict[str, Any], dict[str, bytes]]:
+def outputs_of(card: Card) -> tuple[str, ...]:
+    """The names of the network's outputs, in their order."""
+    return tuple(card.get("outputs", POLARITY_OUTPUTS))
+
+
+def read_model(folder: Path | None = None) -> tuple[Card, dict[str, bytes]]:
     """The card, and the content of the files that it vouches for."""
     card, files = read_card(folder), {}
     for name in (NETWORK, KEYS):
@@ -51,7 +61,7 @@ def read_model(folder: Path | None = None) -> tuple[dict[str, Any], dict[str, by
     return card, files
 
 
-def write_model(folder: Path, files: dict[str, bytes], description: dict[str, Any]) -> None:
+def write_model(folder: Path, files: dict[str, bytes], description: Card) -> None:
     """Write the files, and last the card that makes them a model."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
@@ -60,8 +70,8 @@ def write_model(folder: Path, files: dict[str, bytes], description: dict[str, An
     write_card(folder, {"format": FORMAT, "version": _version(hashes), **description, "files": hashes})
 
 
-def write_card(folder: Path, card: dict[str, Any]) -> None:
-    (folder / CARD).write_bytes(f"{json.dumps(card, ensure_ascii=False, indent=2)}\n".encode())
+def write_card(folder: Path, card: Card) -> None:
+    atomic.write_text(folder / CARD, f"{json.dumps(card, ensure_ascii=False, indent=2)}\n")
 
 
 def _sha256(content: bytes) -> str:

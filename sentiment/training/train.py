@@ -12,12 +12,14 @@ import pandas as pd
 from sentiment.classifier import read_card
 from sentiment.classifier.card import write_card
 from sentiment.classifier.features import Vocabulary, feature_keys, lines
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, allowed_outputs
 from sentiment.evaluation import CLASSES, evaluate
 from sentiment.filter import Filter
 from sentiment.scorer import load_scorer
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, place_new_words, skipgram, with_features
 from sentiment.training.weights import Weights
+from weibo_pulse.core.classes import POLAR_EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.text import segment
@@ -46,7 +48,7 @@ def train(
 ) -> dict[str, Any]:
     """Train on the `text` and `label` of `examples`, write a model to `output`, and return its card.
 
-    With no neutral label, the model has two classes.
+    With no neutral label, the model has two classes. Rows may also have an `emotion`.
     """
     output = output.resolve()  # `absent/..` does not exist, until `absent` is made
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
@@ -54,9 +56,12 @@ def train(
             f"{output} already exists and is not an empty folder.", "Give --output a new folder."
         )
     start = read_card(options.start)
+    examples = examples.reindex(columns=["text", "label", "emotion"])
     rows = split(examples, options.seed, start.get("learned", "").split())
     test = rows[rows["part"] == "test"]
-    before = evaluate(load_scorer(options.start), test["text"].tolist(), test["label"].to_numpy())
+    before = evaluate(
+        load_scorer(options.start), test["text"].tolist(), test["label"].to_numpy(), test["emotion"].tolist()
+    )
     output.mkdir(parents=True, exist_ok=True)
 
     held_back = set(rows["mark"][rows["part"] != "learn"])
@@ -82,7 +87,9 @@ def train(
             "learned": " ".join(sorted(learned)),
         },
     )
-    after = evaluate(load_scorer(output), test["text"].tolist(), test["label"].to_numpy())
+    after = evaluate(
+        load_scorer(output), test["text"].tolist(), test["label"].to_numpy(), test["emotion"].tolist()
+    )
     counts = {part: int((rows["part"] == part).sum()) for part in ("learn", "check", "test")}
     counts["left_out"] = len(examples) - len(rows)
     figures = {"rows": counts, "before": before["classifier"], "after": after["classifier"]}
@@ -135,9 +142,12 @@ def fit(rows: pd.DataFrame, unlabelled: list[list[str]], options: Options) -> We
     start = _start([tokens[index] for index in learn], unlabelled, options)
     schedule = {None: FINE_TUNING, "extended": AFRESH}.get(options.architecture, PAPER)
     schedule = replace(schedule, epochs=options.epochs or schedule.epochs)
+    emotions = rows.reindex(columns=["emotion"])["emotion"]
+    if options.architecture and emotions.isin(POLAR_EMOTIONS).any():
+        start = replace(start, outputs=EMOTION_OUTPUTS)
     network = Network(replace(start, neutral=bool((rows["label"] == 0).any())), options.seed)
     texts = start.vocabulary.rows(feature_keys(tokens))
-    targets = np.eye(3, dtype=np.float32)[rows["label"] + 1]
+    targets = allowed_outputs(start.outputs, rows["label"].to_numpy(), emotions.to_numpy(object))
     with progress("Training (stops early when it no longer gains)", schedule.epochs * len(learn)) as advance:
         return network.fit(texts, targets, learn, check, schedule, advance)
 

@@ -24,7 +24,7 @@ def with_features(vocabulary: Vocabulary, texts: Texts, words: int, pairs: int |
     return vocabulary.extended(np.concatenate(candidates)[:MOST_FEATURES])
 
 
-def skipgram(tokens: Sequence[Sequence[str]]) -> Any:
+def skipgram(tokens: Sequence[Sequence[str]], dimensions: int = DIMENSIONS) -> Any:
     """Train FastText, with characters as its subwords."""
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder, "corpus.txt")
@@ -32,7 +32,7 @@ def skipgram(tokens: Sequence[Sequence[str]]) -> Any:
         return fasttext.train_unsupervised(
             str(corpus),
             model="skipgram",
-            dim=DIMENSIONS,
+            dim=dimensions,
             minn=1,
             maxn=1,
             bucket=200_000,
@@ -50,7 +50,7 @@ def first_vectors(vocabulary: Vocabulary, model: Any) -> np.ndarray:
     """
     characters = sorted(set("".join(model.words)))
     subwords = model.get_input_matrix()[[model.get_subword_id(character) for character in characters]]
-    vectors = np.zeros((len(vocabulary.keys), DIMENSIONS), np.float32)
+    vectors = np.zeros((len(vocabulary.keys), model.get_dimension()), np.float32)
     vectors[_rows(vocabulary, characters)[:, CHARACTERS.start]] = subwords / 3
     vectors[0] = 0
     _set_words(vectors, _rows(vocabulary, model.words), _word_vectors(model))

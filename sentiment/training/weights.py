@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from sentiment.classifier.card import KEYS, NETWORK, read_model, write_model
+from sentiment.classifier.card import KEYS, NETWORK, Card, outputs_of, read_model, write_model
 from sentiment.classifier.features import FEATURES, Vocabulary
+from sentiment.classifier.outputs import POLARITY_OUTPUTS
 from weibo_pulse.core.text import CLEANING_VERSION
 
 TOKENIZER = {"segmenter": "rjieba 0.2.2", "cleaning_version": CLEANING_VERSION}
@@ -25,6 +26,8 @@ class Weights:
     vectors: np.ndarray  # a row for each key of the vocabulary
     layers: dict[str, list[np.ndarray]]  # by layer name, as Keras holds them; empty before training
     neutral: bool = True
+    """Whether the output `neutral` can have any probability."""
+    outputs: tuple[str, ...] = POLARITY_OUTPUTS
 
     @classmethod
     def load(cls, folder: Path | None) -> "Weights":
@@ -38,21 +41,26 @@ class Weights:
         if "lstm" in layers:
             layers["lstm"] = _lstm_for_keras(*layers["lstm"])
         vectors = stored["vectors"] * stored["step"]
-        return cls(
-            card["architecture"], Vocabulary.from_bytes(files[KEYS]), vectors, layers, card["classes"] == 3
-        )
+        vocabulary, neutral = Vocabulary.from_bytes(files[KEYS]), not stored["offsets"].any()
+        return cls(card["architecture"], vocabulary, vectors, layers, neutral, outputs_of(card))
 
     def files(self) -> dict[str, bytes]:
         return {NETWORK: _graph(self).SerializeToString(), KEYS: self.vocabulary.to_bytes()}
 
-    def save(self, folder: Path, description: dict[str, Any]) -> None:
-        facts = {"architecture": self.architecture, "classes": 2 + self.neutral, "tokenizer": TOKENIZER}
+    def offsets(self) -> np.ndarray:
+        """What is added to the logits: a two-class model gives neutral no probability."""
+        return np.array(
+            [0 if self.neutral or name != "neutral" else -1e4 for name in self.outputs], np.float32
+        )
+
+    def save(self, folder: Path, description: Card) -> None:
+        facts = {
+            "architecture": self.architecture,
+            "classes": 2 + self.neutral,
+            "outputs": self.outputs,
+            "tokenizer": TOKENIZER,
+        }
         write_model(folder, self.files(), facts | description)
-
-
-def class_offsets(neutral: bool) -> np.ndarray:
-    """What is added to the logits: a two-class model gives neutral no probability."""
-    return np.array([0, 0 if neutral else -1e4, 0], np.float32)
 
 
 def _graph(weights: Weights) -> onnx.ModelProto:
@@ -62,7 +70,7 @@ def _graph(weights: Weights) -> onnx.ModelProto:
     constants = {
         "vectors": np.round(weights.vectors / step).astype(np.int8),
         "step": step,
-        "offsets": class_offsets(weights.neutral),
+        "offsets": weights.offsets(),
         "first": np.array(0),
         "last": np.array(-1),
         **{f"feature{column}": np.array(column) for column in range(FEATURES)},
@@ -105,7 +113,7 @@ def _graph(weights: Weights) -> onnx.ModelProto:
         nodes,
         weights.architecture,
         [helper.make_tensor_value_info("rows", TensorProto.INT32, ["words", "texts", FEATURES])],
-        [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["texts", 3])],
+        [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["texts", len(weights.outputs)])],
         [numpy_helper.from_array(array, name) for name, array in constants.items() if name in used],
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)

@@ -16,7 +16,8 @@ from sentiment.scorer import load_scorer
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import MAX_TEXT_LENGTH
 
-SCORES = ["score", "label", "p_positive", "p_neutral", "p_negative", "rule_score"]
+EMOTIONS = ["emotion", "p_joy", "p_support", "p_anger", "p_sadness", "p_fear"]
+SCORES = ["score", "label", "p_positive", "p_neutral", "p_negative", *EMOTIONS, "rule_score"]
 
 
 @pytest.mark.parametrize(
@@ -58,13 +59,17 @@ def test_a_skipped_text_keeps_its_row_and_has_no_scores():
     table = load_scorer().score(["太棒了", None, "太失望了", "转发微博", "太棒了"])
     assert table["skipped"].to_pylist() == [None, "empty", None, "repost", None]
     assert table["label"].to_pylist() == [1, None, -1, None, 1]
-    assert {table[name].null_count for name in SCORES} == {2}
+    assert {table[name].null_count for name in SCORES if name not in EMOTIONS} == {2}
 
 
 @pytest.mark.parametrize("texts", [[], [None], ["好"]])
 def test_the_types_do_not_depend_on_the_texts(texts):
     types = {field.name: field.type for field in load_scorer().score(texts).schema}
-    assert types == dict.fromkeys(SCORES, pa.float32()) | {"label": pa.int8(), "skipped": pa.string()}
+    assert types == dict.fromkeys(SCORES, pa.float32()) | {
+        "label": pa.int8(),
+        "emotion": pa.string(),
+        "skipped": pa.string(),
+    }
 
 
 @given(st.lists(st.none() | st.text(max_size=12) | st.sampled_from(["加油", "不好", "转发"]), max_size=6))
@@ -113,10 +118,10 @@ def test_score_takes_a_column_with_gaps_and_keeps_its_index():
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, sentiment, lexicons; sys.exit(bool({'numpy', 'rjieba'} & set(sys.modules)))"
+    code = "import sys, sentiment; sys.exit(bool({'numpy', 'rjieba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_scoring_leaves_the_garbage_collector_running():
-    load_scorer().records(["武汉加油"])
+    load_scorer().score(["武汉加油"])
     assert gc.isenabled()

@@ -43,7 +43,6 @@ class Accuracy(BaseModel):
 
     texts: str
     """Which: the name of a reference file, or `held_back` for a part of the user's own."""
-    labelled_by: Literal["model", "people", "user"]
     rows: int
     accuracy: float
     macro_f1: float

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sentiment.classifier import Classifier, read_card
 from sentiment.classifier.card import CARD, KEYS, NETWORK, SHIPPED
 from sentiment.classifier.features import Vocabulary, feature_keys
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, score_columns
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import CLEANING_VERSION, clean, segment
 
@@ -50,9 +51,15 @@ def test_a_long_text_is_read_at_both_ends(classifier):
     assert glad[2] - glad[0] > sad[2] - sad[0] + 0.3
 
 
-def test_labels_are_the_likeliest_class(classifier):
-    labels = classifier.labels(np.array([[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.1, 0.2, 0.7]]))
-    assert labels.tolist() == [-1, 0, 1] and labels.dtype == np.int8
+def test_the_label_is_the_likeliest_polarity_and_the_emotion_the_likeliest_within_it():
+    probabilities = np.array(
+        [[0.2, 0.25, 0.1, 0.35, 0.1, 0], [0.1, 0, 0, 0.5, 0.3, 0.1], [0.4, 0, 0, 0, 0.25, 0.35]]
+    )
+    columns = score_columns(EMOTION_OUTPUTS, probabilities)
+    assert columns["label"].tolist() == [-1, 0, 1]
+    assert columns["emotion"].tolist() == ["sadness", "neutral", "support"]
+    assert columns["score"] == pytest.approx([-0.45, 0.3, 0.2])
+    assert columns["p_joy"] + columns["p_support"] == pytest.approx(columns["p_positive"])
 
 
 def test_a_vocabulary_knows_its_keys_and_no_others():

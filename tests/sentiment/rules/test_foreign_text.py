@@ -65,7 +65,7 @@ def test_no_entry_of_the_shipped_lexicon_is_foreign():
 
 def test_a_users_own_entry_is_not_foreign():
     Path("own.csv").write_text("horrible,-2\n", encoding="utf-8")
-    (record,) = load_scorer(lexicon=Path("own.csv")).records(["Horrible!"])
+    (record,) = load_scorer(lexicon=Path("own.csv")).score(["Horrible!"]).to_pylist()
     assert record["skipped"] is None
     assert record["rule_score"] < 0
 

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from sentiment.training.weights import Weights
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import segment
 
+MODEL_1 = Path(__file__).parents[2] / "stored" / "model-1"
 JARGON = {"飘红": 1, "翻红": 1, "飘绿": -1, "翻绿": -1, "横盘": 0, "平开": 0}
 """On Chinese stock exchanges red is a rise, which the shipped model was never taught."""
 EXAMPLES = pd.DataFrame(
@@ -136,3 +138,22 @@ def test_an_existing_folder_is_left_alone(tmp_path, spelling):
     with pytest.raises(PulseError, match="already exists"):
         train(EXAMPLES, [], tmp_path / spelling, Options())
     assert (tmp_path / "card.json").read_text() == "mine"
+
+
+def test_a_model_of_format_1_is_fine_tuned_and_still_has_no_emotions(tmp_path):
+    flipped = EXAMPLES.assign(text="据说" + EXAMPLES["text"], label=-EXAMPLES["label"], emotion="joy")
+    card = train(flipped, [], tmp_path / "m", Options(start=MODEL_1, epochs=20))
+    scores = sentiment.score(["据说今天大盘飘红了"], model="m")
+    assert (card["fine_tuned_from"], scores["label"][0]) == (read_card(MODEL_1)["version"], -1)
+    assert scores["emotion"].isna().all()
+
+
+def test_emotions_are_learned_and_rows_with_only_a_polarity_teach_too(tmp_path):
+    emotions = {"飘红": "joy", "翻红": "support", "飘绿": "fear", "横盘": "neutral"}
+    examples = EXAMPLES.assign(emotion=EXAMPLES["text"].str[-3:-1].map(emotions))
+    card = train(examples, [], tmp_path / "m", Options(architecture="extended", epochs=30))
+    scores = sentiment.score(
+        ["今天大盘飘红了", "今天大盘翻红了", "今天大盘飘绿了", "今天大盘翻绿了"], model="m"
+    )
+    assert scores["emotion"][:3].tolist() == ["joy", "support", "fear"] and scores["label"][3] == -1
+    assert card["figures"]["after"]["emotions"]["macro_f1"]["value"] > 0.9
