@@ -13,7 +13,7 @@ from weibo_pulse import PulseError, export_table, load_comments, load_regions, l
 from weibo_pulse.files import read_columns
 from weibo_pulse.selection import stored
 
-PAGE = Path(__file__).resolve().parents[3] / "docs" / "modelling.md"
+DOCS = Path(__file__).resolve().parents[3] / "docs"
 TEXTS = ["武汉加油", "太失望了", "=1+1 谢谢医生", "真让人生气", "口罩到了", ""]
 
 
@@ -108,15 +108,27 @@ def test_refusals_write_nothing():
     assert not list(Path().rglob("o.*"))
 
 
-def test_the_examples_of_the_modelling_page_run():
-    fill(continuous=True)
-    page, names = PAGE.read_text("utf-8"), {}
+def run_examples(name):
+    """Run a page's commands and Python, and return the names that the Python defines."""
+    page, names = (DOCS / name).read_text("utf-8"), {}
     for line in re.findall("^weibo-pulse (.*)", page, re.M):
-        assert (
-            "rows" in CliRunner().invoke(app, shlex.split(line, comments=True), catch_exceptions=False).stdout
-        )
+        result = CliRunner().invoke(app, shlex.split(line, comments=True), catch_exceptions=False)
+        assert result.exit_code == 0 and result.stdout
     for example in re.findall("^```python\n(.*?)^```", page, re.M | re.S):
         exec(example, names)
+    return names
+
+
+def test_the_examples_of_the_comparing_page_run():
+    fill(continuous=True)
+    names = run_examples("comparing.md")
+    assert names["masks"]["n"].sum() == (load_comments()["text"] == "口罩到了").sum()
+    assert "within each value of region" in names["result"].sentence
+
+
+def test_the_examples_of_the_modelling_page_run():
+    fill(continuous=True)
+    names = run_examples("modelling.md")
     days = load_series(freq="1d").dropna(subset="score_mean")
     for name in ("with_pandas", "with_duckdb", "with_polars"):
         assert list(names[name]["mood"]) == pytest.approx(list(days.score_mean))
