@@ -27,7 +27,7 @@ SERIES = """
         from c group by period, post_id),
     totals as (
         select period, count(*) as n_posts, sum(s) / sum(k) as mean, avg(s / k) as post_mean, max(n) / sum(n) as top,
-            sqrt(sum(s * s) - 2 * sum(s * k) * sum(s) / sum(k) + sum(k * k) * (sum(s) / sum(k)) ^ 2 + 1e-6) / sum(k) as stderr,
+            sqrt(abs(sum(s * s) - 2 * sum(s * k) * mean + sum(k * k) * mean ^ 2)) / sum(k) as stderr,
             min(version), sum(columns(* exclude (period, post_id, version)))
         from threads group by period),
     authors as (
@@ -37,7 +37,9 @@ SERIES = """
     select * from totals join authors using (period) join texts using (period) order by period
 """
 """The series' columns with a plain clustered error, and without statuses, gaps or checksums."""
-CELLS = "select {keys}, post_id, count(*), count(score), sum(score), sum(score * score) {more} from '{files}' group by all"
+CELLS = """
+    select {keys}, post_id, count(*), count(score), sum(score), sum(score * score) {more} from '{files}' group by all
+"""
 
 
 def least(work: Callable[[], object]) -> tuple[float, float]:
@@ -59,7 +61,8 @@ def pairs(data: Path) -> dict[str, tuple[Callable[[], object], str]]:
 
     sums = (
         ", count_if(label = 1), count_if(label = 0), count_if(label = -1), count_if(source <> 'crawl'), "
-        "count_if(region_source = 'profile'), min(scorer_version), sum(rule_score), sum(rule_score ^ 2), sum(columns('^p_'))"
+        "count_if(region_source = 'profile'), min(scorer_version), sum(rule_score), "
+        "sum(rule_score ^ 2), sum(columns('^p_'))"
     )
     return {
         "the stored series": (lambda: load_series(data=data), f"from '{data}/series/*.parquet'"),

@@ -51,7 +51,7 @@ def read_cells(selected: Selected, groups: Groups, value: str, control: str | No
             ["created_at", "post_id", "curated", "source", "scorer_version", value, control or value]
         )
     )
-    for rows in selected.chosen([*summed, *groups.reads]):
+    for rows in selected.chosen([*summed, *groups.reads], encoded=True):
         valued = mask(rows[value].is_valid())
         members = [(number, np.flatnonzero(holds & valued)) for number, holds in groups.split(selected, rows)]
         rows = rows.select(summed).take(

@@ -15,7 +15,7 @@ from weibo_pulse.schema import TEXT
 from weibo_pulse.selection.choice import EVERYTHING, Selection
 from weibo_pulse.selection.condition import Condition
 from weibo_pulse.selection.sql import Database
-from weibo_pulse.selection.stored import FOUND_IN_TEXT, StoredComments
+from weibo_pulse.selection.stored import ENCODED, FOUND_IN_TEXT, StoredComments
 
 GROUP = "#group"
 """The column that holds the number of a row's group in `Selected.groups`."""
@@ -83,9 +83,17 @@ class Selected:
         inner._within = self, group
         return inner
 
-    def scan(self, names: Sequence[str], since: datetime | None = None) -> Iterator[Part]:
-        """All comments of the period, chosen or not. An earlier `since` looks further back."""
-        for rows in self.comments.parts([*names, *self._needed()], since or self.since, self.until):
+    def scan(
+        self, names: Sequence[str], since: datetime | None = None, encoded: bool = False
+    ) -> Iterator[Part]:
+        """All comments of the period, chosen or not. An earlier `since` looks further back.
+
+        A caller that only sums them lets the columns that repeat most come `encoded` as dictionaries.
+        """
+        needed = self._needed()
+        for rows in self.comments.parts(
+            [*names, *needed], since or self.since, self.until, needed if encoded else ENCODED
+        ):
             chosen, undecided = self._choose(rows)
             ungrouped = self._unrecorded(rows, self.by) if self.by else np.zeros(len(rows), bool)
             self.undecided_days.update(
@@ -93,10 +101,10 @@ class Selected:
             )
             yield Part(rows, chosen & ~undecided, undecided, ungrouped)
 
-    def chosen(self, names: Sequence[str]) -> Iterator[pa.Table]:
+    def chosen(self, names: Sequence[str], encoded: bool = False) -> Iterator[pa.Table]:
         """The chosen comments with `GROUP`, the whole period being one bin."""
         is_repeat = self.repeats() if self.selection.once_per_campaign else None
-        for part in self.scan(names):
+        for part in self.scan(names, encoded=encoded):
             rows = self.grouped(part.chosen_rows())
             yield rows.filter(~is_repeat(rows, rows[GROUP].to_numpy())) if is_repeat else rows
 

@@ -1,6 +1,6 @@
 """Reading a topic's files of comments, a bounded part at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
@@ -9,18 +9,23 @@ from typing import Self
 
 import pyarrow as pa
 
+from weibo_pulse.core.arrays import with_column
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
-from weibo_pulse.schema import COMMENTS
+from weibo_pulse.schema import COMMENTS, TEXT
 from weibo_pulse.selection.columns import Columns
 from weibo_pulse.selection.words import hashtags_in, words_in
 from weibo_pulse.store import Store
 from weibo_pulse.store.catalog import Built
-from weibo_pulse.store.disk import read_parquet
+from weibo_pulse.store.disk import StoredFile, schema_of
 from weibo_pulse.store.folder import between
 
 ROWS_A_PART = 400_000
 """Small days are handled together, since a query costs more by the call than by the row."""
+ROWS_KEPT_OPEN = 1_000_000
+"""Grouping reads the files twice, and a report many times. So many rows' files are opened only once."""
+ENCODED = ("source", "scorer_version", "post_id")
+"""These columns come as dictionaries, unless they are asked for as `plain`."""
 FOUND_IN_TEXT = {"hashtag": hashtags_in, "word": words_in}
 """Columns of lists, which can be read like the stored ones."""
 
@@ -34,6 +39,7 @@ class StoredComments:
         self.store, self.topic, self.built = store, topic, built
         self.columns = Columns(built)
         self._staged = staged or {}
+        self._open: dict[date, StoredFile] = {}
         self._found: dict[tuple[str, date], pa.ListArray] = {}
 
     @classmethod
@@ -42,7 +48,11 @@ class StoredComments:
         return cls(store, topic, store.record(topic).built)
 
     def parts(
-        self, names: Sequence[str], since: datetime | None, until: datetime | None
+        self,
+        names: Sequence[str],
+        since: datetime | None,
+        until: datetime | None,
+        plain: Collection[str] = ENCODED,
     ) -> Iterator[pa.Table]:
         """The comments of `[since, until)`, oldest first, with `created_at`. There is at least one part."""
         names = list(dict.fromkeys(["created_at", *names]))
@@ -50,7 +60,12 @@ class StoredComments:
         last = (until - timedelta(microseconds=1)).astimezone(UTC).date() if until else date.max
         sizes = {day: size for day, size in sorted(self.built.days.items()) if first <= day <= last}
         if not sizes:
-            yield self._unpacked(COMMENTS.schema.empty_table(), names, date.min)
+            yield _decoded(
+                self._unpacked(
+                    schema_of(COMMENTS, COMMENTS.schema.names, ENCODED).empty_table(), names, date.min
+                ),
+                plain,
+            )
             return
         with (
             progress(f"Reading {self.topic}", sum(sizes.values())) as advance,
@@ -60,20 +75,27 @@ class StoredComments:
                 tables = list(threads.map(partial(self._read, names=names), days))
                 tables[0] = between(tables[0], "created_at", since if days[0] == first else None, None)
                 tables[-1] = between(tables[-1], "created_at", None, until if days[-1] == last else None)
-                yield pa.concat_tables(tables)
+                yield _decoded(pa.concat_tables(tables), plain)
                 advance(sum(sizes[day] for day in days))
 
     def _read(self, day: date, names: list[str]) -> pa.Table:
-        path = self._staged.get(day) or self.store.path(COMMENTS, self.topic, day)
         stored = self.columns.stored("text" if name in FOUND_IN_TEXT else name for name in names)
+        return self._unpacked((self._open.get(day) or self._opened(day)).read(stored), names, day)
+
+    def _opened(self, day: date) -> StoredFile:
         try:
-            return self._unpacked(read_parquet(path, COMMENTS, stored), names, day)
+            file = StoredFile(
+                self._staged.get(day) or self.store.path(COMMENTS, self.topic, day), COMMENTS, ENCODED
+            )
         except FileNotFoundError:
             if day in self.store.record(self.topic).built.days:
                 self.store.require(self.topic, [day])
             raise PulseError(
                 f"A build changed {self.topic!r} while it was being read.", "Try again."
             ) from None
+        if sum(self.built.days[each] for each in [*self._open, day]) <= ROWS_KEPT_OPEN:
+            self._open[day] = file
+        return file
 
     def _unpacked(self, rows: pa.Table, names: list[str], day: date) -> pa.Table:
         table = self.columns.unpacked(rows, [name for name in names if name not in FOUND_IN_TEXT])
@@ -82,6 +104,12 @@ class StoredComments:
                 self._found[name, day] = FOUND_IN_TEXT[name](rows["text"])
             table = table.append_column(name, self._found[name, day])
         return table
+
+
+def _decoded(rows: pa.Table, plain: Collection[str]) -> pa.Table:
+    for name in set(plain) & set(ENCODED) & set(rows.column_names):
+        rows = with_column(rows, name, rows[name].cast(TEXT))
+    return rows
 
 
 def _gathered(sizes: Mapping[date, int]) -> Iterator[list[date]]:

@@ -55,11 +55,13 @@ def thread_cells(
     rows: pa.Table,
     values: Sequence[str],
     counted: Mapping[str, str] | None = None,
+    squared: int = 1,
 ) -> pa.Table:
     """Sums for each thread within the `keys`. They add up over any parts of the comments.
 
-    For the i-th of the columns `values` there are `n_i`, `sum_i` and `squares_i`. `counted` names
-    conditions to count. Where a comment's thread is unknown, its 12-minute bin is taken for one.
+    For the i-th of the columns `values` there are `n_i` and `sum_i`, and for the first `squared` of them
+    `squares_i`. `counted` names conditions to count. Where a comment's thread is unknown, its 12-minute
+    bin is taken for one.
     """
     sums = [
         "count(*) as n",
@@ -72,8 +74,9 @@ def thread_cells(
         sums += [
             f"count(value_{i}) as n_{i}",
             f"coalesce(sum({_summable(f'value_{i}')}), 0) as sum_{i}",
-            f"coalesce(sum({_summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}",
         ]
+        if i < squared:
+            sums.append(f"coalesce(sum({_summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}")
     return database.query(
         f"""select {", ".join(keys)}, post_id is not null as threaded,
                 if(post_id is null, hash(bin), hash(post_id)) as thread, {", ".join(sums)}
@@ -106,7 +109,9 @@ class Aggregation:
         """
         keys = {"grp": rows[GROUP], "period": period, "known_from": known_from}
         versions = {"scorer_version": rows["scorer_version"]}
-        self._cells.append(thread_cells(self._database, keys | versions, rows, self._values, _COUNTED))
+        self._cells.append(
+            thread_cells(self._database, keys | versions, rows, self._values, _COUNTED, squared=len(MEANS))
+        )
         if self._personal:
             personal = pa.table(keys | {name: rows[name] for name in ("author_key", "text", "score")})
             self._add_personal(

@@ -43,7 +43,7 @@ def figures_of(
     aggregation = Aggregation(selected.database, periods, selected.comments.columns.shares, personal)
     is_repeat = selected.repeats() if selected.selection.once_per_campaign else None
     names = [*aggregation.needed, *(["first_seen_at"] if view else [])]
-    for part in selected.scan(names, since=FINEST.start(periods.edges[0])):
+    for part in selected.scan(names, since=FINEST.start(periods.edges[0]), encoded=True):
         if seen:
             seen.add(part)
         rows = selected.grouped(part.chosen_rows())
@@ -94,7 +94,7 @@ class Seen:
         seen = (
             self._view.sees(bins, micros(rows["first_seen_at"])) if self._view else np.ones(len(bins), bool)
         )
-        crawled = mask(pc.equal(rows["source"], CRAWL))
+        crawled = mask(pc.is_in(rows["source"], pa.array([CRAWL])))
         self._count("crawled", bins[seen & crawled])
         self._count("imported", bins[seen & ~crawled])
         self._count("unseen", bins[~seen])

@@ -68,7 +68,7 @@ class Periods:
 
     def holding(self, bins: np.ndarray) -> np.ndarray:
         """The number of each bin's period. The earlier periods count too."""
-        return np.searchsorted(self.edges, bins, side="right") - 1
+        return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))[bins - self.edges[0]]
 
     def forgotten_at(self) -> np.ndarray:
         """For each period, the first later one whose errors no longer rest on it."""
