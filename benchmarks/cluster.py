@@ -17,7 +17,7 @@ from distributed import LocalCluster
 
 from benchmarks.data import reference
 from weibo_pulse import load_comments, load_series
-from weibo_pulse.importing import Options, Sources
+from weibo_pulse.importing import Importer, Options
 from weibo_pulse.store import Store
 
 
@@ -40,7 +40,9 @@ def main(folder: Path) -> None:
     rows = pd.read_parquet(reference("streams/covid_comments.parquet"))
     rows[rows.created_at.dt.month == 2].to_parquet(folder / "february.parquet")
     local, spread = folder / "local", folder / "spread"
-    Sources(Store(local), "covid").add(folder / "february.parquet", Options(), lambda _: None, True, False)
+    with Importer(Store(local), "covid", Options(continuous=True)) as importer:
+        importer.read(folder / "february.parquet")
+        importer.deliver()
     shutil.copytree(local, spread)
 
     comments, alone = build(local, "--workers", "1")

@@ -29,11 +29,13 @@ def write(path: Path, copies: int) -> None:
 
 
 def ours(path: Path) -> tuple[float, float, int]:
-    from weibo_pulse.importing import Options, Sources
+    from weibo_pulse.importing import Importer, Options
     from weibo_pulse.store import Store
 
     start = time.process_time()
-    summary = Sources(Store(path.parent / "data"), "covid").add(path, Options(), lambda _: None, True, False)
+    with Importer(Store(path.parent / "data"), "covid", Options(continuous=True)) as importer:
+        summary = importer.read(path)
+        importer.deliver()
     return time.process_time() - start, peak_megabytes(), summary.rows
 
 

@@ -18,13 +18,13 @@ from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.settings import Settings, TopicSettings, load_settings
-from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, PROGRESS, SERIES
+from weibo_pulse.schema import COMMENTS, COVERAGE, PROGRESS, SERIES
 from weibo_pulse.selection import StoredComments
 from weibo_pulse.series import coverage
 from weibo_pulse.series.update import first_change, updated_series
-from weibo_pulse.store import Batch, Store, Transaction, locked, pending
+from weibo_pulse.store import Store, Transaction, locked, pending
 from weibo_pulse.store.catalog import Built
-from weibo_pulse.store.inbox import imports_after
+from weibo_pulse.store.inbox import imports_after, without_superseded
 from weibo_pulse.store.retention import erase_before, stage_progress
 from weibo_pulse.store.transaction import finish_commit
 
@@ -110,8 +110,8 @@ class Build:
         self._rescore, self._rebuild = rescore, rebuild
         self._before = store.record(topic).built
         self._batches = pending(store, topic)
-        self._current = _without_superseded(self._batches)
-        self._replaced = sorted({batch.manifest.source for batch in self._batches} - {CRAWL})
+        self._current = without_superseded(self._batches)
+        self._replaced = sorted({source for batch in self._batches for source in batch.manifest.files})
         self._erase_before = erase_before(settings.retention_days, now or times.now())
         self._lost = sorted(set(self._before.days) - set(store.days(COMMENTS, topic))) if rebuild else []
         self._results: list[DayResult] = []
@@ -222,14 +222,6 @@ class Build:
             )
             for day in sorted(days | set(parts))
         ]
-
-
-def _without_superseded(batches: list[Batch]) -> list[Batch]:
-    """All of the crawl's batches, and the last of each file's."""
-    last = {batch.manifest.source: batch for batch in batches}
-    return [
-        batch for batch in batches if batch.manifest.source == CRAWL or last[batch.manifest.source] is batch
-    ]
 
 
 def _lost_days(topic: str, days: list[date]) -> pa.Table:

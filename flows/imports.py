@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from crawler.har import is_capture
 from flows.build import BuildResult, build
+from flows.captures import import_capture
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.settings import load_settings
 from weibo_pulse.core.times import Moment
-from weibo_pulse.importing import FileSummary, Options, Sources, files_in
+from weibo_pulse.importing import FileRefused, FileSummary, Importer, Options, Sources, files_in
 from weibo_pulse.importing.comments import Empty
-from weibo_pulse.store import Store
+from weibo_pulse.importing.options import Pairs, columns_by_role, own_columns, time_context
+from weibo_pulse.store import NewBatch, Store
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -40,39 +43,61 @@ def import_files(
     timezone: str | None = None,
     date_order: str | None = None,
     crawled_at: Moment | None = None,
+    column: Pairs = None,
+    keep: Pairs = None,
+    set: Pairs = None,
+    thread_per_file: bool = False,
     continuous: bool = False,
+    replace: bool = False,
+    add: bool = False,
     dry_run: bool = False,
     workers: int | None = 1,
     on_file: Callable[[FileSummary], None] | None = None,
 ) -> ImportResult:
     """Read files and folders into a topic, then score and aggregate. The options are those of `import`.
 
-    `workers` is as for `build`. `on_file` is told of each file once it has been read.
+    Args:
+        column: the file's column for each role, as `{"post_id": "帖子"}`.
+        keep: columns to carry, as a list, or as `{"new name": "column"}`.
+        set: constant columns, as `{"wave": 2}`.
+        workers: as for `build`.
+        on_file: is told of each file once it has been read.
     """
+    if replace and add:
+        raise PulseError("--replace and --add contradict each other.", "Give one of them.")
+    columns = columns_by_role(column, text_column, time_column)
+    if thread_per_file and columns.get("post_id"):
+        raise PulseError("--thread-per-file and --column post_id both name the threads.", "Give one of them.")
+    options = Options(
+        columns,
+        time_context(year, timezone, date_order, crawled_at),
+        *own_columns(keep, set),
+        thread_per_file=thread_per_file,
+        continuous=continuous,
+        if_changed="replace" if replace else "add" if add else None,
+    )
     store, settings = Store(data), load_settings()
-    options = Options.of(text_column, time_column, year, timezone, date_order, crawled_at)
-    files = files_in(_listed(paths), store)
-    if topic is None and not store.catalog().topics and not dry_run:
-        raise PulseError("The topic has no name yet.", "Give it one with --topic.")
-    if topic is None:
-        topic = store.topic() if not dry_run or len(store.catalog().topics) == 1 else ""
-    sources, summaries, refusals = Sources(store, topic), [], []
-    with progress("Reading kB", sum(file.stat().st_size for file in files) / 1000) as advance:
+    files, topic = files_in(_listed(paths), store), _topic(store, topic, dry_run)
+    summaries, refusals = [], {}
+    with (
+        progress("Reading kB", sum(file.stat().st_size for file in files) / 1000) as advance,
+        Importer(store, topic, options, lambda size: advance(size / 1000)) as importer,
+    ):
         for file in files:
             try:
-                summaries.append(
-                    sources.add(file, options, lambda size: advance(size / 1000), continuous, dry_run)
-                )
-            except PulseError as error:
-                if not error.cause.startswith(f"{file}: "):  # the store's fault, so that of every file
-                    raise
-                refusals.append(error)
+                summaries.append(import_capture(importer, file) if is_capture(file) else importer.read(file))
+            except FileRefused as refusal:
+                refusals[file] = refusal
             else:
                 if on_file:
                     on_file(summaries[-1])
+        if summaries and not dry_run:
+            importer.deliver()
     built = build(data, topic, settings=settings, workers=workers)[0] if summaries and not dry_run else None
     result = ImportResult(summaries, built)
-    if refusals := [error for error in refusals if not (summaries and isinstance(error, Empty))]:
+    if summaries:  # an empty file among others is no fault
+        refusals = {file: error for file, error in refusals.items() if not isinstance(error.__cause__, Empty)}
+    if refusals:
         raise _refused(refusals, result)
     return result
 
@@ -92,23 +117,42 @@ def undo_import(
     summaries = [FileSummary(file.path, source, rows=file.rows) for source, file in found.items()]
     if dry_run:
         return ImportResult(summaries, None)
-    for source in found:
-        sources.remove(source)
+    with NewBatch(store, sources.topic, files=dict.fromkeys(found)):
+        pass
     return ImportResult(summaries, build(data, sources.topic, workers=workers)[0])
+
+
+def _topic(store: Store, topic: str | None, dry_run: bool) -> str:
+    """The topic named, or the only one. A dry run needs none."""
+    if topic is not None:
+        return topic
+    known = store.catalog().topics
+    if dry_run and len(known) != 1:
+        return ""
+    if not known:
+        raise PulseError("The topic has no name yet.", "Give it one with --topic.")
+    return store.topic()
 
 
 def _listed(paths: Paths) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
-def _refused(refusals: list[PulseError], result: ImportResult) -> FilesRefused:
+def _refused(refusals: dict[Path, FileRefused], result: ImportResult) -> FilesRefused:
+    """One error for all. Files that need the same remedy share a line."""
+    by_remedy: dict[str, list[Path]] = {}
+    for file, refusal in refusals.items():
+        by_remedy.setdefault(refusal.next_step, []).append(file)
     if len(refusals) == 1 and not result.files:
-        error = FilesRefused(refusals[0].cause, refusals[0].next_step)
+        [refusal] = refusals.values()
+        error = FilesRefused(refusal.cause, refusal.next_step)
     else:
-        error = FilesRefused(
-            f"{len(refusals)} of {len(refusals) + len(result.files)} files were refused.\n"
-            + "\n".join(map(str, refusals)),
-            "Import each again with what it needs." + " The other files are stored." * bool(result.build),
-        )
+        lines = [f"{len(refusals):,} of {len(refusals) + len(result.files):,} files were refused."]
+        for first, *others in by_remedy.values():
+            lines.append(str(refusals[first]))
+            if others:
+                lines.append(f"  The same is needed for: {', '.join(map(str, others))}")
+        stored = " The other files are stored." if result.build else ""
+        error = FilesRefused("\n".join(lines), f"Import each again with what it needs.{stored}")
     error.result = result
     return error

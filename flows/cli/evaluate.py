@@ -47,7 +47,8 @@ def evaluate(
     labelled = read_labelled(file, text_column, label_column, labels)
     result = evaluation.evaluate(scorer, labelled.texts, labelled.labels)
     if as_json:
-        print_json({"labels": labelled.meanings, "unlabelled": labelled.unlabelled} | result)
+        columns = {"text_column": labelled.cells.text_column, "label_column": labelled.cells.label_column}
+        print_json(columns | {"labels": labelled.meanings, "unlabelled": labelled.unlabelled} | result)
         return
     print(labelled.summary())
     if result["skipped"]:

@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli.common import DEFAULT_DATA, Data, Json, Topic, Workers, print_json
-from weibo_pulse.core.times import show
 
 if TYPE_CHECKING:
     from flows.imports import ImportResult
-    from weibo_pulse.importing import FileSummary
 
 app = typer.Typer()
 
@@ -19,7 +17,8 @@ app = typer.Typer()
 @app.command("import")
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(help="CSV, TSV, JSON, JSON Lines, Excel or Parquet files, or folders.")
+        list[Path],
+        typer.Argument(help="CSV, TSV, JSON, JSON Lines, Excel, Parquet or HAR files, or folders."),
     ],
     topic: Topic = None,
     data: Data = DEFAULT_DATA,
@@ -28,6 +27,23 @@ def import_(
         str | None,
         typer.Option(metavar="NAME", help="The column with the time of writing, or two as DATE+TIME."),
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME", help="Name a column's role, such as post_id=帖子. May be repeated."
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Carry these columns of yours. NEW=OLD renames one."),
+    ] = None,
+    constants: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Add a column with one value. May be repeated."),
+    ] = None,
+    thread_per_file: Annotated[
+        bool, typer.Option("--thread-per-file", help="Each file holds the comments of one post.")
+    ] = False,
     year: Annotated[
         int | None, typer.Option(metavar="YYYY", help="The year of times that have none.")
     ] = None,
@@ -44,6 +60,12 @@ def import_(
     continuous: Annotated[
         bool, typer.Option("--continuous", help="Each file has no gaps, so its empty bins count 0.")
     ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="A changed file corrects the earlier one of its name.")
+    ] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="A changed file follows the earlier one of its name.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be done.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Remove these files' rows from the topic.")] = False,
     workers: Workers = None,
@@ -51,12 +73,16 @@ def import_(
 ) -> None:
     """Read other tools' files into a topic, then score and aggregate them."""
     from flows.imports import FilesRefused, import_files, undo_import
+    from weibo_pulse.importing.summary import described, subject
 
     if undo:
         result = undo_import(files, topic, data, dry_run=dry_run, workers=workers)
-        for file in [] if as_json else result.files:
-            print(f"{file.path}: {file.rows:,} rows {'would be ' * dry_run}removed")
-        _conclude(result, as_json)
+        removed = "would be removed" if dry_run else "removed"
+        _conclude(
+            result,
+            [f"{subject(result.files)}: {sum(file.rows for file in result.files):,} rows {removed}"],
+            as_json,
+        )
         return
     try:
         result = import_files(
@@ -69,38 +95,31 @@ def import_(
             timezone=timezone,
             date_order=date_order,
             crawled_at=crawled_at,
+            column=column,
+            keep=keep,
+            set=constants,
+            thread_per_file=thread_per_file,
             continuous=continuous,
+            replace=replace,
+            add=add,
             dry_run=dry_run,
             workers=workers,
-            on_file=None if as_json else _describe,
         )
     except FilesRefused as refused:
         if refused.result.files:
-            _conclude(refused.result, as_json)
+            _conclude(refused.result, described(refused.result.files), as_json)
         raise
-    _conclude(result, as_json)
+    _conclude(result, described(result.files), as_json)
     if result.build and not continuous and not as_json:
         print("Bins without rows are `missing`. If a file has no gaps, --continuous makes them count 0.")
 
 
-def _describe(file: "FileSummary") -> None:
-    assert file.first and file.last
-    again = ", in place of its earlier import" * file.replaced
-    print(
-        f"{file.path}: {file.rows:,} rows read, {show(file.first)} to {show(file.last)} Beijing time{again}"
-    )
-    for columns in file.columns[:5]:
-        print("  columns: " + ", ".join(f"{role} = {name!r}" for role, name in columns.items()))
-    for what, count in file.notes.items():
-        print(f"  {count:,} rows {what}")
-    for group in file.unreadable:
-        print(f"  unreadable, left out: {group}. {group.next_step}")
-
-
-def _conclude(result: "ImportResult", as_json: bool) -> None:
+def _conclude(result: "ImportResult", summary: list[str], as_json: bool) -> None:
     if as_json:
         print_json(asdict(result))
-    elif built := result.build:
+        return
+    print("\n".join(summary))
+    if built := result.build:
         print(f"{built.topic}: {built.comments:,} distinct comments stored ({built.added:+,})")
     else:
         print("Dry run: nothing was changed.")

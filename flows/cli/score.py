@@ -1,6 +1,7 @@
 """`score`: both scores of texts, or of every row of a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,14 +23,10 @@ from flows.cli.common import (
 from weibo_pulse.core.errors import PulseError
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
+    from flows.scoring import Scored
     from sentiment.rules.explain import Explanation, Weight
     from sentiment.scorer import Scorer
     from weibo_pulse.core.settings import TopicSettings
-
-    Parts = Iterable[tuple[pa.Table, Sequence[str | None]]]
-    """Rows of the input, each part with its texts."""
 
 app = typer.Typer()
 
@@ -68,14 +65,17 @@ def score(
 
     scorer = load_scorer(model, lexicon, exclude, profile)
     typed = [text.encode(errors="replace").decode() for text in texts or []]  # no undecodable bytes
-    if output:
-        import pyarrow as pa
+    if not source and not output:  # a quick command, which loads no library of tables
+        _show(scorer, typed, explain, as_json)
+        return
 
-        parts = _read(source, text_column) if source else [(pa.table({"text": typed}), typed)]
-        _write(scorer, parts, output, explain, as_json)
+    from flows.scoring import read_texts, typed_texts, write_scores
+
+    parts = read_texts(source, text_column) if source else typed_texts(typed)
+    if output:
+        _describe(write_scores(scorer, parts, output, explain), as_json)
     else:
-        read = [text for _, part in _read(source, text_column) for text in part] if source else []
-        _show(scorer, typed or read, explain, as_json)
+        _show(scorer, [text for _, part in parts for text in part], explain, as_json)
 
 
 def _settings_of(topic: str, data: Path) -> "TopicSettings":
@@ -91,49 +91,17 @@ def _settings_of(topic: str, data: Path) -> "TopicSettings":
     return settings.topic(topic)
 
 
-def _read(source: Path, text_column: str | None) -> "Parts":
-    from weibo_pulse.core.progress import progress
-    from weibo_pulse.files import as_text, find_column, read_tables
-
-    with progress("Rows scored") as advance:
-        for rows in read_tables(source, [text_column]):
-            yield rows, as_text(rows[find_column(rows, "text", text_column)]).to_pylist()
-            advance(len(rows))
-
-
-def _write(scorer: "Scorer", parts: "Parts", output: Path, explain: bool, as_json: bool) -> None:
-    import pyarrow as pa
-
-    from weibo_pulse.files import TableWriter
-
-    names: dict[str, str] = {}
-    skipped = 0
-    with TableWriter(output) as writer:
-        for rows, texts in parts:
-            scores = scorer.score(texts)
-            skipped += scores["score"].null_count
-            if explain:
-                lines = [_one_line(found) if found else None for found in scorer.explanations(texts)]
-                scores = scores.append_column("rule_explanation", pa.array(lines, pa.string()))
-            taken = {name.lower() for name in rows.column_names}
-            names = names or {name: _free(name, taken) for name in scores.column_names}
-            if clash := taken.intersection(names.values()):
-                raise PulseError(f"Only later rows have a column {clash.pop()!r}.", "Rename it in the input.")
-            for name, free in names.items():
-                rows = rows.append_column(free, scores[name])
-            writer.write(rows)
-    for name, free in names.items():
+def _describe(scored: "Scored", as_json: bool) -> None:
+    for name, free in scored.columns.items():
         if name != free:
             note(f"The input's column {name!r} is kept as it is, so the scorer's is {free!r}.")
     if as_json:
-        result = {"output": output, "rows": writer.rows, "skipped": skipped, "columns": names}
-        print_json(result | {"scorer_version": scorer.version})
+        print_json(asdict(scored))
     else:
-        print(f"Wrote {writer.rows:,} rows to {output}; {skipped:,} are skipped. Scorer {scorer.version}.")
-
-
-def _free(name: str, taken: set[str]) -> str:
-    return _free(f"predicted_{name}", taken) if name in taken else name
+        print(
+            f"Wrote {scored.rows:,} rows to {scored.output}; {scored.skipped:,} are skipped. "
+            f"Scorer {scored.scorer_version}."
+        )
 
 
 def _show(scorer: "Scorer", texts: Sequence[str | None], explain: bool, as_json: bool) -> None:
@@ -163,11 +131,6 @@ def _print_explanation(explanation: "Explanation") -> None:
             rows.append([*(["", ""] if index else [clause.text, clause.sentence]), *cells])
     rows.append(["rule_score", "", "", "", "", f"all: {_listed(explanation.factors)}", explanation.score])
     print_table(["clause", "sentence", "word or pattern", "kind", "value", "factors", "adds"], rows)
-
-
-def _one_line(explanation: "Explanation") -> str:
-    terms = (term for clause in explanation.clauses for term in clause.terms)
-    return "; ".join(f"{term.entry} {explanation.adds(term):+.3f}" for term in terms)
 
 
 def _listed(factors: "list[Weight]") -> str:

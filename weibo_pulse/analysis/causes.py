@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.analysis.inference import Sums, difference
 from weibo_pulse.analysis.keywords import Words
-from weibo_pulse.analysis.window import filed_by_post, thread_codes
+from weibo_pulse.analysis.window import source_codes, thread_codes
 from weibo_pulse.core import times
 from weibo_pulse.core.arrays import codes, first_of, mask
 from weibo_pulse.core.errors import PulseError
@@ -124,13 +124,12 @@ def explain(
             )
 
     both = _Shares(sides, sizes, kind)
+    sources = source_codes(both.rows, store.record(topic).built.imports)
     traits = {
         "coverage": [set(status) - {"missing"} for status in statuses],
-        "source": [set(pc.unique(side["source"]).to_pylist()) for side in sides],
+        "source": [set(sources[~both.after]), set(sources[both.after])],
         "scorer": [set(pc.unique(side["scorer_version"]).to_pylist()) for side in sides],
     }
-    if filed_by_post(both.rows).all():
-        del traits["source"]
     posted = store.read(POSTS, topic, min(spans)[0] - POST_AGE, max(spans)[1], ["post_id", "text"])
     return Explanation(
         topic,

@@ -16,7 +16,7 @@ from weibo_pulse.core import times
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
-from weibo_pulse.store import Store, Transaction, locked
+from weibo_pulse.store import Imported, Store, Transaction, locked
 from weibo_pulse.store.folder import between
 
 _DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
@@ -43,6 +43,7 @@ def update_turning_points(store: Store, topic: str, since: datetime | None = Non
             [day for day in store.record(topic).built.days if day >= first],
             lambda day: store.read_file(COMMENTS, topic, day, COMMENT_COLUMNS),
             settled,
+            store.record(topic).built.imports,
         )
         new = pa.concat_tables([kept, TURNING_POINTS.conform(found, topic=topic)])
         if not since or not new.equals(old):
@@ -52,7 +53,11 @@ def update_turning_points(store: Store, topic: str, since: datetime | None = Non
 
 
 def detect(
-    series: pa.Table, days: Iterable[date], read: Callable[[date], pa.Table], settled: Mapping[str, int]
+    series: pa.Table,
+    days: Iterable[date],
+    read: Callable[[date], pa.Table],
+    settled: Mapping[str, int],
+    imports: Mapping[str, Imported] | None = None,
 ) -> pa.Table:
     """The turning points of these UTC days. `settled` has the bin at which each kind was last detected."""
     if not len(series):
@@ -61,7 +66,7 @@ def detect(
     last = {kind: settled.get(kind, 0) for kind in _DETECTORS}
     for day in days:
         comments = pa.concat_tables([read(day - timedelta(days=1)), read(day)])
-        window = Window.of(bins, FINEST.bin(times.day_start(day)), comments)
+        window = Window.of(bins, FINEST.bin(times.day_start(day)), comments, imports or {})
         for kind, detector in _DETECTORS.items():
             for point in detector(window, last[kind]):
                 points.append(point)

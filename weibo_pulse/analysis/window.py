@@ -1,5 +1,6 @@
 """What the detectors see of a topic: one UTC day, the day before it, and the rhythm of the week before."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import CRAWL
 from weibo_pulse.series.coverage import IMPORTED, MISSING, PARTIAL, status_codes
+from weibo_pulse.store import Imported
 
 WEEK = 7 * BINS_A_DAY
 TODAY = np.arange(BINS_A_DAY, 2 * BINS_A_DAY)
@@ -69,7 +71,7 @@ class Window:
     scores: np.ndarray
 
     @classmethod
-    def of(cls, series: Bins, today: int, comments: pa.Table) -> "Window":
+    def of(cls, series: Bins, today: int, comments: pa.Table, imports: Mapping[str, Imported]) -> "Window":
         """`today` is the day's first bin, and `comments` are those of both days, oldest first."""
         first = today - BINS_A_DAY
         status, scorer, n, *_ = series.cut(first, today + BINS_A_DAY)
@@ -77,8 +79,7 @@ class Window:
         bins, scored = FINEST.bins(comments["created_at"]) - first, mask(comments["score"].is_valid())
         threads = thread_codes(comments["post_id"], bins)
         scores = pc.drop_null(comments["score"]).to_numpy().astype(float)
-        sources = codes(comments["source"])
-        source = _sources(bins, np.where(filed_by_post(comments), sources[:1], sources), status)
+        source = _sources(bins, source_codes(comments, imports), status)
         return cls(first, status, scorer, source, n, week, bins[scored], threads[scored], scores)
 
 
@@ -88,14 +89,20 @@ def thread_codes(post_ids: pa.ChunkedArray, bins: np.ndarray) -> np.ndarray:
     return codes(threads, bins * mask(post_ids.is_null())) if post_ids.null_count else threads
 
 
-def filed_by_post(comments: pa.Table) -> np.ndarray:
-    """For each comment, whether all up to it come from files of one post each.
+def source_codes(comments: pa.Table, imports: Mapping[str, Imported]) -> np.ndarray:
+    """A number for each comment's source. Files with the same columns are one source.
 
-    Such files are one source: a further file is a further post, as in a crawl.
+    So are files of one post each, for as long as all comments come from such: a further file is then
+    a further post, as in a crawl.
     """
-    sources, threads = codes(comments["source"]), codes(comments["post_id"])
-    filed = mask(comments["post_id"].is_valid()) & mask(pc.not_equal(comments["source"], CRAWL))
-    return np.logical_and.accumulate(filed & (threads == threads[first_of(sources)][sources]))
+    files, threads = codes(comments["source"]), codes(comments["post_id"])
+    first = first_of(files)
+    names = comments["source"].take(first).to_pylist()
+    headers = [(imports[name].header if name in imports else None) or name for name in names]
+    sources = codes(pa.array(headers, pa.string()))[files]
+    imported_thread = mask(comments["post_id"].is_valid()) & mask(pc.not_equal(comments["source"], CRAWL))
+    filed_by_post = np.logical_and.accumulate(imported_thread & (threads == threads[first][files]))
+    return np.where(filed_by_post, sources[:1], sources)
 
 
 def observed(status: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ can mend raises `PulseError`.
 """
 
 from weibo_pulse.files.cells import as_text
+from weibo_pulse.files.columns import find_column
 from weibo_pulse.files.dates import read_times
-from weibo_pulse.files.names import find_column
 from weibo_pulse.files.reading import read_blocks, read_columns, read_rows, read_tables
 from weibo_pulse.files.writing import TableWriter, write_table
 

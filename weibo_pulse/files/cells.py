@@ -1,7 +1,7 @@
 """From cells of any type to Arrow columns, and the marks that keep a spreadsheet from altering them."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import Values
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.schema import TEXT
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Excel or Parquet"
 BROKEN = "torn, in another encoding, or not a whole JSON object"
 MAX_COLUMNS = 1_000
 NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
+_EMPTY_TEXT = pa.scalar("", pa.string())
 _FORMULA = r"['\s]*[-=+@＝＋－＠]"
 _FRAGILE_DIGITS = r"(?:[0-9]{12,}|0[0-9]+)\t*"
 
@@ -32,6 +32,8 @@ class Block(NamedTuple):
     sheet: str = ""
     broken: Sequence[int] = ()
     """Lines that are torn, or could not be taken apart into cells."""
+    typed: bool = False
+    """Whether the format tells texts from numbers, as JSON and Parquet do."""
 
 
 def list_lines(lines: Sequence[object], count: int) -> str:
@@ -67,24 +69,14 @@ def as_text(column: Values) -> pa.Array:
         if column.type == pa.float64():  # Arrow writes a Unix time in milliseconds as 1.583028e+12
             whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
             texts = pc.coalesce(pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string()), texts)
-        return texts.fill_null("")
+        return texts.fill_null(_EMPTY_TEXT) if texts.null_count else texts
     except pa.ArrowException:
         return pa.array(["" if cell is None else _text(cell) for cell in column.to_pylist()], pa.string())
 
 
-def mapped(function: Callable[[str], object], texts: pa.Array, kind: pa.DataType = TEXT) -> pa.Array:
-    """Apply a function once to each distinct text."""
-    distinct = pc.dictionary_encode(texts)
-    results = list(map(function, distinct.dictionary.to_numpy(zero_copy_only=False)))
-    return pa.array(results, kind).take(distinct.indices)
-
-
-def changed_where(texts: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
-    """Change only the texts in which the pattern finds something, which is much faster if they are few."""
-    found = pc.match_substring_regex(texts, pattern)
-    return (
-        pc.replace_with_mask(texts, found, mapped(change, texts.filter(found))) if found.true_count else texts
-    )
+def is_given(texts: pa.Array) -> np.ndarray:
+    """Whether each text is more than empty."""
+    return pc.binary_length(texts).to_numpy() > 0
 
 
 def guarded(texts: Values) -> Values:

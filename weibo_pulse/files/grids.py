@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import FORMATS, check_width
 from weibo_pulse.files.names import known_names
+from weibo_pulse.files.regular import Regular, read_regular
 from weibo_pulse.files.text import MAX_LINE, PART_CHARACTERS, TORN, split_lines, text_parts
 
 PART_ROWS = 50_000
@@ -32,17 +33,29 @@ class Grid(NamedTuple):
     broken: Sequence[int] = ()
 
 
+def as_grid(part: Grid | Regular) -> Grid:
+    if isinstance(part, Grid):
+        return part
+    rows = zip(part.lines.tolist(), *(column.to_pylist() for column in part.columns), strict=True)
+    return Grid("", [Row(line, cells) for line, *cells in rows], part.delimiter)
+
+
 def is_filled(cell: Any) -> bool:
     return bool(cell.strip()) if type(cell) is str else cell is not None
 
 
-def delimited(file: TextIO, given: Sequence[str | None]) -> Iterator[Grid]:
+def delimited(file: TextIO, given: Sequence[str | None]) -> Iterator[Grid | Regular]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE + PART_CHARACTERS))
     parts = text_parts(file)
     text, first_line = next(parts, ""), 1
     delimiter = _delimiter(text, given)
     while text:
-        following, lines = next(parts, ""), split_lines(text)
+        following = next(parts, "")
+        if first_line > 1 and (regular := read_regular(text, first_line, delimiter)):
+            yield regular
+            text, first_line = following, regular.next_line
+            continue
+        lines = split_lines(text)
         rows, used = _records(lines, first_line, delimiter, more=bool(following))
         torn = {row.line for row in rows if TORN in "".join(row.cells)} if TORN in text else set()
         if first_line == 1 and len(torn) > len(rows) / 2:
@@ -106,9 +119,8 @@ def _records(lines: list[str], first_line: int, delimiter: str, more: bool) -> t
     return rows, used
 
 
-def _delimiter(text: str, given: Sequence[str | None]) -> str:
+def _delimiter(sample: str, given: Sequence[str | None]) -> str:
     """The delimiter that brings out the most column names, and then the most rows of equal width."""
-    sample = text[:500_000]
     candidates = [delimiter for delimiter in "\t;|," if delimiter in sample] or [","]
 
     def fit(delimiter: str) -> tuple[int, int, int]:

@@ -10,18 +10,29 @@ import pyarrow as pa
 
 from weibo_pulse.core.dates import Precision, read_time
 from weibo_pulse.files.cells import Block, check_width, column_of, unguarded
-from weibo_pulse.files.grids import HEADER_ROWS, Grid, is_filled
+from weibo_pulse.files.grids import HEADER_ROWS, Grid, as_grid, is_filled
 from weibo_pulse.files.names import UNNAMED, known_names, named
+from weibo_pulse.files.regular import Regular
 
 _STAMP = re.compile(r"[0-9/-]{6,10}[ T]\d\d?:\d\d[0-9:+]*")
 _FIGURES = re.compile(r"\s*[-+]?\d[\d\W]*")
 
+_IDENTIFIER = re.compile(r"\s*[A-Za-z_]\w*\s*", re.A)
+_LINES = [f"{UNNAMED}1"]
+"""The header of a file with one text a line."""
+_LONGEST_TITLE = 3
+"""The lines above the header of a single column."""
+
 Cells = list[Any]
 
 
-def under_headers(grids: Iterable[Grid], given: Sequence[str | None]) -> Iterator[Block]:
+def under_headers(parts: Iterable[Grid | Regular], given: Sequence[str | None]) -> Iterator[Block]:
     sheet, header = None, list[str]()
-    for grid in grids:
+    for part in parts:
+        if isinstance(part, Regular) and part.is_all_under(header):
+            yield Block(_named(header, list(map(unguarded, part.columns)), len(part.lines)), part.lines)
+            continue
+        grid = as_grid(part)
         if grid.broken:
             yield Block(pa.table({}), np.arange(0), broken=grid.broken)
         if not grid.rows:
@@ -29,55 +40,68 @@ def under_headers(grids: Iterable[Grid], given: Sequence[str | None]) -> Iterato
         lines, rows = np.array([row.line for row in grid.rows]), [row.cells for row in grid.rows]
         start = 0
         if grid.sheet != sheet:
-            sheet, (header, start) = grid.sheet, _first_header(rows[:HEADER_ROWS], given)
+            sheet, (header, start) = grid.sheet, _first_header(rows[:HEADER_ROWS], given, grid.delimiter)
         for above, end in pairwise([start - 1, *_later_headers(rows, start, header), len(rows)]):
             if above >= start:
                 header = _names(rows[above])
-            part = slice(above + 1, end)
-            yield Block(_table(header, rows[part], grid.delimiter), lines[part], grid.sheet)
+            under = slice(above + 1, end)
+            yield Block(_table(header, rows[under], grid.delimiter), lines[under], grid.sheet)
 
 
-def _first_header(rows: list[Cells], given: Sequence[str | None]) -> tuple[list[str], int]:
+def _first_header(
+    rows: list[Cells], given: Sequence[str | None], delimiter: str | None
+) -> tuple[list[str], int]:
     """The header, and the position of the row below it. Where there is none, the header has no names.
 
     The header is the row with the most known names, or else the first that is wider than a title.
     """
     known = [known_names(row, given) for row in rows]
-    widths = [sum(map(is_filled, row)) for row in rows]
+    widths = list(map(_width, rows))
     wide = [at for at, width in enumerate(widths) if width > max(widths) / 2]
-    if max(known) < 2:  # a single known name below the first record is a text that happens to be a name
-        first_record = next(
-            (at for at, below in pairwise(wide) if _has_values(rows[at], rows[below])), len(rows)
-        )
-        known[first_record:] = [0] * (len(rows) - first_record)
-        if not any(known) and _is_record(rows[wide[0] : HEADER_ROWS], first_record == wide[0]):
+    if max(known) < 2:
+        valued = [at for at, below in pairwise(wide) if _has_values(rows[at]) and _has_values(rows[below])]
+        is_list = max(widths) == 1 or (delimiter and not valued and _is_ragged(rows))
+        # A single known name among the records is a text that happens to be a name.
+        first_record = _LONGEST_TITLE + 1 if is_list else min(valued, default=len(rows))
+        known = [count if at < first_record else 0 for at, count in enumerate(known)]
+        if not any(known) and is_list:
+            if not any(
+                _IDENTIFIER.fullmatch(str(cell)) for cell in rows[0] if is_filled(cell) and widths[0] == 1
+            ):
+                return _LINES if delimiter else [], 0
+        elif not any(known) and (first_record == wide[0] or _is_record(rows[wide[0] :])):
             return [], wide[0]
     best = max(range(len(rows)), key=lambda at: (known[at], at in wide))
-    first = next(
-        iter(_later_headers(rows[:best], 0, _names(rows[best]))), best
-    )  # `best` may be a second run's
+    above = _later_headers(rows[:best], 0, _names(rows[best])) if best else []  # `best` may be a second run's
+    first = min(above, default=best)
     return _names(rows[first]), first + 1
 
 
-def _has_values(*rows: Cells) -> bool:
-    """Whether each row holds a number or a date, as a header does not. pandas numbers columns from 0."""
+def _width(row: Cells) -> int:
+    """The cells that are filled. pandas leaves the name of its index empty, which counts as one too."""
+    filled = list(map(is_filled, row))
+    return len(row) if all(filled[1:]) else sum(filled)
 
-    def is_value(cell: Any) -> bool:
-        return bool(_FIGURES.fullmatch(str(cell))) or read_time(cell).precision <= Precision.AMBIGUOUS
 
-    numbering = [str(number) for number in range(len(rows[0]))]
-    if [str(cell) for cell in rows[0] if is_filled(cell)] in (numbering, numbering[:-1]):
+def _has_values(row: Cells) -> bool:
+    """Whether a row holds a number or a date, as a header does not. pandas numbers columns from 0."""
+    cells = [str(cell) for cell in row if is_filled(cell)]
+    if cells == [str(number) for number in range(len(cells))]:
         return False
-    return all(any(map(is_value, row)) for row in rows)
+    return any(_FIGURES.fullmatch(cell) or read_time(cell).precision <= Precision.AMBIGUOUS for cell in cells)
 
 
-def _is_record(rows: list[Cells], has_values: bool) -> bool:
-    """Whether the first row is like those below it: it has values, or a label that recurs in its column."""
+def _is_ragged(rows: list[Cells]) -> bool:
+    """Whether the delimiters are part of the texts: a line without one follows a line with one, or most lack one."""
+    is_split = [len(row) > 1 for row in rows]
+    return is_split != sorted(is_split) or sum(is_split) <= len(rows) / 2
+
+
+def _is_record(rows: list[Cells]) -> bool:
+    """Whether the first row is alone and has values, or has a cell that recurs in its column, as a label does."""
     first, *below = rows
-    if not below:
-        return _has_values(first)
     pairs = (pair for row in below if row != first for pair in zip(first, row, strict=False))
-    return has_values or any(own == other and is_filled(own) for own, other in pairs)
+    return any(own == other and is_filled(own) for own, other in pairs) if below else _has_values(first)
 
 
 def _later_headers(rows: list[Cells], start: int, header: list[str]) -> list[int]:
@@ -102,19 +126,22 @@ def _names(cells: Cells) -> list[str]:
 
 def _table(header: list[str], rows: list[Cells], delimiter: str | None) -> pa.Table:
     check_width(max(len(header), max(map(len, rows), default=0)))
-    if delimiter and named(header[-1:], "text"):
+    if delimiter and (header == _LINES or named(header[-1:], "text")):
         _rejoin(rows, len(header), delimiter)
     columns = [column_of(cells) for cells in zip_longest(*rows)]
     while len(columns) > len(header) and not any(map(is_filled, columns[-1].to_pylist())):
         columns.pop()
+    return _named(header, list(map(unguarded, columns)) if delimiter else columns, len(rows))
+
+
+def _named(header: list[str], columns: list[pa.Array], rows: int) -> pa.Table:
+    """No column is lost for a missing or repeated name."""
     table: dict[str, pa.Array] = {}
     for number, (name, cells) in enumerate(zip_longest(header, columns), 1):
         name = name or f"{UNNAMED}{number}"
         while name in table:
             name += f" ({number})"
-        if cells is None:
-            cells = pa.nulls(len(rows), pa.string())
-        table[name] = unguarded(cells) if delimiter else cells
+        table[name] = pa.nulls(rows, pa.string()) if cells is None else cells
     return pa.table(table)
 
 

@@ -1,19 +1,15 @@
 """What columns are called, in Chinese and English: the one table of aliases."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, Literal
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import fold
-from weibo_pulse.files.cells import as_text
 
 Whose = Literal["comment", "any", "post"]
 
+MAX_NAME = 200
 UNNAMED = "column "
 """With its number, the name of a column that has none."""
 
@@ -27,11 +23,12 @@ _TIME = (
     "(?:发布|发表|创建|完整)?(?:时间|日期|日期时间|时间戳)|(?:full)?(?:created?|creation|publish(?:ed)?|pub|release)?"
     "(?:at|date|time|datetime|timestamp)|created|published"
 )
+_ID = "id|编号|标识[号符]"
 _NAME = "昵称|名|名称|名字|姓名|用户名|(?:nick|screen|user)?name|nick"
 _HOME = "主页(?:url|链接|地址)?|的?微博主页|(?:profile|home|homepage)(?:url|link)?"
 _IP = "ip(?:属地|归属地|地址|所在地|位置|定位|location|region|label|address)?|属地|归属地"
 _PLACE = "所在地|所在地区|地区|地域|省份|定位|地址|location|province|region"
-_LIKES = "(?:点|获|被)?赞(?:数|量|数量)?|(?:liked?|likes|attitudes?)(?:counts?|num)?"
+_LIKES = "(?:点|获|被)?赞(?:数|量|数量)?|(?:liked?|likes|attitudes?|(?:up)?votes)(?:counts?|num)?"
 
 ALIASES: dict[str, list[tuple[Whose, str]]] = {
     "text": [
@@ -44,8 +41,13 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
         ("any", "原生内容|句子|sentence|message|(?:raw|full|clean|cleaned)(?:text|content)"),
     ],
     "label": [
-        ("any", "labels?|(?:情感|情绪)?标签|标注"),
+        (
+            "any",
+            "(?:人工|手工|手动)(?:标注|标签|编码|判断)(?:结果)?|(?:human|manual|gold|true)(?:label|code)",
+        ),
+        ("any", "labels?|(?:情感|情绪)?(?:标签|标注)"),
         ("any", "sentiment(?:label)?|polarity|emotion|(?:情感|情绪)(?:倾向|极性|类别|分类)?|极性|倾向"),
+        ("any", "code|stance|编码|立场"),
         ("any", "class|category|target|y|类别|分类"),
     ],
     "time": [
@@ -56,21 +58,26 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
         ("any", "wbfrom"),
     ],
     "id": [
-        ("comment", f"(?:{_COMMENT})(?:id|mid|编号)|cid"),
+        ("comment", f"(?:{_COMMENT})(?:{_ID}|mid)|cid"),
         ("any", "idstr|id|mid|编号"),
-        ("post", f"(?:{_POST})(?:id|mid|bid|编号)|f?mid|bid|wid|threadid"),
+        ("post", f"(?:parent|所属)?(?:{_POST})(?:{_ID}|mid|bid)|f?mid|bid|wid|threadid"),
         ("post", f"(?:{_POST})?(?:url|link|链接|网址|独立网址|详情链接)"),
     ],
-    "parent": [("any", "(?:parent|root)(?:comment)?id|replycommentid|(?:父|根|上级|主)评论id")],
+    "parent": [
+        (
+            "any",
+            "(?:parent|root)(?:comment)?id|replycommentid|(?:父级?|根|上级|主)评论(?:id|编号|标识[号符])|(?:父级?|上级)评论",
+        )
+    ],
     "author_id": [
         ("comment", f"(?:{_COMMENTER})u?id|commentuid"),
-        ("any", f"(?:{_PERSON})(?:u?id|idstr|hash|key|编号)|uid"),
+        ("any", f"(?:{_PERSON})(?:{_ID}|uid|idstr|hash|key)|uid"),
         ("post", f"(?:{_POSTER})u?id"),
     ],
     "author": [
         ("comment", f"(?:{_COMMENTER})(?:{_NAME})?"),
         ("comment", f"(?:{_COMMENT})(?:{_NAME})"),
-        ("any", f"(?:{_PERSON}|个人)(?:{_NAME})?|昵称|(?:nick|screen)?name"),
+        ("any", f"(?:{_PERSON}|个人)(?:{_NAME})?|昵称|auth|(?:nick|screen)?name"),
         ("post", f"(?:{_POSTER})(?:{_NAME})?"),
         ("comment", f"(?:{_COMMENTER})(?:{_HOME})"),
         ("any", f"(?:{_PERSON})?(?:{_HOME})"),
@@ -92,6 +99,8 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
         ("any", _LIKES),
         ("post", f"(?:{_POST})(?:{_LIKES})"),
     ],
+    "title": [("post", f"(?:{_POST})?(?:标题|title)")],
+    "curated": [("any", "curated")],
     "kind": [("any", "kind")],
     "reposts": [
         ("post", f"(?:{_POST})?(?:转发(?:数|量|数量)?|(?:reposts?|forwards?|shared?)(?:count|num)?)")
@@ -99,12 +108,11 @@ ALIASES: dict[str, list[tuple[Whose, str]]] = {
 }
 """For each role, patterns for names as `plain` gives them, the best first, and whose value they name."""
 
+_MAY_BE_AN_ALIAS = re.compile(r"\s*[^\d，。！？\[]{1,40}\s*")
 _ANY_ALIAS = re.compile("|".join(pattern for tiers in ALIASES.values() for _, pattern in tiers))
-_COUNT_OR_LIST = (
-    r"^[^\pL\p{So}]*(?:评论|(?i:comments?|nan|none|null))?[^\pL\p{So}]*[万条wk]?[^\pL\p{So}]*$|^\[[{']"
-)
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without letter case, width, traditional characters, spaces and punctuation between its words."""
     return re.sub(r"""[\s_\-.:*"']""", "", fold(name))
@@ -112,9 +120,10 @@ def plain(name: str) -> str:
 
 def known_names(cells: Iterable[Any], given: Iterable[str | None] = ()) -> int:
     """How much a row looks like a header. A name that the user gave outweighs aliases."""
-    names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
-    aliases = sum(bool(_ANY_ALIAS.fullmatch(name)) for name in names)
-    return aliases + 100 * len(names & {plain(name) for name in given if name})
+    wanted = {plain(name) for name in given if name}
+    texts = [cell for cell in cells if isinstance(cell, str) and len(cell) < MAX_NAME]
+    names = {plain(text) for text in texts if wanted or _MAY_BE_AN_ALIAS.fullmatch(text)}
+    return sum(bool(_ANY_ALIAS.fullmatch(name)) for name in names) + 100 * len(names & wanted)
 
 
 @lru_cache(maxsize=1024)
@@ -133,49 +142,10 @@ def named(names: Iterable[str], role: str, *whose: str) -> list[str]:
     return [name for owner, found in groups if not whose or owner in whose for name in found]
 
 
-class NoColumn(PulseError):
-    """A table has no column for a role."""
+def has_header(names: Iterable[str]) -> bool:
+    return not all(name.startswith(UNNAMED) for name in names)
 
 
-def find_column(rows: pa.Table, role: str, given: str | None = None) -> str:
-    """The column that the user named, or else the one whose name fits the role best."""
-    names = rows.column_names
-    if given is not None:
-        found = [given] if given in names else [name for name in names if plain(name) == plain(given)]
-        if not found:
-            raise no_column(rows, role, f"There is no column {given!r}.")
-        return found[0]
-    groups = [found for _, found in aliases_in(tuple(names), role)]
-    if role == "text":  # `评论` and `comments` may as well be counts
-        groups = [
-            worded for found in groups if (worded := [n for n in found if _has_words(rows[n])])
-        ] or groups
-    if not groups:
-        raise no_column(rows, role, f"No column has a name that is known for the {role}.")
-    first, *others = groups[0]
-    if any(not rows[name].equals(rows[first]) for name in others):
-        raise unclear(rows, role, groups[0])
-    return first
-
-
-def no_column(rows: pa.Table, role: str, cause: str) -> NoColumn:
-    return NoColumn(f"{cause} {_listed(rows)}", f"Name the right one with --{role}-column.")
-
-
-def unclear(rows: pa.Table, role: str, names: list[str]) -> PulseError:
-    return PulseError(
-        f"The {role} could be in {' or '.join(map(repr, names))}. {_listed(rows)}",
-        f"Name the right one with --{role}-column.",
-    )
-
-
-def _listed(rows: pa.Table) -> str:
-    if all(name.startswith(UNNAMED) for name in rows.column_names):
-        return f"The file has no header, so its columns are 'column 1' to 'column {rows.num_columns}'."
-    return f"The columns are: {', '.join(repr(name[:40]) for name in rows.column_names[:60])}."
-
-
-def _has_words(column: pa.ChunkedArray) -> bool:
-    cells = pc.utf8_trim_whitespace(as_text(column))
-    cells = cells.filter(pc.not_equal(cells, ""))[:1000]
-    return bool(len(cells)) and pc.match_substring_regex(cells, _COUNT_OR_LIST).true_count < len(cells) * 0.8
+def column_called(wanted: str, names: Collection[str]) -> str | None:
+    """The column that a user means by a name, whatever its letter case and spaces."""
+    return wanted if wanted in names else next((name for name in names if plain(name) == plain(wanted)), None)

@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import grids
 from weibo_pulse.files.cells import BROKEN, FORMATS, Block, as_text, list_lines
+from weibo_pulse.files.columns import NoColumn, find_columns
 from weibo_pulse.files.headers import under_headers
-from weibo_pulse.files.names import NoColumn, find_column
+from weibo_pulse.files.names import has_header
 from weibo_pulse.files.records import json_blocks
 from weibo_pulse.files.text import ENCODINGS, SAMPLE_BYTES, open_text
 
@@ -65,33 +66,50 @@ def read_tables(path: str | Path, given: Sequence[str | None] = ()) -> Iterator[
     return (block.rows for block in read_whole(path, given))
 
 
-def read_columns(path: str | Path, **roles: str | None) -> pa.Table:
-    """For each role (`text`, `label`, `time`) its column as strings, and each row's `line`.
+def read_roles(path: str | Path, **roles: str | None) -> Iterator[tuple[Block, dict[str, str]]]:
+    """Each block with its column for each role (`text`, `label`, `time`).
 
-    A role's value is the name that the user gave, or None. Sheets without these columns are passed over.
+    A role's value is the name that the user gave, or None. A sheet without these columns is passed over
+    with a warning, and so is one without a header if another has one.
     """
-    parts, refusals = [], []
+    refusals, without_header, sheets_read = dict[str, NoColumn](), [], set()
     with about(path):
         for block in read_whole(path, list(roles.values())):
             try:
-                found = {role: find_column(block.rows, role, given) for role, given in roles.items()}
+                found = find_columns(block.rows, roles)
             except NoColumn as refusal:
                 if not block.sheet:
                     raise
-                refusals.append(refusal)
+                refusals.setdefault(block.sheet, refusal)
+                continue
+            if block.sheet and not has_header(block.rows.column_names):
+                without_header.append((block, found))
             else:
-                columns = {role: as_text(block.rows[name]) for role, name in found.items()}
-                parts.append(pa.table({**columns, "line": block.lines}))
-        if not parts:
-            raise refusals[0]
-    return pa.concat_tables(parts)
+                sheets_read.add(block.sheet)
+                yield block, found
+        if not sheets_read and not without_header:
+            raise next(iter(refusals.values()))
+    if not sheets_read:
+        yield from without_header
+    elif passed_over := sorted({*refusals, *(block.sheet for block, _ in without_header)} - sheets_read):
+        message = f"{path}: passed over the sheets without a known header: {', '.join(passed_over)}."
+        warnings.warn(message, stacklevel=2)
+
+
+def read_columns(path: str | Path, **roles: str | None) -> pa.Table:
+    """For each role its column as strings, and each row's `line`. The arguments are those of `read_roles`."""
+    return pa.concat_tables(
+        pa.table({role: as_text(block.rows[name]) for role, name in found.items()} | {"line": block.lines})
+        for block, found in read_roles(path, **roles)
+    )
 
 
 def read_rows(path: str | Path, encodings: Sequence[str] = ENCODINGS) -> Iterator[tuple[int, list[str]]]:
     """The line and the cells of every row of a text file or workbook that is not empty, headers included."""
     with _opened(path) as (file, signature):
         is_workbook = signature in _WORKBOOKS
-        for grid in grids.workbook(file) if is_workbook else grids.delimited(open_text(file, encodings), ()):
+        parts = grids.workbook(file) if is_workbook else grids.delimited(open_text(file, encodings), ())
+        for grid in map(grids.as_grid, parts):
             if grid.broken:
                 raise PulseError(
                     f"Line {grid.broken[0]:,} is torn, or in another encoding.", "Mend or delete it."
@@ -141,7 +159,7 @@ def _parquet(file: BinaryIO) -> Iterator[Block]:
         if not source.metadata.num_rows:
             yield Block(source.schema_arrow.empty_table(), np.arange(0))
         for batch in source.iter_batches(grids.PART_ROWS, use_threads=False):
-            yield Block(pa.Table.from_batches([batch]), np.arange(done, done + len(batch)) + 1)
+            yield Block(pa.Table.from_batches([batch]), np.arange(done, done + len(batch)) + 1, typed=True)
             done += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise PulseError(

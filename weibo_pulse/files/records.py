@@ -37,7 +37,9 @@ def json_blocks(file: TextIO, by_line: bool, given: Sequence[str | None]) -> Ite
                 broken.append(line)
         for start in range(0, len(records) or 1, PART_ROWS):
             rows = table_of(records[start : start + PART_ROWS])
-            yield Block(rows, np.array(lines[start : start + PART_ROWS], int), "", [] if start else broken)
+            yield Block(
+                rows, np.array(lines[start : start + PART_ROWS], int), "", [] if start else broken, typed=True
+            )
 
 
 def table_of(records: Sequence[dict[str, Any]]) -> pa.Table:

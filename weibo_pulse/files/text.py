@@ -10,6 +10,8 @@ from weibo_pulse.core.errors import PulseError
 
 ENCODINGS = ("utf-8", "gb18030", "utf-16")
 SAMPLE_BYTES = 200_000
+FIRST_PART_CHARACTERS = 100_000
+"""It holds the header, and is read with more care and less speed."""
 PART_CHARACTERS = 4_000_000
 MAX_LINE = 20_000_000
 
@@ -32,7 +34,9 @@ def open_text(file: BinaryIO, encodings: Sequence[str] = ENCODINGS) -> TextIO:
 
 def text_parts(file: TextIO) -> Iterator[str]:
     """Whole lines, some megabytes at a time, without the byte-order marks that appending leaves."""
-    while text := file.read(PART_CHARACTERS):
+    size = min(FIRST_PART_CHARACTERS, PART_CHARACTERS)
+    while text := file.read(size):
+        size = PART_CHARACTERS
         rest_of_line = file.readline(MAX_LINE)
         if len(rest_of_line) == MAX_LINE:
             raise PulseError(

@@ -1,7 +1,6 @@
 """Writing a table in the format that a file's ending names."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
@@ -18,6 +17,7 @@ from weibo_pulse.core.arrays import Values
 from weibo_pulse.core.atomic import replacing
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import as_text, guarded
+from weibo_pulse.files.spool import Spool
 
 EXCEL_ROWS = 1_048_575
 EXCEL_CHARACTERS = 32_767
@@ -37,12 +37,13 @@ class TableWriter:
                 f"The ending of {self.path} names no format that can be written.",
                 f"Give a file name that ends in one of: {' '.join(_FORMATS)}.",
             )
-        self.rows, self._parts_written = 0, 0
+        self.rows = 0
+        self._positions: list[int] = []
         self._types: dict[str, pa.DataType] = {}
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._spool = tempfile.TemporaryFile(dir=self.path.parent)
+        self._spool = Spool(self.path.parent)
         return self
 
     def write(self, rows: Any) -> None:
@@ -51,9 +52,7 @@ class TableWriter:
             rows = pa.Table.from_pandas(rows, preserve_index=False)
         for field in rows.schema:
             self._types[field.name] = _common(self._types.get(field.name, field.type), field.type)
-        with pa.ipc.new_stream(self._spool, rows.schema) as stream:
-            stream.write_table(rows)
-        self._parts_written += 1
+        self._positions.append(self._spool.put(rows))
         self.rows += len(rows)
 
     def __exit__(self, error_type: object, *_: object) -> None:
@@ -63,9 +62,7 @@ class TableWriter:
                     _FORMATS[self.path.suffix.lower()](file, pa.schema(self._types), self._parts())
 
     def _parts(self) -> Parts:
-        self._spool.seek(0)
-        for _ in range(self._parts_written):
-            rows = pa.ipc.open_stream(self._spool).read_all()
+        for rows in map(self._spool.get, self._positions):
             yield pa.table({name: _column_as(rows, name, kind) for name, kind in self._types.items()})
 
 

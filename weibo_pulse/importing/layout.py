@@ -9,15 +9,27 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import DAY, SECOND, Values, mask, micros
 from weibo_pulse.core.dates import Precision
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files import as_text, find_column, read_times
-from weibo_pulse.files.names import aliases_in, named, no_column, plain, unclear
-from weibo_pulse.importing.identifiers import labels, read_ids
+from weibo_pulse.files.columns import candidates, no_column, unclear
+from weibo_pulse.files.names import aliases_in, column_called, has_header, named
+from weibo_pulse.importing.identifiers import Ids, labels, read_ids
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.timing import timing
 
 SAMPLE_ROWS = 5_000
 SAMPLE_TIMES = 200
-DETAILS = ("author_id", "author", "ip_region", "origin", "profile_region", "region_source", "likes", "kind")
+DETAILS = (
+    "author_id",
+    "author",
+    "ip_region",
+    "origin",
+    "profile_region",
+    "region_source",
+    "likes",
+    "kind",
+    "curated",
+)
 
 _BEST_FIRST = [
     Precision.EXACT,
@@ -42,6 +54,9 @@ class Layout:
     def cells(self, rows: pa.Table, role: str) -> Values:
         return rows[self.columns[role]] if role in self.columns else pa.nulls(len(rows), pa.string())
 
+    def ids(self, rows: pa.Table, role: str) -> Ids:
+        return read_ids(self.cells(rows, role))
+
     def times(self, rows: pa.Table) -> Values:
         """The cells that state the time. There are none if the user has pointed to the ids."""
         if self.columns["time"] == self.columns.get("id"):
@@ -51,7 +66,7 @@ class Layout:
 
 
 def choose_layout(rows: pa.Table, options: Options) -> Layout:
-    text = find_column(rows, "text", options.text_column)
+    text = find_column(rows, "text", options.columns.get("text"))
     starts_with_texts = any(labels(rows[text][:SAMPLE_ROWS]).to_pylist())
     return _Chooser(rows.slice(0, SAMPLE_ROWS) if starts_with_texts else rows, text, options).layout()
 
@@ -59,12 +74,19 @@ def choose_layout(rows: pa.Table, options: Options) -> Layout:
 class _Chooser:
     def __init__(self, rows: pa.Table, text: str, options: Options) -> None:
         self.rows, self.text, self.options, self.names = rows, text, options, tuple(rows.column_names)
+        self.given = {
+            role: column_called(name, self.names) for role, name in options.columns.items() if role != "time"
+        }
+        """For each role that the user has settled, its column or None. A header that lacks it is on its own."""
+        self.given = {role: name for role, name in self.given.items() if name or not options.columns[role]}
+        self.names = tuple(name for name in self.names if name == text or name not in self.given.values())
         self.values = cache(lambda name: labels(rows[name]).to_pylist())
         self.ids = cache(lambda name: read_ids(rows[name]))
         self.id_values = cache(lambda name: self.ids(name).texts.to_pylist())
 
         self.whose = next((whose for whose, found in aliases_in(self.names, "text") if text in found), "any")
         has_comment_ids = named(self.names, "id", "comment") or named(self.names, "parent")
+        has_comment_ids = has_comment_ids or list(filter(None, map(self.given.get, ("post_id", "parent"))))
         self.may_be_posts = self.whose == "any" and not has_comment_ids
         self.posts = self.whose == "post" or (self.may_be_posts and bool(named(self.names, "reposts")))
         owners = ("post", "any") if self.whose == "comment" else ("post",)
@@ -72,20 +94,38 @@ class _Chooser:
         self.post_text = other_texts[0] if other_texts and not self.posts else None
 
     def layout(self) -> Layout:
-        columns = {"text": self.text, **self.time_columns(), **self.id_columns()}
-        if "post_id" in columns and self.are_posts(Layout(columns)):
+        columns = self.settled({"text": self.text, **self.time_columns(), **self.id_columns()})
+        if "time" in self.options.columns and self.has_weibo_ids(columns["time"]):
+            columns = self.dated_by_ids(columns)
+        elif "post_id" in columns and self.are_posts(Layout(columns)):
             self.posts = True
             return self.layout()
-        if "post_id" in columns and self.dates_the_post(Layout(columns)):
-            cause = f"The time in {columns['time']!r} is the post's: all comments under a post have the same."
-            raise no_column(self.rows, "time", cause)
-        columns |= self.detail_columns()
+        elif self.dates_the_post(Layout(columns)):
+            raise self.posts_time(columns["time"])
+        columns = self.settled(columns | self.detail_columns())
         if self.post_text:
             columns["post_text"] = self.post_text
         own, parents = (
             set(self.id_values(columns[role])) if role in columns else set() for role in ("id", "parent")
         )
         return Layout(columns, self.posts, linked=any(own & parents))
+
+    def settled(self, columns: dict[str, str]) -> dict[str, str]:
+        """What the user has said overrules what was found."""
+        return {role: name for role, name in (columns | self.given).items() if name}
+
+    def dated_by_ids(self, columns: dict[str, str]) -> dict[str, str]:
+        """The ids that the user has named for the time are the rows' own, unless they are their threads'."""
+        name = columns["time"]
+        are_posts_ids = name in named(self.names, "id", "post")
+        if not self.is_one_a_row(name) or (are_posts_ids and not (self.posts or self.may_be_posts)):
+            raise self.posts_time(name)
+        self.posts |= are_posts_ids
+        return {role: other for role, other in columns.items() if other != name} | {"time": name, "id": name}
+
+    def posts_time(self, name: str) -> PulseError:
+        cause = f"The time in {name!r} is the post's, and says nothing of when its comments were written."
+        return no_column(self.rows, "time", cause)
 
     def candidates(self, role: str) -> list[list[str]]:
         """The columns that may describe the row itself and not the post above it, in groups, the best first."""
@@ -121,7 +161,9 @@ class _Chooser:
                 accounts
             ):  # the account is the post's author's
                 del columns["author_id"]
-        if "ip_region" in columns:  # the two say different things, and are not to be mixed
+        if self.given.get("profile_region"):  # the two say different things, and are not to be mixed
+            columns.pop("ip_region", None)
+        elif "ip_region" in columns:
             columns.pop("profile_region", None)
         return columns
 
@@ -173,30 +215,37 @@ class _Chooser:
 
     def dates_the_post(self, layout: Layout) -> bool:
         """Whether the time changes only when the thread does, though threads have several comments."""
-        if self.options.time_column or layout.columns["time"] in named(self.names, "time", "comment"):
+        if "time" in self.options.columns or layout.columns["time"] in named(self.names, "time", "comment"):
             return False
-        threads, times = self.id_values(layout.columns["post_id"]), layout.times(self.rows)
+        titles = named(self.names, "title") if self.whose == "comment" else []
+        if "post_id" not in layout.columns and not titles:
+            return False
+        threads = self.values(titles[0]) if titles else self.id_values(layout.columns["post_id"])
+        times = layout.times(self.rows)
         if _distinct(threads, self.values(self.text)) < 2 * _distinct(threads):
             return False
         if _distinct(threads, as_text(times).to_pylist()) > _distinct(threads):
             return False
         if _usual_precision(times) in (Precision.DATE_ONLY, Precision.RELATIVE, Precision.EMPTY):
             return False  # so coarse a time says nothing, and is not used as it stands
-        return _distinct(threads) > 2 or self.is_posts_time(layout)
+        return bool(titles) or _distinct(threads) > 2 or self.is_posts_time(layout)
 
     def is_posts_time(self, layout: Layout) -> bool:
         timed = timing(layout.times(self.rows), self.ids(layout.columns["post_id"]), self.options.context)
         return bool(timed.genuine.mean() > _NEARLY_ALL)
 
     def time_columns(self) -> dict[str, str]:
-        given, groups = self.options.time_column, self.candidates("time")
+        given = self.options.columns.get("time")
+        groups = self.candidates("time") if has_header(self.names) else candidates(self.rows, "time")
         every = [name for group in groups for name in group]
         if given is not None:
-            parts = [given] if plain(given) in map(plain, self.names) else given.split("+", 1)
+            parts = [given] if column_called(given, self.rows.column_names) else given.split("+", 1)
             names = [find_column(self.rows, "time", part.strip()) for part in parts]
             if len(names) == 2:
                 return {"time": names[0], "clock": names[1]}
             groups = [names]
+        if not groups and (of_the_post := named(self.names, "time")):
+            raise self.posts_time(of_the_post[0])
         if not groups:
             raise no_column(self.rows, "time", "No column has a name that is known for the time of writing.")
         precisions = {name: _usual_precision(self.rows[name]) for name in dict.fromkeys(every + groups[0])}

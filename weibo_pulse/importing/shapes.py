@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import codes, mask
 from weibo_pulse.files import as_text
-from weibo_pulse.files.cells import Block
-from weibo_pulse.files.names import UNNAMED, named, plain
+from weibo_pulse.files.cells import Block, is_given
+from weibo_pulse.files.names import UNNAMED, column_called, has_header, named, plain
 from weibo_pulse.files.records import table_of
 from weibo_pulse.importing.identifiers import labels
+from weibo_pulse.importing.options import Options
 
 MAX_LEVELS = 3
 
@@ -23,26 +24,44 @@ _NESTED = re.compile(
 _SECOND_LEVEL = re.compile(r"^\s*(?:二级|子(?=评论))")
 
 
-def flat_blocks(block: Block, given: Sequence[str | None]) -> Iterator[Block]:
-    """The block, and then the comments that its rows hold. Columns that the user named are read alone."""
-    for part in [block] if any(given) else _side_by_side(block):
+def flat_blocks(block: Block, options: Options) -> Iterator[Block]:
+    """The block, and then the comments that its rows hold. A text or time that the user named is read alone."""
+    is_named = "text" in options.columns or "time" in options.columns
+    for part in [block] if is_named else _side_by_side(block, options.keep.values()):
         if len(part.rows):
-            yield from _nested(part)
+            yield from _nested(part, options.keep.values())
 
 
 def shifted_rows(block: Block) -> np.ndarray:
     """Rows that a stray separator has made too long. Those at the end may be a later run's, with more columns."""
-    extra = [block.rows[name] for name in block.rows.column_names if name.startswith(UNNAMED)]
-    extra = [cells for cells in extra if cells.null_count and not block.sheet]
-    shifted = np.zeros(len(block.rows), bool)
-    if extra and block.rows.column_names[-1].startswith(UNNAMED):
-        for cells in extra:
-            shifted |= mask(pc.not_equal(as_text(cells), ""))
+    names, shifted = block.rows.column_names, np.zeros(len(block.rows), bool)
+    if block.sheet or not names[-1].startswith(UNNAMED):
+        return shifted
+    usually_absent = 0 if has_header(names) else len(block.rows) / 2
+    unnamed = [block.rows[name] for name in names if name.startswith(UNNAMED)]
+    if extra := [cells for cells in unnamed if cells.null_count > usually_absent]:
+        shifted = np.any([is_given(as_text(cells)) for cells in extra], axis=0)
         shifted[np.flatnonzero(mask(extra[0].is_null()))[-1] :] = False
     return shifted
 
 
-def _side_by_side(block: Block) -> list[Block]:
+def header_is_short(rows: pa.Table) -> bool:
+    """Whether every row has a cell beyond the header's last name."""
+    names = rows.column_names
+    return has_header(names) and names[-1].startswith(UNNAMED) and not rows[names[-1]].null_count
+
+
+def _with_kept(rows: pa.Table, above: pa.Table, holders: Sequence[int], keep: Iterable[str]) -> pa.Table:
+    """Inner rows take the kept columns that they lack from the rows that hold them."""
+    for wanted in keep:
+        if (name := column_called(wanted, above.column_names)) and not column_called(
+            wanted, rows.column_names
+        ):
+            rows = rows.append_column(name, above[name].take(np.array(holders, int)))
+    return rows
+
+
+def _side_by_side(block: Block, keep: Iterable[str]) -> list[Block]:
     """Point-and-click scrapers write a row for each reply (`二级评论`), and repeat its comment beside it."""
     names = block.rows.column_names
     own = {name: _SECOND_LEVEL.sub("", name) for name in names if _SECOND_LEVEL.match(name)}
@@ -56,6 +75,7 @@ def _side_by_side(block: Block) -> list[Block]:
         if (ids := named(above.column_names, "id", whose)) and role not in own.values():
             replies = replies.append_column(role, above[ids[0]])
     replies = replies.append_column("kind", pa.repeat("reply", len(replies)))
+    replies = _with_kept(replies, above, range(len(above)), keep)
     parts = [block._replace(rows=replies.filter(answered), lines=block.lines[answered])]
     if texts := named(above.column_names, "text", "comment"):
         same = codes(*map(as_text, above.columns))
@@ -65,10 +85,10 @@ def _side_by_side(block: Block) -> list[Block]:
 
 
 def _worded(cells: pa.ChunkedArray) -> np.ndarray:
-    return mask(pc.not_equal(labels(cells), ""))
+    return is_given(labels(cells))
 
 
-def _nested(block: Block, level: int = 1) -> Iterator[Block]:
+def _nested(block: Block, keep: Iterable[str], level: int = 1) -> Iterator[Block]:
     """The block, and then the comments that its records hold in lists."""
     rows, inner = _realigned(block.rows.flatten()), []
     for name in rows.column_names:
@@ -76,10 +96,10 @@ def _nested(block: Block, level: int = 1) -> Iterator[Block]:
             lists = [_records(cell) for cell in as_text(rows[name]).to_pylist()]
             if any(lists):
                 rows = rows.drop_columns(name)
-                inner.append(_beneath(block._replace(rows=rows), lists))
+                inner.append(_beneath(block._replace(rows=rows), lists, keep))
     yield block._replace(rows=rows)
     for comments in inner:
-        yield from _nested(comments, level + 1)
+        yield from _nested(comments, keep, level + 1)
 
 
 def _records(cell: str) -> list[dict]:
@@ -89,7 +109,7 @@ def _records(cell: str) -> list[dict]:
         return []
 
 
-def _beneath(above: Block, lists: list[list[dict]]) -> Block:
+def _beneath(above: Block, lists: list[list[dict]], keep: Iterable[str]) -> Block:
     """Inner records, which take their thread from the record that holds them."""
     holders = [at for at, records in enumerate(lists) for _ in records]
     rows = table_of([record for records in lists for record in records])
@@ -99,7 +119,7 @@ def _beneath(above: Block, lists: list[list[dict]]) -> Block:
     ] or ids
     if threads and "post_id" not in rows.column_names:
         rows = rows.append_column("post_id", above.rows[threads[0]].take(holders))
-    return Block(rows, above.lines[holders], above.sheet)
+    return above._replace(rows=_with_kept(rows, above.rows, holders, keep), lines=above.lines[holders])
 
 
 def _realigned(rows: pa.Table) -> pa.Table:

@@ -29,6 +29,10 @@ class Imported(BaseModel):
     days: list[date] = []
     kept: dict[str, KeptType] = {}
     """The user's own columns, whose values lie as text in the comments' `kept`."""
+    keep: dict[str, str] = {}
+    """For those of them that are no constants, the file's column."""
+    header: str | None = None
+    """A digest of its columns' names. Files that share it are parts of one collection."""
 
 
 class Measure(BaseModel):

@@ -2,17 +2,18 @@
 
 import shutil
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from weibo_pulse.core import arrays, atomic, ids
 from weibo_pulse.core.errors import PulseError
@@ -21,7 +22,7 @@ from weibo_pulse.schema import COMMENTS, COVERAGE, CRAWL, TIME, Rows, Table
 from weibo_pulse.store import disk
 from weibo_pulse.store.catalog import Imported, slug
 from weibo_pulse.store.folder import Store, between
-from weibo_pulse.store.merge import latest, weibo_numbers
+from weibo_pulse.store.merge import latest, split_links, weibo_numbers
 
 BUFFER_BYTES = 100_000_000
 MANIFEST = "batch.json"
@@ -36,11 +37,17 @@ class Part(BaseModel):
 
 
 class Manifest(BaseModel):
-    source: str
-    """A file's batch replaces all that came from that file before."""
-    imported: Imported | None = None
-    """The file. A file's batch without it undoes the import."""
+    files: dict[str, Imported | None] = {}
+    """By source. The batch replaces all that came from each before, and None undoes its import."""
     parts: list[Part] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_format_1(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """A batch then held one source."""
+        if content.get("source", CRAWL) != CRAWL:
+            content["files"] = {content["source"]: content.get("imported")}
+        return content
 
 
 @dataclass(frozen=True)
@@ -60,10 +67,19 @@ class NewBatch:
     """A batch being written. It enters the inbox whole when the `with` block ends without an error."""
 
     def __init__(
-        self, store: Store, topic: str, source: str = CRAWL, imported: Imported | None = None
+        self,
+        store: Store,
+        topic: str,
+        source: str = CRAWL,
+        imported: Imported | None = None,
+        *,
+        files: dict[str, Imported | None] | None = None,
     ) -> None:
+        """For the crawl, for one file, or for several `files`, whose rows name their source themselves."""
         self._store, self._topic = store, store.topic(topic)
-        self._manifest = Manifest(source=source, imported=imported)
+        self._constants = {"topic": self._topic} | ({} if files else {"source": source})
+        self._manifest = Manifest(files=files or ({} if source == CRAWL else {source: imported}))
+        self._counts: dict[str, Counter[date]] = defaultdict(Counter)
         self._folder = atomic.unused_name(store.root / "inbox")
         self._writing = FileLock(self._folder.with_suffix(".lock"))
         self._buffers: dict[Table, list[pa.Table]] = defaultdict(list)
@@ -76,10 +92,13 @@ class NewBatch:
 
     def add(self, table: Table, rows: Rows) -> None:
         """Add comments, coverage or a crawl's progress. `topic` and `source` are filled in."""
-        rows = table.conform(rows, topic=self._topic, source=self._manifest.source)
+        rows = table.conform(rows, **self._constants)
         if not len(rows):
             return
-        self._buffers[table].append(_placed(rows) if table is COMMENTS else rows)
+        if table is COMMENTS:  # a column that a part lacks is read as null
+            rows = _placed(rows)
+            rows = rows.select([name for name in rows.column_names if rows[name].null_count < len(rows)])
+        self._buffers[table].append(rows)
         self._buffered += rows.nbytes
         if self._buffered > BUFFER_BYTES:
             self._flush()
@@ -113,21 +132,27 @@ class NewBatch:
     def _flush(self) -> None:
         while self._buffers:
             table, chunks = self._buffers.popitem()
-            rows = pa.concat_tables(chunks)
+            rows = pa.concat_tables(chunks, promote_options="default")
             for day, part in arrays.by_day(rows, table.by_day) if table.by_day else [(None, rows)]:
                 disk.write_parquet(self._folder / f"{len(self._manifest.parts)}.part", part)
                 self._manifest.parts.append(Part(table=table.name, day=day, rows=len(part)))
+                if day and table is COMMENTS:
+                    for found in (
+                        (split_links(part)[0] if "kind" in part.column_names else part)["source"]
+                        .value_counts()
+                        .to_pylist()
+                    ):
+                        self._counts[found["values"]][day] += found["counts"]
         self._buffered = 0
 
     def _deliver(self) -> None:
         self._flush()
         manifest = self._manifest
-        if manifest.source == CRAWL and not manifest.parts:
+        if not manifest.files and not manifest.parts:
             return
-        if manifest.imported:
-            parts = [part for part in manifest.parts if part.table == COMMENTS.name]
-            manifest.imported.rows = sum(part.rows for part in parts)
-            manifest.imported.days = sorted({part.day for part in parts if part.day})
+        for source, file in manifest.files.items():
+            if file:
+                file.rows, file.days = self._counts[source].total(), sorted(self._counts[source])
         atomic.write_text(self._folder / MANIFEST, manifest.model_dump_json())
         queue = _queue(self._store, self._topic)
         with self._store.editing():  # names give the order of merging, even if the clock is set back
@@ -160,8 +185,30 @@ def imports(store: Store, topic: str) -> dict[str, Imported]:
 
 
 def imports_after(known: dict[str, Imported], batches: list[Batch]) -> dict[str, Imported]:
-    files = known | {batch.manifest.source: batch.manifest.imported for batch in batches}
+    files = known | {source: file for batch in batches for source, file in batch.manifest.files.items()}
     return {source: file for source, file in files.items() if file}
+
+
+def without_superseded(batches: list[Batch]) -> list[Batch]:
+    """The batches whose rows count: all of the crawl's, and for each file its last.
+
+    Where a later batch replaces only some files of a batch, their rows are deleted from it. The caller
+    holds the build's lock.
+    """
+    current, later = [], set[str]()
+    for batch in reversed(batches):
+        superseded = later & batch.manifest.files.keys()
+        if not superseded:
+            current.append(batch)
+        elif len(superseded) < len(batch.manifest.files):
+            for table in (COMMENTS, COVERAGE):
+                for path, _ in batch.files(table):
+                    rows, temporary = disk.read_parquet(path, table), atomic.unused_name(batch.folder)
+                    disk.write_parquet(temporary, rows.filter(~pc.field("source").isin(superseded)))
+                    atomic.move(temporary, path)
+            current.append(batch)
+        later.update(batch.manifest.files)
+    return current[::-1]
 
 
 def saved_progress(
@@ -186,6 +233,17 @@ def is_plausible(times: np.ndarray) -> np.ndarray:
     return (times >= earliest) & (times < too_late)
 
 
+def placed_times(stated: np.ndarray, weibo_ids: np.ndarray) -> np.ndarray:
+    """The times at which comments are stored, so that each Weibo id falls in one day.
+
+    Sources differ by seconds or minutes about a comment's time. Days are merged apart, so at
+    midnight that would store it twice: there the time in the id decides.
+    """
+    own = ids.id_seconds(weibo_ids) * arrays.SECOND
+    astride = (own // arrays.DAY != stated // arrays.DAY) & (abs(own - stated) < CLOSE)
+    return np.where(astride, own, stated)
+
+
 def sweep(store: Store) -> None:
     """Delete the unfinished batches of writers that have died."""
     for folder in (store.root / "inbox").glob(".*.tmp"):
@@ -207,16 +265,10 @@ def _discard(folder: Path) -> None:
 
 
 def _placed(comments: pa.Table) -> pa.Table:
-    """Check the times, and put each Weibo id in one day.
-
-    Sources differ by seconds or minutes about a comment's time. Days are merged apart, so at
-    midnight that would store it twice: there the time in the id decides.
-    """
     if comments["created_at"].null_count or comments["comment_id"].null_count:
         raise ValueError("A comment needs an id and a time")
     stated = arrays.micros(comments["created_at"])
     if not is_plausible(stated).all():
         raise ValueError("A comment's time is implausible")
-    own = ids.id_seconds(weibo_numbers(comments["comment_id"])) * arrays.SECOND
-    astride = (own // arrays.DAY != stated // arrays.DAY) & (abs(own - stated) < CLOSE)
-    return arrays.with_column(comments, "created_at", pa.array(np.where(astride, own, stated), TIME))
+    times = placed_times(stated, weibo_numbers(comments["comment_id"]))
+    return arrays.with_column(comments, "created_at", pa.array(times, TIME))

@@ -19,9 +19,18 @@ from weibo_pulse.core.arrays import (
     with_column,
 )
 from weibo_pulse.core.ids import FIRST_TIMED_ID
+from weibo_pulse.core.text_arrays import readable_texts
 from weibo_pulse.schema import CRAWL, TEXT, TIME, Table
 
+LINK = "link"
+"""The `kind` of a row that is no comment, and lies only in the overlaps.
+
+It says that its source's comment `source_id` is the comment `parent_id` of another source.
+"""
+MINUTE = 60 * SECOND
+
 _IN_TIME = [("created_at", "ascending"), ("comment_id", "ascending"), ("source", "ascending")]
+_FROM_FILES = ("source_id", "source_post_id", "kept")
 
 
 def latest(table: Table, chunks: Sequence[pa.Table]) -> pa.Table:
@@ -32,16 +41,23 @@ def latest(table: Table, chunks: Sequence[pa.Table]) -> pa.Table:
 
 
 def merge_sightings(stored: pa.Table, arrived: pa.Table, replaced: Collection[str]) -> pa.Table:
-    """One row for each source and comment.
+    """One row for each source and comment. `stored` holds the comments, and after them the overlaps.
 
     A comment keeps its first row, and takes `likes` from its last. The stored rows of `replaced`
     sources are dropped, and leave only `first_seen_at` to the rows that take their place.
     """
     rows = pa.concat_tables([stored, arrived])
     comment = codes(rows["source"], rows["comment_id"])
-    dropped = mask(pc.is_in(rows["source"], pa.array(replaced, TEXT))) & (np.arange(len(rows)) < len(stored))
+    dropped = np.zeros(len(rows), bool)
+    dropped[: len(stored)] = mask(pc.is_in(stored["source"], pa.array(replaced, TEXT)))
+    # A comment that has borrowed values from its copies lies in the overlaps too, as its source gave it.
+    dropped[: len(stored)] |= last_of(comment[: len(stored)])[comment[: len(stored)]] != np.arange(
+        len(stored)
+    )
     kept = np.flatnonzero(~dropped)
     chosen = kept[first_of(codes(comment[kept]))]
+    if len(chosen) == len(rows):
+        return rows
 
     counted = np.flatnonzero(~dropped & mask(rows["likes"].is_valid()))
     newest = np.zeros(len(rows), np.int64)
@@ -61,53 +77,131 @@ def stamp(rows: pa.Table, now: datetime) -> pa.Table:
 def split_overlaps(rows: pa.Table, seal: bool = False) -> tuple[pa.Table, pa.Table]:
     """Each comment once, and the copies that further sources hold.
 
-    The crawl's row is preferred, then one with a Weibo id. The order of arrival plays no part.
+    The crawl's row is preferred, then one with a Weibo id, then one with a thread. The order of arrival
+    plays no part. A comment borrows from its copies the files' ids and columns that it lacks.
     To `seal` gives each copy its comment's id, which still joins them once text and author are erased.
     """
-    if len(pc.unique(rows["source"])) < 2 and _intact(rows["comment_id"]).sum() in (0, len(rows)):
-        return rows.sort_by(_IN_TIME), rows.slice(0, 0)
-    rows = rows.sort_by([("source", "ascending"), *_IN_TIME])
-    rows = rows.take(np.lexsort([~_intact(rows["comment_id"]), mask(pc.not_equal(rows["source"], CRAWL))]))
-    original = _originals(rows)
+    rows, links = split_links(rows)
+    has_weibo_id = weibo_numbers(rows["comment_id"]) > 0
+    if len(pc.unique(rows["source"])) < 2 and has_weibo_id.sum() in (0, len(rows)):
+        return rows.sort_by(_IN_TIME), links[:0] if seal else links.sort_by(_IN_TIME)
+
+    order = pc.sort_indices(rows, [("source", "ascending"), *_IN_TIME]).to_numpy()
+    preferences = [mask(rows["post_id"].is_null()), ~has_weibo_id, mask(pc.not_equal(rows["source"], CRAWL))]
+    rows = rows.take(order[np.lexsort([worse[order] for worse in preferences])])
+    original = _originals(rows, links)
     seen = micros(rows["first_seen_at"]).copy()
     np.minimum.at(seen, original, seen.copy())
     rows = with_column(rows, "first_seen_at", pa.array(seen[original], TIME))
-    if seal:
-        rows = with_column(rows, "comment_id", rows["comment_id"].take(original))
     is_original = original == np.arange(len(rows))
-    return rows.filter(is_original).sort_by(_IN_TIME), rows.filter(~is_original).sort_by(_IN_TIME)
+    is_copy = ~is_original
+    if seal:
+        rows, links = with_column(rows, "comment_id", rows["comment_id"].take(original)), links[:0]
+        is_copy &= mask(pc.not_equal(rows["source"], rows["source"].take(original)))
+    completed, has_borrowed = _borrowing(rows, original)
+    overlaps = pa.concat_tables([rows.filter(is_copy | has_borrowed), links])
+    return completed.filter(is_original).sort_by(_IN_TIME), overlaps.sort_by(_IN_TIME)
 
 
-def _originals(rows: pa.Table) -> np.ndarray:
-    """For each row, the first row that is the same comment.
+def split_links(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The comments, and the rows of the kind `LINK`."""
+    is_link = mask(pc.equal(rows["kind"], LINK))
+    return (rows.filter(~is_link), rows.filter(is_link)) if is_link.any() else (rows, rows[:0])
 
-    Equal ids are one comment. A row without a Weibo id is also matched by author, minute and text.
-    Identical rows in one source are separate comments. Across sources, they are paired in order.
-    """
-    same_id = codes(rows["comment_id"])
-    original = first_of(same_id)[same_id]
 
-    alike = codes(rows["author_key"], micros(rows["created_at"]) // (60 * SECOND), rows["text"])
-    thread_unknown = np.bincount(alike, ~_intact(rows["post_id"]))[alike] > 0
-    alike = codes(alike, np.where(thread_unknown, -1, codes(rows["post_id"])))
-
-    intact = _intact(rows["comment_id"])
-    distinct = original == np.arange(len(rows))
-    among = np.flatnonzero(distinct & mask(rows["author_key"].is_valid()))
-    place = rank_in(codes(alike[among], np.where(intact, -1, codes(rows["source"]))[among]))
-    same_place = codes(alike[among], place)
-    original[among] = among[first_of(same_place)[same_place]]
-    return original[original]
+def linked_ids(rows: pa.Table, links: pa.Table) -> Values:
+    """Each row's id, or the one that its source has linked it to."""
+    if not len(links):
+        return rows["comment_id"]
+    own = pc.binary_join_element_wise(rows["source"], rows["comment_id"], "\n")
+    linked = pc.binary_join_element_wise(links["source"], links["source_id"], "\n")
+    return pc.coalesce(links["parent_id"].take(pc.index_in(own, linked.combine_chunks())), rows["comment_id"])
 
 
 def weibo_numbers(ids: Values) -> np.ndarray:
     """As a number, each id that has the shape of Weibo's, and 0 for the others."""
     numbers = np.zeros(len(ids), np.int64)
-    shaped = np.flatnonzero(mask(pc.ascii_is_decimal(ids)) & (pc.binary_length(ids).to_numpy(False) == 16))
-    if len(shaped):
+    is_long = pc.binary_length(ids).to_numpy(zero_copy_only=False) == len(str(FIRST_TIMED_ID))
+    if is_long.any():
+        shaped = np.flatnonzero(is_long & mask(pc.ascii_is_decimal(ids)))
         numbers[shaped] = ids.take(shaped).cast(pa.int64()).to_numpy()
     return np.where(numbers >= FIRST_TIMED_ID, numbers, 0)
 
 
-def _intact(ids: Values) -> np.ndarray:
-    return weibo_numbers(ids) > 0
+def named_threads(rows: pa.Table) -> tuple[np.ndarray, Values]:
+    """Each row's thread by its Weibo id, and else by the file's own id. The two cannot be compared."""
+    numbers = weibo_numbers(rows["post_id"])
+    has_own = (numbers == 0) & mask(rows["post_id"].is_valid()) & ~mask(pc.equal(rows["kind"], "post"))
+    return numbers, pc.if_else(has_own, rows["source_post_id"], None)
+
+
+def _originals(rows: pa.Table, links: pa.Table) -> np.ndarray:
+    """For each row, the first row that is the same comment.
+
+    Equal or linked ids are one comment. A row without a Weibo id is also matched by author, minute and
+    text. Identical rows in one source are separate comments. Across sources, they are paired in order.
+    """
+    same_id = codes(rows["comment_id"])
+    original = first_of(same_id)[same_id]
+    has_weibo_id = weibo_numbers(rows["comment_id"]) > 0
+    if has_weibo_id.all():
+        return original
+    content = codes(micros(rows["created_at"]) // MINUTE, readable_texts(rows["text"]))
+    if len(links):  # with the content, since a corrected file may give a linked id to another comment
+        original = _first_connected(same_id, codes(linked_ids(rows, links), content))
+
+    alike = codes(rows["author_key"], content)
+    weibo_threads, own_threads = named_threads(rows)
+    for threads, unknown in ((weibo_threads, weibo_threads == 0), (own_threads, mask(own_threads.is_null()))):
+        comparable = np.bincount(alike, unknown)[alike] == 0
+        alike = codes(alike, np.where(comparable, codes(threads), -1))
+
+    among = np.flatnonzero((original == np.arange(len(rows))) & mask(rows["author_key"].is_valid()))
+    place = rank_in(codes(alike[among], np.where(has_weibo_id, -1, codes(rows["source"]))[among]))
+    same_place = codes(alike[among], place)
+    original[among] = among[first_of(same_place)[same_place]]
+    return original[original]
+
+
+def _first_connected(*groupings: np.ndarray) -> np.ndarray:
+    """For each row, the first row that shares a group with it, directly or by way of other rows."""
+    first, before = np.arange(len(groupings[0])), None
+    while before is None or (first != before).any():
+        before = first
+        for groups in groupings:
+            least = np.full(len(groups), len(groups))
+            np.minimum.at(least, groups, first)
+            first = least[groups]
+    return first
+
+
+def _borrowing(rows: pa.Table, original: np.ndarray) -> tuple[pa.Table, np.ndarray]:
+    """The rows, in which each original has what only its copies had, and which of them have changed."""
+    has_borrowed = np.zeros(len(rows), bool)
+    for name in _FROM_FILES:
+        givers = np.flatnonzero(mask(rows[name].is_valid()))
+        if (original[givers] == givers).all():
+            continue
+        if name == "kept":
+            values, giver = _joined_maps(rows[name].take(givers).combine_chunks(), givers, original)
+        else:
+            giver = givers[first_of(codes(original[givers]))]
+            places = np.full(len(rows), -1)
+            places[original[giver]] = giver
+            values = rows[name].take(pa.array(places, mask=places < 0))
+        has_borrowed[original[giver[original[giver] != giver]]] = True
+        rows = with_column(rows, name, values)
+    return rows, has_borrowed
+
+
+def _joined_maps(maps: pa.Array, holders: np.ndarray, original: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+    """For each original, every name with the first value that it or a copy has. And the rows that gave one."""
+    giver = np.repeat(holders, np.diff(maps.offsets))
+    entries = first_of(codes(original[giver], maps.keys))
+    entries = entries[np.argsort(original[giver[entries]], kind="stable")]
+    sizes = np.bincount(original[giver[entries]], minlength=len(original))
+    offsets = pa.array(np.append(0, sizes.cumsum()), pa.int32())
+    joined = pa.MapArray.from_arrays(
+        offsets, maps.keys.take(entries), maps.items.take(entries), mask=pa.array(sizes == 0)
+    )
+    return joined, giver[entries]

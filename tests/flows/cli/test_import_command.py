@@ -91,7 +91,7 @@ def test_a_copy_is_the_same_source():
     import_files(saved("a.csv", ",好,2020-03-01 10:01\n"), "t")
     import_files(shutil.copy("a.csv", "b.csv"))
     import_files(saved("c.csv", ROWS[0]))
-    import_files(shutil.copy("a.csv", "c.csv"))
+    import_files(shutil.copy("a.csv", "c.csv"), replace=True)
     assert texts() == ["好"]
 
 
@@ -139,10 +139,10 @@ def test_a_copy_that_moves_on_takes_no_rows_from_its_original(latest):
     assert texts() == ["武汉加油", "太失望了"]
 
 
-def test_a_file_that_was_moved_and_then_changed_is_still_replaced():
+def test_a_file_that_was_moved_and_then_changed_can_be_replaced():
     import_files(saved("a.csv", ROWS[0]), "t")
     import_files(Path("a.csv").rename("b.csv"))
-    import_files(saved("b.csv", ROWS[1]))
+    import_files(saved("b.csv", ROWS[1]), replace=True)
     assert texts() == ["太失望了"]
 
 

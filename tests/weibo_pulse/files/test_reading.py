@@ -1,11 +1,15 @@
+import csv
+import io
 import json
 from pathlib import Path
 
 import openpyxl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.files import read_blocks, read_columns, read_rows, read_tables, records
+from weibo_pulse.files import grids, read_blocks, read_columns, read_rows, read_tables, records
 from weibo_pulse.files import text as decoding
 
 TEXTS = ["武汉加油,挺住😊", '他说"好"\n第二行', "太失望了"]
@@ -124,7 +128,8 @@ def test_every_sheet_is_read_whatever_the_file_is_called():
         for row, cells in enumerate([("内容", "赞"), *((text, 3.0) for text in part)], 3):
             sheet.cell(row, 2, cells[0]), sheet.cell(row, 3, cells[1])
     book.save("in.csv")
-    found = read_columns("in.csv", text=None)
+    with pytest.warns(UserWarning, match="passed over the sheets without a known header: Sheet"):
+        found = read_columns("in.csv", text=None)
     assert (found["text"].to_pylist(), found["line"].to_pylist()) == (TEXTS, [4, 5, 4])
     assert list(read_rows("in.csv"))[-1][1][-1] == "3"
 
@@ -189,3 +194,50 @@ def test_an_endless_line_is_refused(monkeypatch):
     monkeypatch.setattr(decoding, "MAX_LINE", 100)
     with pytest.raises(PulseError, match="more than 100 characters"):
         list(read_blocks(saved("text\n" + "长" * 1000)))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.lists(st.text('好a,"\n \t', max_size=3), min_size=1, max_size=3), max_size=12), st.booleans()
+)
+def test_the_fast_way_reads_what_the_careful_way_does(rows, quoted):
+    content = io.StringIO()
+    csv.writer(content).writerows([*[["一", "二"]] * 3, *rows] if quoted else [])
+    path = saved("text,label\n" + content.getvalue() + "\n".join(",".join(row) for row in rows if not quoted))
+
+    def read():
+        return [
+            (line, [cell for cell in row.values() if cell])
+            for block in read_blocks(path)
+            for line, row in zip(block.lines, block.rows.to_pylist(), strict=True)
+        ]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoding, "PART_CHARACTERS", 11)
+        fast = read()
+        patch.setattr(grids, "read_regular", lambda *_: None)
+        assert fast == read()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("早上好\n好,很好\n不好\n下雨了\n评论\n", ["早上好", "好,很好", "不好", "下雨了", "评论"]),
+        ("只有一条", ["只有一条"]),
+        ("1,好\n0,坏\n", ["好", "坏"]),
+        ("2021年5月6日 09:10;好\n2021年5月6日 09:11;坏\n", ["好", "坏"]),
+    ],
+)
+def test_a_file_without_a_header_loses_no_row(content, expected):
+    assert texts(saved(content, "in.txt")) == expected
+
+
+def test_the_message_names_the_columns_of_a_file_without_a_header():
+    path = saved("正面\t好\n负面\t坏\n正面\t很好\n")
+    with pytest.raises(PulseError, match=r"'column 1' or 'column 2'.*--text-column"):
+        texts(path)
+    found = read_columns(path, text="column 2", label=None)
+    assert (found["text"].to_pylist(), found["label"].to_pylist()) == (
+        ["好", "坏", "很好"],
+        ["正面", "负面", "正面"],
+    )

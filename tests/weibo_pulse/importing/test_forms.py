@@ -16,9 +16,12 @@ from weibo_pulse.core.ids import id_to_bid, make_id
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.text import readable
 from weibo_pulse.core.times import BEIJING
+from weibo_pulse.files import read_blocks
 from weibo_pulse.files import text as decoding
 from weibo_pulse.importing import Options, details
 from weibo_pulse.importing.comments import FileReader
+from weibo_pulse.importing.options import time_context
+from weibo_pulse.schema import COMMENTS
 
 AT = datetime(2023, 3, 5, 14, 2, tzinfo=BEIJING)
 TIMES = [AT + timedelta(hours=5 * step, seconds=7) for step in range(4)]
@@ -30,8 +33,12 @@ def read(content, name="in.csv", time_column=None, **context):
     if isinstance(content, str):
         Path(name).write_text(content, "utf-8")
     path = content if isinstance(content, Path) else Path(name)
-    reader = FileReader(path, path.name, Options(None, time_column, Context(**context)), Hasher())
-    rows = pd.concat([part.to_pandas() for part in reader.comments(lambda size: None)], ignore_index=True)
+    reader = FileReader(
+        path, path.name, Options({"time": time_column} if time_column else {}, Context(**context)), Hasher()
+    )
+    rows = pd.concat(
+        [COMMENTS.conform(part).to_pandas() for part in reader.comments(read_blocks(path))], ignore_index=True
+    )
     return rows, reader.summary
 
 
@@ -235,13 +242,15 @@ def test_ids_that_went_through_floating_point_are_intact():
     assert list(read(table("id,text,time", lambda id, time, at: f"{id}.0,好,{time}"))[0].comment_id) == IDS
 
 
-def test_other_ids_count_within_their_file():
+def test_other_ids_count_within_their_file_and_threads_within_files_of_the_same_columns():
     content = table(
         "comment_id,post_id,parent_id,text,time", lambda id, time, at: f"c{at},7,{'c0' * at},好,{time}"
     )
     one, other = read(content)[0], read(content, "other.csv")[0]
     assert (one.parent_id[1], one.post_id.nunique()) == (one.comment_id[0], 1)
-    assert not {*one.comment_id, *one.post_id} & {*other.comment_id, *other.post_id}
+    assert not {*one.comment_id} & {*other.comment_id}
+    unlike = read(content.replace("time", "created_at"), "unlike.csv")[0]
+    assert one.post_id[0] == other.post_id[0] != unlike.post_id[0]
     made_up = read(table("id,text,time", lambda id, time, at: f"{4400000000000001 + at},好,{time}"))[0]
     assert (list(made_up.created_at), made_up.comment_id.str.isdigit().any()) == (TIMES, False)
 
@@ -292,7 +301,7 @@ def test_bad_rows_are_refused_singly_and_listed():
 
 @pytest.mark.parametrize(("name", "hour"), [("UTC", 22), ("+9", 13), ("utc-05:00", 3), ("europe/london", 22)])
 def test_time_zones(name, hour):
-    zone = Options.of(None, None, None, name, None, None).context.zone
+    zone = time_context(None, name, None, None).zone
     assert (
         read("text,time\n好,2023-03-05 14:02\n", zone=zone)[0].created_at[0].astimezone(BEIJING).hour == hour
     )

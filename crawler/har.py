@@ -1,0 +1,124 @@
+"""The comments in a HAR file, which a browser saves from its Network tab.
+
+Such a capture can hold the user's login. Of each entry, only the address and the body are kept
+from the JSON parser, and no message quotes any of them.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs, urlsplit
+
+from crawler.failures import RequestFailed, envelope
+from crawler.parsers.ajax import parse_comments
+from crawler.parsers.records import Comment, CommentPage
+from crawler.parsers.values import read_id
+from crawler.protocol import PATHS
+from weibo_pulse.core.errors import PulseError
+
+MAX_BYTES = 500_000_000
+HOW_TO_SAVE = (
+    "On weibo.com, open the browser's developer tools (Network tab), scroll through a post's comments, "
+    "and save all requests as a HAR file with their content."
+)
+
+_START = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment)"')
+_NEEDED = {"log", "entries", "request", "url", "response", "content", "text", "encoding"}
+
+
+class Captured(NamedTuple):
+    entry: int
+    """The response that held it, counted from 1."""
+    post_id: str | None
+    """None for a reply whose comment is not in the capture."""
+    parent_id: str | None
+    comment: Comment
+    curated: bool
+
+
+@dataclass
+class Capture:
+    comments: list[Captured] = field(default_factory=list)
+    unusable_pages: int = 0
+    """Responses with comments that were saved without a body, or in which Weibo refused."""
+    unusable_comments: int = 0
+
+
+def is_capture(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(400).translate(None, b"\0\xef\xbb\xbf\xfe\xff")  # whatever its Unicode encoding
+    return path.suffix.lower() == ".har" or bool(_START.match(start))
+
+
+def read_capture(path: Path) -> Capture:
+    capture, pages = Capture(), []
+    for number, entry in enumerate(_entries(path), 1):
+        try:
+            if found := _page_of_comments(entry):
+                pages.append((number, *found))
+        except (PulseError, RequestFailed, AttributeError, KeyError, TypeError, ValueError):
+            capture.unusable_pages += 1
+
+    # A comment does not name its post: the request does. A request for replies names their comment.
+    post_of = {root.id: asked for _, asked, replies, page in pages if not replies for root in page.comments}
+    curated = {asked for _, asked, replies, page in pages if page.curated and not replies}
+    for number, asked, replies, page in pages:
+        post_id = post_of.get(asked) if replies else asked
+        for parent_id, comment in _with_inline_replies(page, asked if replies else None):
+            capture.comments.append(
+                Captured(number, post_id, parent_id, comment, page.curated or post_id in curated)
+            )
+        capture.unusable_comments += len(page.refused)
+    if not capture.comments:
+        unusable = f"{capture.unusable_pages:,} of its pages of comments lack their content, or are refusals."
+        raise PulseError(
+            f"The capture holds no comments. {unusable if capture.unusable_pages else ''}".strip(),
+            HOW_TO_SAVE,
+        )
+    return capture
+
+
+def _entries(path: Path) -> list[Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise PulseError(
+            f"The capture is over {MAX_BYTES // 10**6} MB.",
+            "Filter the Network tab by Fetch/XHR, and save it again.",
+        )
+    try:
+        content = json.loads(path.read_bytes(), object_pairs_hook=_only_needed, strict=False)
+        return list(content["log"]["entries"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise PulseError("It is no HAR file, or it is cut off.", HOW_TO_SAVE) from None
+
+
+def _only_needed(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in pairs if name in _NEEDED}
+
+
+def _page_of_comments(entry: Any) -> tuple[str, bool, CommentPage] | None:
+    """The id that was asked for, whether its replies were, and the page. None for any other request."""
+    url = entry["request"]["url"]
+    if PATHS["comments"] not in url or urlsplit(url).path != PATHS["comments"]:
+        return None
+    query, response = parse_qs(urlsplit(url).query), entry["response"]
+    text = response["content"]["text"]
+    body = (
+        base64.b64decode(text)
+        if response["content"].get("encoding") == "base64"
+        else text.encode("utf-8", "replace")
+    )
+    return (
+        read_id(query["id"][0]),
+        query.get("fetch_level") == ["1"],
+        parse_comments(envelope("comments", body)),
+    )
+
+
+def _with_inline_replies(page: CommentPage, parent_id: str | None) -> Iterator[tuple[str | None, Comment]]:
+    for comment in page.comments:
+        yield parent_id, comment
+        yield from ((parent_id or comment.id, reply) for reply in comment.inline)

@@ -1,0 +1,208 @@
+"""Reading files aside, and then putting them in a topic's inbox together."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import Hasher
+from weibo_pulse.files import read_blocks
+from weibo_pulse.files.cells import Block
+from weibo_pulse.files.names import column_called
+from weibo_pulse.files.reading import about
+from weibo_pulse.files.spool import Spool
+from weibo_pulse.importing import kept, matching
+from weibo_pulse.importing.comments import FileReader
+from weibo_pulse.importing.holdings import Holdings
+from weibo_pulse.importing.matching import Change
+from weibo_pulse.importing.options import Options
+from weibo_pulse.importing.sources import Sources
+from weibo_pulse.importing.summary import FileSummary
+from weibo_pulse.schema import COMMENTS, COVERAGE, TEXT
+from weibo_pulse.store import Imported, NewBatch, Store
+from weibo_pulse.store.catalog import Built
+
+GATHERED_ROWS = 20_000
+"""The rows of small files go into the inbox together, since that costs more by the call than by the row."""
+
+Advance = Callable[[float], None]
+ReadBlocks = Callable[[Path, FileSummary], Iterable[Block]]
+
+
+class FileRefused(PulseError):
+    """A file cannot be imported, though others may."""
+
+
+class Importer:
+    """Nothing is stored before `deliver`, so a refused file or a dry run leaves no trace."""
+
+    def __init__(self, store: Store, topic: str, options: Options, advance: Advance = lambda _: None) -> None:
+        """`advance` is told how many more bytes have been read."""
+        self._store, self._topic, self._advance = store, topic, advance
+        self._sources, self._holdings, self._hasher = Sources(store, topic), Holdings(store, topic), Hasher()
+        record = store.catalog().topics.get(topic)
+        kept.check_names([*options.keep, *options.constants], record.built if record else Built())
+        self._kept_types = {
+            name: kind for file in self._sources.known.values() for name, kind in file.kept.items()
+        }
+        self.options = replace(
+            options, keep=self._spelled(options.keep), constants=self._spelled(options.constants)
+        )
+        self._changes: dict[str, Imported | None] = {}
+        self._parts: dict[str, list[int]] = {}
+        self._covered: dict[str, dict[str, object]] = {}
+        self._unmatched: str | None = None
+
+    def __enter__(self) -> Self:
+        root = self._store.root
+        self._spool = Spool(next(folder for folder in (root, *root.parents) if folder.is_dir()))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def read(
+        self, path: Path, options: Options | None = None, blocks: ReadBlocks | None = None
+    ) -> FileSummary:
+        """Read a whole file. `blocks` gives the rows of a file that is no table."""
+        options, file = options or self.options, self._sources.describe(path)
+        self._match_first_file()
+        same = self._sources.with_content(file.sha256)
+        versions = [source for source in self._sources.from_path(file.path) if source not in same]
+        was_added_before = any(source in same for source in self._sources.from_path(file.path))
+        keeps_versions = options.if_changed == "add" or (was_added_before and not options.if_changed)
+        earlier = same + ([] if keeps_versions else self._superseded(path, versions, options, blocks))
+
+        source = earlier[0] if earlier else self._sources.unused_name(path)
+        if earlier and options.if_changed != "replace":
+            options = self._with_columns_of(source, options)
+        reader = FileReader(path, source, options, self._hasher)
+        parts = list(map(self._spool.put, _rows(reader, blocks, self._advance)))
+
+        for old in earlier:
+            self._holdings.drop(old, self._sources.remove(old).days)
+            self._changes[old] = None
+            self._parts.pop(old, None)
+            self._covered.pop(old, None)
+        summary = reader.summary
+        summary.replaced, summary.follows = bool(earlier), bool(versions) and not earlier
+        self._accept(file, reader, parts, versions)
+        return summary
+
+    def deliver(self) -> None:
+        self._store.admit(self._topic)
+        with NewBatch(self._store, self._topic, files=self._changes) as batch:
+            for rows in self._gathered():
+                batch.add(COMMENTS, rows)
+            batch.add(COVERAGE, list(self._covered.values()))
+
+    def _superseded(
+        self, path: Path, versions: list[str], options: Options, blocks: ReadBlocks | None
+    ) -> list[str]:
+        """Of the files that came from this path before, those whose place the new one takes.
+
+        Content that was imported from another path too always stays.
+        """
+        versions = [source for source in versions if not self._sources.known[source].copies]
+        if not versions:
+            return []
+        reader = FileReader(path, versions[-1], options, self._hasher)
+        new, changes = _fingerprints(_rows(reader, blocks, None)), {}
+        for source in versions:
+            old = self._sources.known[source]
+            changes[source] = matching.change(new, self._holdings.of(source, old.days))
+            lacks_a_kept_column = not all(column_called(name, reader.names) for name in old.keep.values())
+            if changes[source] is Change.GROWN and lacks_a_kept_column:
+                changes[source] = Change.MAY_CORRECT
+        related = [source for source in versions if changes[source] is not Change.FOLLOWS]
+        if options.if_changed == "replace":
+            return related or versions[-1:]
+        if Change.MAY_CORRECT in changes.values():
+            raise FileRefused(
+                f"{path}: A file of this name was imported before, and this one may be a correction of it: "
+                "it lacks some of that file's rows or kept columns, or has changed them. Nothing was changed.",
+                "Give --replace to put it in the earlier file's place, or --add to keep the rows of both.",
+            )
+        return related
+
+    def _with_columns_of(self, source: str, options: Options) -> Options:
+        """A file that is imported again goes on carrying the columns that were kept or set before."""
+        old = self._sources.known[source]
+        keep, constants = dict(options.keep), dict(options.constants)
+        for name in [name for name in old.kept if name not in keep and name not in constants]:
+            if name in old.keep:
+                keep[name] = old.keep[name]
+            elif old.days and (value := self._holdings.kept_value(source, old.days[-1], name)):
+                constants[name] = value
+        return replace(options, keep=keep, constants=constants)
+
+    def _accept(self, file: Imported, reader: FileReader, parts: list[int], versions: list[str]) -> None:
+        source, summary, options = reader.source, reader.summary, reader.options
+        assert summary.first and summary.last
+        self._kept_types |= summary.kept
+        summary.kept = {
+            name: self._kept_types.get(name, "text") for name in [*options.keep, *options.constants]
+        }
+        file.header, file.kept, file.keep = reader.header, summary.kept, options.keep
+        file.days = sorted(reader.days)
+        self._sources.put(source, file)
+        self._changes[source], self._parts[source] = file, parts
+        if options.continuous:
+            end = summary.last + timedelta(microseconds=1)
+            self._covered[source] = {"source": source, "start": summary.first, "end": end}
+            self._covered[source] |= {"status": "imported", "live": False}
+        if self._holdings.are_empty():
+            self._unmatched = source  # nothing is to be compared with it, unless another file follows
+        else:
+            self._match(source, versions)
+
+    def _match_first_file(self) -> None:
+        if self._unmatched:
+            self._match(self._unmatched, [])
+            self._unmatched = None
+
+    def _match(self, source: str, versions: list[str]) -> None:
+        new = _fingerprints(map(self._spool.get, self._parts[source]))
+        if len(links := self._holdings.add(source, new, versions)):
+            self._parts[source].append(self._spool.put(links))
+
+    def _gathered(self) -> Iterator[pa.Table]:
+        waiting, size = [], 0
+        for source, positions in self._parts.items():
+            for rows in map(self._spool.get, positions):
+                waiting.append(rows.append_column("source", pa.repeat(pa.scalar(source, TEXT), len(rows))))
+                size += len(rows)
+                if size >= GATHERED_ROWS:
+                    yield pa.concat_tables(waiting, promote_options="default").combine_chunks()
+                    waiting, size = [], 0
+        if waiting:
+            yield pa.concat_tables(waiting, promote_options="default").combine_chunks()
+
+    def _spelled(self, columns: dict[str, str]) -> dict[str, str]:
+        """SQL ignores letter case, so a name that the topic has is spelled as it is there."""
+        known = {name.lower(): name for name in self._kept_types}
+        return {known.get(name.lower(), name): value for name, value in columns.items()}
+
+
+def _rows(reader: FileReader, blocks: ReadBlocks | None, advance: Advance | None) -> Iterator[pa.Table]:
+    given = [reader.options.columns.get("text"), reader.options.columns.get("time")]
+    try:
+        with about(reader.path):
+            source = (
+                blocks(reader.path, reader.summary) if blocks else read_blocks(reader.path, given, advance)
+            )
+            yield from reader.comments(source)
+    except PulseError as error:
+        raise FileRefused(error.cause, error.next_step) from error
+
+
+def _fingerprints(parts: Iterable[pa.Table]) -> np.ndarray:
+    """Those of a file's distinct comments, in the file's order."""
+    prints = np.concatenate([matching.fingerprints(rows) for rows in parts])
+    _, first = np.unique(prints["id"], return_index=True)
+    return prints if len(first) == len(prints) else prints[np.sort(first)]

@@ -1,0 +1,145 @@
+"""The user's own columns: which may be kept, their types, and their values as they are stored."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.core import ids, masking
+from weibo_pulse.core.arrays import Values
+from weibo_pulse.core.dates import Context, Precision
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.text_arrays import changed_where
+from weibo_pulse.core.values import EMPTY
+from weibo_pulse.files import as_text, read_times
+from weibo_pulse.files.names import named, plain
+from weibo_pulse.importing import details
+from weibo_pulse.schema import TEXT, is_reserved
+from weibo_pulse.store.catalog import Built, KeptType
+
+MAX_NAME_LENGTH = 100
+
+_NAMES_A_PERSON = re.compile(
+    r"昵称|姓名|用户名|@用户|头像|主页(?:url|链接|地址)?$|(?:用户|作者|博主|评论[者人]|发布[者人])(?:u?id|名称|编号)?$"
+    r"|nick|avatar|profileurl|(?:screen|real|full)name|(?<![gul])uid$"
+    r"|(?:user|author|creator|commenter|blogger)(?:u?id|idstr|name|hash|key)?$"
+)
+_LINK = re.compile(
+    r"(?:https?://|//[\w-]+\.|\b(?:\w+\.)?weibo\.c(?:om|n)/)(?:[!-~]*/n/[^\s\"<>，。]*|[!#-;=?-~]*)",
+    re.A | re.I,
+)
+_PATTERNS: dict[KeptType, str] = {
+    "flag": "^(?i:true|false)$",
+    "integer": r"^(?:0|-?[1-9]\d{0,17})$",
+    "number": r"^[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?$",
+}
+"""Digits that start with 0, or that are too many to hold exactly, stay text."""
+_STARTS_WITH_A_DATE = r"^\d{4}[-/年]\d\d?[-/月]\d"
+_EMPTY = pa.array(EMPTY, TEXT)
+
+
+def check_names(names: Iterable[str], built: Built) -> None:
+    """Refuse a name that one of our columns or of the topic's measures has."""
+    measured = set(built.measures)
+    for measure, described in built.measures.items():
+        measured |= {
+            form.format(measure, name) for name in described.classes for form in ("p_{}_{}", "{}_{}_share")
+        }
+    for name in names:
+        if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+            raise PulseError(
+                f"{name[:MAX_NAME_LENGTH]!r} cannot name a column.",
+                f"Use 1 to {MAX_NAME_LENGTH} visible characters.",
+            )
+        if is_reserved(name) or name.lower() in map(str.lower, measured):
+            raise PulseError(
+                f"Your column cannot be called {name!r}: weibo-pulse has a column of that name.",
+                f"Give yours another, as in --keep my_{name}={name} or --set my_{name}=VALUE.",
+            )
+
+
+def names_a_person(column: str) -> bool:
+    return bool(
+        named([column], "author") or named([column], "author_id") or _NAMES_A_PERSON.search(plain(column))
+    )
+
+
+def author_refusal(column: str) -> PulseError:
+    return PulseError(
+        f"The column {column!r} cannot be stored: it holds authors' names or ids.",
+        "weibo-pulse measures crowds, and stores authors only as hashes. Leave the column out.",
+    )
+
+
+def widened(one: KeptType | None, other: KeptType) -> KeptType:
+    if one in (None, other):
+        return other
+    return "number" if {one, other} == {"integer", "number"} else "text"
+
+
+def stored_values(
+    column: Values, typed: bool, authors: pa.Array, context: Context
+) -> tuple[pa.Array, KeptType]:
+    """A column's values as text, with null for an empty cell, and their type.
+
+    In a `typed` format, such as Parquet, a text stays a text even if it looks like a number.
+    """
+    texts = pc.utf8_trim_whitespace(as_text(column))
+    kind = _declared_type(column.type, typed)
+    is_empty = pc.equal(texts, "") if kind == "text" else pc.is_in(pc.ascii_lower(texts), _EMPTY)
+    texts = pc.if_else(is_empty, None, texts)
+    kind = kind or _evident_type(texts.drop_null(), context)
+    if kind == "flag":
+        return pc.ascii_lower(texts), kind
+    if kind == "time":
+        return pc.replace_substring(read_times(texts, context)[0].cast(TEXT), ".000000", ""), kind
+    if kind != "text" and not _are_personal_numbers(texts.drop_null()):
+        return texts, kind
+    texts = without_links(details.texts(texts.fill_null(""), authors))
+    return pc.if_else(pc.equal(texts, ""), None, texts), "text"
+
+
+def without_links(texts: pa.Array) -> pa.Array:
+    """A link names an account too, so only the id of its post is left of it."""
+
+    def ids_for_links(text: str) -> str:
+        return _LINK.sub(lambda link: ids.post_id_in(link[0]) or "", text).strip()
+
+    return changed_where(texts, "/", ids_for_links)
+
+
+def as_maps(columns: dict[str, pa.Array], rows: int) -> pa.Array:
+    """For each row, its values by name. A row without any gets null."""
+    row, column = np.nonzero(np.column_stack([values.is_valid() for values in columns.values()]))
+    sizes = np.bincount(row, minlength=rows)
+    offsets = pa.array(np.append(0, sizes.cumsum()), pa.int32())
+    names, values = pa.array(columns, TEXT), pa.concat_arrays(columns.values())
+    return pa.MapArray.from_arrays(
+        offsets, names.take(column), values.take(column * rows + row), mask=pa.array(sizes == 0)
+    )
+
+
+def _declared_type(kind: pa.DataType, typed: bool) -> KeptType | None:
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return "number"
+    if pa.types.is_timestamp(kind):
+        return "time"
+    return "text" if typed and not (pa.types.is_integer(kind) or pa.types.is_boolean(kind)) else None
+
+
+def _evident_type(values: pa.Array, context: Context) -> KeptType:
+    for kind, pattern in _PATTERNS.items():
+        if pc.match_substring_regex(values, pattern).false_count == 0:
+            return kind
+    are_dates = (
+        pc.match_substring_regex(values, _STARTS_WITH_A_DATE + r"[\d\W年月日时分秒TZ]*$").false_count == 0
+    )
+    return "time" if are_dates and (read_times(values, context)[1] == Precision.EXACT).all() else "text"
+
+
+def _are_personal_numbers(values: pa.Array) -> bool:
+    """Whether these are phone or ID numbers. By chance, one count of eleven digits in twelve looks like one."""
+    sample = [value.removesuffix(".0") for value in values[:200].to_pylist()]
+    return sum(masking.mask(value) == masking.MASKED_NUMBER for value in sample) >= max(len(sample) / 4, 1)
