@@ -4,6 +4,7 @@ import argparse
 import logging
 from collections import Counter
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.data import reference
+from crawler.plan.coverage import statements
 from crawler.plan.state import Topic
-from crawler.replay import Site
+from crawler.replay import Faults, Site
 from crawler.replay.simulation import run_cycle
 from crawler.replay.stream import Stream
 from weibo_pulse.core.arrays import with_column
@@ -51,47 +53,76 @@ def with_replies(comments: pa.Table, share: float = 0.2) -> pa.Table:
     return comments.append_column("parent_id", pa.array(parents, pa.int64()))
 
 
-def simulate(comments: pa.Table, posts: pa.Table, since: str, order: str = "newest") -> dict[str, float]:
-    settings, start = Settings(), int(moment(since).timestamp()) + AFTER_THE_BIN
-    site, topic = Site(Stream(comments, posts), start), Topic("covid", settings.topic("covid"))
-    site.faults.order = order  # type: ignore[assignment]
-    found: dict[int, int] = {}
+def follow(site: Site, start: int, fault_rate: float) -> tuple[dict[int, int], dict[int, bool]]:
+    """The cycle in which each comment was found, and for each bin whether it ended up complete."""
+    settings = Settings()
+    topic, found, complete = Topic("covid", settings.topic("covid")), {}, {}
+    site.faults.at_random(fault_rate, seed=0)
     for cycle in range(1, CYCLES + 1):
         site.now = start + cycle * BIN_SECONDS
-        run_cycle(site, topic, settings.crawl)
-        for sighting in topic.seen:
-            found.setdefault(int(sighting.comment.id), cycle)
-        topic.seen.clear()
+        scope = run_cycle(site, topic, settings.crawl)
+        while topic.seen:
+            found.setdefault(int(topic.seen.pop().comment.id), cycle)
+        if cycle % 60 == 0:  # a cycle speaks of the 72 hours before it
+            for statement in statements(scope):
+                bins = range(statement.start // BIN_SECONDS, statement.end // BIN_SECONDS)
+                complete |= dict.fromkeys(bins, statement.reason is None)
+    return found, complete
+
+
+def simulate(
+    comments: pa.Table, posts: pa.Table, since: str, fault_rate: float = 0, **faults: Any
+) -> dict[str, float]:
+    """Statuses are those of the bins from the first post on, without the last twelve hours."""
+    start = int(moment(since).timestamp()) + AFTER_THE_BIN
+    site = Site(Stream(comments, posts), start)
+    site.faults = Faults(**faults)
+    found, complete = follow(site, start, fault_rate)
     cycles = np.array([found.get(comment, np.inf) for comment in site.stream.ids.tolist()])
     first_chance = np.ceil((site.stream.times - start) / BIN_SECONDS).clip(1)
+    bins = site.stream.times // BIN_SECONDS
+    true, held = Counter(bins.tolist()), Counter(bins[np.isfinite(cycles)].tolist())
+    judged = range(min(true), start // BIN_SECONDS + CYCLES - 60)
+    called_complete = [number for number in judged if complete.get(number)]
     requests = Counter(request.kind for request in site.log)
     return {
         "comments": len(comments),
         "collected": np.isfinite(cycles).mean(),
         "in the first cycle": (cycles <= first_chance).mean(),
-        "comment requests": requests["comments"],
+        "complete": len(called_complete) / len(judged),
+        "complete with under half of ten or more": sum(
+            true[n] >= 10 and 2 * held[n] < true[n] for n in called_complete
+        ),
+        "comment requests": requests["comments"] + requests["show"],
         "search requests": requests["search"],
     }
+
+
+SERVERS: dict[str, dict[str, Any]] = {
+    "newest": {},
+    "replies": {},
+    "oldest": {"order": "oldest"},
+    "ignored": {"order": "ignored"},
+    "hidden": {"hidden": 0.2},
+    "faulty": {"fault_rate": 0.2},
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--since", default="2020-03-01", help="the week's first day")
-    since = parser.parse_args().since
+    parser.add_argument("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
+    options = parser.parse_args()
     logging.disable(logging.WARNING)  # until the first post, no hit vouches for the empty hours
-    comments, posts = week(since)
-    print(f"{len(posts)} posts from {since}")
-    for name, table, order in (
-        ("newest first", comments, "newest"),
-        ("a fifth are replies", with_replies(comments), "newest"),
-        ("oldest first", comments, "oldest"),
-        ("order ignored", comments, "ignored"),
-    ):
-        figures = simulate(table, posts, since, order).items()
-        print(
-            f"{name}:",
-            ", ".join(f"{k} {v:.2%}" if isinstance(v, float) else f"{k} {v:,}" for k, v in figures),
+    comments, posts = week(options.since)
+    print(f"{len(posts)} posts from {options.since}")
+    for name in options.servers:
+        table = with_replies(comments) if name == "replies" else comments
+        figures = simulate(table, posts, options.since, **SERVERS[name]).items()
+        shown = (
+            f"{key} {value:.2%}" if isinstance(value, float) else f"{key} {value:,}" for key, value in figures
         )
+        print(f"{name}: {', '.join(shown)}", flush=True)
 
 
 if __name__ == "__main__":

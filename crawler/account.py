@@ -1,4 +1,4 @@
-"""The user's Weibo account: its cookie, its lock and its cool-down, all in the private folder."""
+"""The user's Weibo account: its cookie and its cool-down, both in the private folder."""
 
 import hashlib
 import ipaddress
@@ -6,16 +6,13 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from filelock import FileLock, Timeout
-
-from crawler.failures import HOW_TO_LOG_IN, Refused
+from crawler.failures import HOW_TO_LOG_IN, RateLimited
+from crawler.pace import DELAY, LEAST_DELAY, SEARCH_DELAY
 from crawler.protocol import HOUR
 from weibo_pulse.core.crawl_settings import CrawlSettings
 from weibo_pulse.core.errors import PulseError
@@ -25,7 +22,6 @@ from weibo_pulse.core.times import show
 COOKIE_FILE = "cookie.txt"
 MAX_COOKIE_LENGTH = 16_000
 LONGEST_REST = 7 * 24 * HOUR
-SEARCH_DELAY, DELAY, LEAST_DELAY = 10, 4, 3
 
 _PAIR = re.compile(r"[!#-<>-~]+=[ -~]*")
 
@@ -46,7 +42,9 @@ def tidy_cookie(pasted: str) -> str:
 def saved_cookie() -> str | None:
     """`WEIBO_COOKIE`, else the file as it is now."""
     path = home() / COOKIE_FILE
-    pasted = os.environ.get("WEIBO_COOKIE") or (path.exists() and path.read_text("utf-8", "replace"))
+    pasted = os.environ.get("WEIBO_COOKIE")
+    if not pasted and path.exists():
+        pasted = path.read_text("utf-8", "replace")
     return tidy_cookie(pasted) if pasted else None
 
 
@@ -61,13 +59,15 @@ class Account:
     def __init__(self, base_url: str | None = None) -> None:
         self.base_url = (base_url or os.environ.get("WEIBO_BASE_URL", "")).strip().rstrip("/") or None
         self.loopback = False
-        self._name = "account"
+        name = "account"
+        self.lock_stem = home() / name
         if self.base_url:
             host = _host(self.base_url)
             with suppress(ValueError):
                 self.loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
-            self._name = f"replay-{hashlib.sha256(self.base_url.encode()).hexdigest()[:8]}"
-        self._rest_file = home() / f"{self._name}.cooldown"
+            name = f"replay-{hashlib.sha256(self.base_url.encode()).hexdigest()[:8]}"
+            self.lock_stem = home() / "replays" / name
+        self._rest_file = home() / f"{name}.cooldown"
 
     def cookie(self) -> str | None:
         """The `Cookie` header to send."""
@@ -86,37 +86,25 @@ class Account:
         """The seconds to wait before a search request, and before any other."""
         if self.loopback:
             return settings.search_delay or 0, settings.comment_delay or 0
-        return max(settings.search_delay or 0, SEARCH_DELAY), max(
-            settings.comment_delay or DELAY, LEAST_DELAY
-        )
+        search_delay = max(settings.search_delay or 0, SEARCH_DELAY)
+        return search_delay, max(settings.comment_delay or DELAY, LEAST_DELAY)
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Hold the account, unless it is busy or resting. A refusal inside starts a rest."""
-        lock = FileLock(home() / f"{self._name}.lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise PulseError(
-                "Another crawl is using this account.", "Wait for it to end, or stop it. Nothing is lost."
-            ) from None
-        try:
-            until, length = self._rest()
-            if until > time.time():
-                raise PulseError("The account is cooling down after a refusal.", _come_back(until))
-            try:
-                yield
-            except Refused as refusal:
-                length = min(2 * length or HOUR, 24 * HOUR)
-                until = time.time() + min(max(length, _seconds(refusal.retry_after)), LONGEST_REST)
-                write_private(self._rest_file.name, json.dumps([until, length]))
-                raise PulseError(refusal.cause, _come_back(until)) from None
-            self._rest_file.unlink(missing_ok=True)
-        finally:
-            lock.release()
-            if self.base_url:  # each replay has another port, so their locks would pile up
-                with suppress(OSError):
-                    Path(lock.lock_file).unlink()
+    def refuse_while_resting(self) -> None:
+        until, _ = self._rest()
+        if until > time.time():
+            raise PulseError("The account is cooling down after a refusal.", _come_back(until))
+
+    def start_rest(self, refusal: RateLimited) -> PulseError:
+        """Rest for an hour, or twice as long as the time before, and return the error that says so."""
+        _, previous = self._rest()
+        length = min(2 * previous or HOUR, 24 * HOUR)
+        until = time.time() + min(max(length, _seconds(refusal.retry_after)), LONGEST_REST)
+        write_private(self._rest_file.name, json.dumps([until, length]))
+        return PulseError(refusal.cause, _come_back(until))
+
+    def forget_rests(self) -> None:
+        """A crawl has gone well, so the next rest is a short one again."""
+        self._rest_file.unlink(missing_ok=True)
 
     def _rest(self) -> tuple[float, float]:
         """The end and the length of the latest cool-down."""

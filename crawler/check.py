@@ -1,25 +1,30 @@
-"""At most six requests that tell which of the crawler's assumptions about Weibo hold."""
+"""A few requests that tell which of the crawler's assumptions about Weibo hold.
 
-import asyncio
-import time
+It is a spider, so that it has the crawl's own transport, trust store, proxy, headers and pace.
+"""
+
+from collections.abc import AsyncIterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-import httpx
+import scrapy
 
 from crawler import protocol
 from crawler.account import Account
-from crawler.client import ROBOT_NAME, ROBOTS_CHOICE, Client, robot_rules
+from crawler.connection import Connection
 from crawler.failures import LoggedOut, RequestFailed
-from crawler.parsers import parse
-from crawler.parsers.records import CommentPage, ListedPost, Listing
-from crawler.protocol import HOUR, MAX_RESPONSE_BYTES, NO_RESPONSE, TOO_LARGE, Request, Response
+from crawler.middlewares import ROBOT_NAME, ROBOTS_CHOICE, RobotsUnreadable, before_parsing
+from crawler.pace import Clock
+from crawler.parsers.records import CommentPage, ListedPost
+from crawler.protocol import HOUR, Page, Request
 from crawler.redaction import redact
+from crawler.transport import TransportSpider, project_settings, run_here
 from weibo_pulse.core.crawl_settings import CrawlSettings
 from weibo_pulse.core.errors import PulseError
 
-MAX_REQUESTS = 6
+MAX_REQUESTS = 5
+"""Besides those for robots.txt."""
 SEARCH_SPAN = 72 * HOUR
 ASSUMPTIONS = {
     "robots": "robots.txt allows the crawl",
@@ -49,106 +54,82 @@ class Report(NamedTuple):
     error: PulseError | None
 
 
-class HttpTransport:
-    """A plain client, for a handful of requests without Scrapy's start-up."""
-
-    sleep = staticmethod(asyncio.sleep)
-    monotonic = staticmethod(time.monotonic)
-
-    def __init__(self, http: httpx.Client) -> None:
-        self._http = http
-
-    async def get(self, url: str, headers: dict[str, str]) -> Response:
-        self._http.cookies.clear()
-        try:
-            with self._http.stream("GET", url, headers=headers) as response:
-                body = bytearray()
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > MAX_RESPONSE_BYTES:
-                        return Response(TOO_LARGE)
-                return Response(response.status_code, bytes(body), dict(response.headers))
-        except httpx.HTTPError:
-            return Response(NO_RESPONSE)
-
-
 def check(settings: CrawlSettings, keyword: str, save: Path | None = None) -> Report:
-    """Search for the keyword and read one thread. With `save`, the answers go there, redacted."""
-    account = Account()
-    cookie = account.cookie()
+    """Search for the keyword and read one thread. With `save`, the responses go there, redacted."""
+    connection = Connection(Account(), settings, Clock())
     if save:
         save.mkdir(parents=True, exist_ok=True)
-    with httpx.Client(timeout=settings.timeout, trust_env=not account.loopback) as http:
-        client = Client(HttpTransport(http), account.base_url, cookie, account.delays(settings))
-        trial, error = _Trial(client, save), None
-        try:
-            with account.in_use():
-                asyncio.run(trial.run(keyword, settings.obey_robots))
-        except PulseError as stop:
-            error = stop
-    found = trial.findings
-    if not error and (failed := [key for key in ESSENTIAL if key in found and found[key].verdict == "fails"]):
+    error: PulseError | None = PulseError("The check was interrupted.", "Run it again.")
+    try:
+        spider = run_here(CheckSpider, project_settings(), connection=connection, keyword=keyword, save=save)
+        error = spider.error
+    finally:
+        error = connection.close(error)
+    found = spider.findings
+    failed = [key for key in ESSENTIAL if key in found and found[key].verdict == "fails"]
+    if failed and not error:
         error = PulseError(
             f"Weibo does not answer as expected: {', '.join(failed)}.",
             "Run `weibo-pulse check --save DIR`, and attach that folder to a bug report.",
         )
     findings = [found.get(key, Finding(text, "untested", "")) for key, text in ASSUMPTIONS.items()]
-    return Report(findings, client.requests, error)
+    return Report(findings, connection.pace.requests, error)
 
 
-class _Trial:
-    def __init__(self, client: Client, save: Path | None) -> None:
-        self._client, self._save = client, save
+class CheckSpider(TransportSpider):
+    name = "check"
+    custom_settings = {"ITEM_PIPELINES": {}}  # noqa: RUF012
+
+    def __init__(self, connection: Connection, keyword: str, save: Path | None) -> None:
+        super().__init__()
+        self.connection, self._keyword, self._save = connection, keyword, save
         self.findings: dict[str, Finding] = {}
+        self.error: PulseError | None = PulseError(
+            "The check met a fault in weibo-pulse.", "Please report it."
+        )
+        self._requests_left = MAX_REQUESTS
+        self._testing: str | None = None
+        """The assumption that the latest request was for."""
 
-    async def run(self, keyword: str, obey_robots: bool) -> None:
-        await self._robots(obey_robots)
-        post = await self._search(keyword)
-        first = post and await self._page("comments", protocol.comments(post.id, replies=False))
-        if not (post and first):
-            return
-        self._judge_comments(first, post)
-        root = max(first.comments, key=lambda comment: comment.replies, default=None)
-        if root and root.replies and (page := await self._page("replies", protocol.comments(root.id, True))):
-            self._note("replies", bool(page.comments), f"{len(page.comments)} of {root.replies} announced")
-        if first.cursor and (
-            page := await self._page("cursor", protocol.comments(post.id, False, first.cursor))
-        ):
-            new = {comment.id for comment in page.comments} - {comment.id for comment in first.comments}
-            self._note("cursor", bool(new) if page.comments else None, f"{len(new)} further comments")
+    async def start(self) -> AsyncIterator[scrapy.Request]:
+        self.crawler.signals.connect(self._save_response, before_parsing)
+        try:
+            await self.connection.open()
+            await self._check_robots()
+            await self._check_threads(await self._check_search())
+            self.error = None
+        except PulseError as error:
+            self.error = error
+        return
+        yield
 
-    async def _robots(self, obey: bool) -> None:
-        base_url, answers, verdicts = self._client.base_url, {}, {}
-        for host, ask in (
-            (base_url or protocol.SEARCH_HOST, protocol.search("微博", self._client.now, 1)),
-            (base_url or protocol.AJAX_HOST, protocol.comments("1", replies=False)),
-        ):
-            if host not in answers:
-                answers[host] = await self._client.robots(host, self._client.delay)
-            if answers[host].status == NO_RESPONSE:
-                raise PulseError(f"{host} does not answer.", "Check the network, and WEIBO_BASE_URL.")
+    async def _check_robots(self) -> None:
+        verdicts = {}
+        examples: list[Request] = [protocol.search("微博", 0, 1), protocol.comments("1", replies=False)]
+        for request in examples:
+            url = request.url(self.connection.account.base_url)
             try:
-                allowed = robot_rules(host, answers[host]).can_fetch(ask.url(base_url), ROBOT_NAME)
-                verdicts[ask.kind] = "allowed" if allowed else "forbidden"
-            except PulseError:
-                verdicts[ask.kind] = f"unreadable (HTTP {answers[host].status})"
+                rules = await self.robot_rules(url)
+                verdicts[request.kind] = "allowed" if rules.allowed(url, ROBOT_NAME) else "forbidden"
+            except RobotsUnreadable:
+                verdicts[request.kind] = "unreadable"
         allowed = set(verdicts.values()) == {"allowed"}
         self._note("robots", allowed, ", ".join(f"{kind} {verdict}" for kind, verdict in verdicts.items()))
-        if obey and not allowed:
+        if self.connection.settings.obey_robots and not allowed:
             raise PulseError("robots.txt does not allow the crawl, so nothing else was asked.", ROBOTS_CHOICE)
 
-    async def _search(self, keyword: str) -> ListedPost | None:
-        """Test search, and return the post with most comments."""
-        end = self._client.now // HOUR * HOUR
+    async def _check_search(self) -> list[ListedPost]:
+        """Test search, and return the posts that have comments, those with most first."""
+        end = self.connection.pace.now // HOUR * HOUR
         start = end - SEARCH_SPAN
-        newest: Listing | None = await self._page(
-            "search", protocol.search(keyword, start, 1, span=SEARCH_SPAN)
-        )
+        newest = await self._page("search", protocol.search(self._keyword, start, 1, span=SEARCH_SPAN))
         if not newest:
-            return None
+            return []
         self._note("login", True, "")
         if not newest.pages:
-            self._note("search", None, f"no post has {keyword!r} in three days, or the account is throttled")
+            self._note(
+                "search", None, f"no post has {self._keyword!r} in three days, or the account is throttled"
+            )
             raise PulseError("The search found nothing to test on.", "Try a common word with --keyword.")
         detail = "; ".join([f"{len(newest.posts)} posts, {newest.pages} pages", *sorted(newest.warnings)])
         self._note("search", bool(newest.posts) and not newest.warnings, detail)
@@ -156,46 +137,71 @@ class _Trial:
         inside = sum(start <= time <= end + 1 for time in times)
         self._note("scope", inside == len(times) and _falling(times), f"{inside} of {len(times)} within them")
         posts = newest.posts
-        if popular := await self._page("popular", protocol.search(keyword, start, 1, True, SEARCH_SPAN)):
+        if popular := await self._page(
+            "popular", protocol.search(self._keyword, start, 1, True, SEARCH_SPAN)
+        ):
             usual, best = (sum(post.comments or 0 for post in page.posts) for page in (newest, popular))
             verdict = best > usual if newest.pages > 1 else None
             self._note("popular", verdict, f"{best:,} comments on its page, against {usual:,}")
             posts = posts + popular.posts
-        return max(
-            (post for post in posts if post.comments), key=lambda post: post.comments or 0, default=None
-        )
+        discussed = {post.id: post for post in posts if post.comments}
+        return sorted(discussed.values(), key=lambda post: -(post.comments or 0))
 
-    def _judge_comments(self, page: CommentPage, post: ListedPost) -> None:
-        comments = page.comments
-        detail = f"{len(comments)} of {post.comments:,} announced, {len(page.refused)} unreadable"
-        self._note("comments", bool(comments) and not page.refused, detail)
+    async def _check_threads(self, posts: list[ListedPost]) -> None:
+        """Read the first post that shows its comments. That one is curated, empty or gone proves nothing."""
+        for post in posts[: self._requests_left]:
+            page = await self._page("comments", protocol.comments(post.id, replies=False))
+            if page and page.curated:
+                self._note("comments", None, "the posts that were tried show only chosen comments")
+            elif page:
+                detail = (
+                    f"{len(page.comments)} of {post.comments:,} announced, {len(page.refused)} unreadable"
+                )
+                self._note("comments", bool(page.comments) and not page.refused, detail)
+                if page.comments:
+                    return await self._check_thread(post, page)
+
+    async def _check_thread(self, post: ListedPost, first: CommentPage) -> None:
+        comments = first.comments
         labelled = sum(comment.region_source == "ip" for comment in comments)
-        self._note("regions", bool(labelled) if comments else None, f"{labelled} of {len(comments)}")
+        self._note("regions", bool(labelled), f"{labelled} of {len(comments)}")
         if len(comments) > 3:
             falling = _falling([int(comment.id) for comment in comments])
             self._note("order", falling, "" if falling else "polls stay right, but cost more requests")
+        root = max(comments, key=lambda comment: comment.replies)
+        if root.replies and (page := await self._page("replies", protocol.comments(root.id, replies=True))):
+            self._note("replies", bool(page.comments), f"{len(page.comments)} of {root.replies} announced")
+        if first.cursor and (
+            page := await self._page("cursor", protocol.comments(post.id, False, first.cursor))
+        ):
+            new = {comment.id for comment in page.comments} - {comment.id for comment in comments}
+            self._note("cursor", bool(new) if page.comments else None, f"{len(new)} further comments")
 
-    async def _page(self, key: str, ask: Request) -> Any:
+    async def _page(self, key: str, request: Request[Page]) -> Page | None:
         """The parsed page, without retries; None if it fails or no request is left."""
-        if self._client.requests >= MAX_REQUESTS:
+        if not self._requests_left:
             return None
-        answer = await self._client.send(ask)
-        if self._save:
-            content, ending = redact(answer.body)
-            (self._save / f"{key}-{answer.status}.{ending}").write_text(content, "utf-8", "replace")
+        self._requests_left -= 1
+        self._testing = key
         try:
-            return parse(ask.kind, answer, self._client.now)
-        except RequestFailed as gap:
-            self._note(key, False, str(gap))
+            return await self.fetch(request, retry=False)
+        except RequestFailed as failure:
+            self._note(key, False, str(failure))
             return None
         except PulseError as stop:
             self._note("login" if isinstance(stop, LoggedOut) else key, False, stop.cause)
             raise
 
+    def _save_response(self, response: protocol.Response) -> None:
+        if self._save and self._testing:
+            content, ending = redact(response.body)
+            (self._save / f"{self._testing}-{response.status}.{ending}").write_text(
+                content, "utf-8", "replace"
+            )
+
     def _note(self, key: str, holds: bool | None, detail: str) -> None:
-        self.findings[key] = Finding(
-            ASSUMPTIONS[key], "untested" if holds is None else "holds" if holds else "fails", detail
-        )
+        verdict: Literal["holds", "fails"] = "holds" if holds else "fails"
+        self.findings[key] = Finding(ASSUMPTIONS[key], "untested" if holds is None else verdict, detail)
 
 
 def _falling(values: list[int]) -> bool:

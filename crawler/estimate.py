@@ -9,14 +9,15 @@ from statistics import fmean
 from typing import NamedTuple
 
 from crawler import journal
-from crawler.account import DELAY, SEARCH_DELAY, Account
+from crawler.account import Account
 from crawler.job import Job
+from crawler.pace import DELAY, SEARCH_DELAY
 from crawler.plan.discovery import POPULAR_PAGES
 from crawler.plan.planner import SEARCH_SHARE
-from crawler.plan.scope import CAPPED_PAGES, DAY, Scope
+from crawler.plan.scope import CAPPED_PAGES, Scope
 from crawler.plan.silence import MAX_DOUBTS
 from crawler.plan.state import ACCOUNT, Post, Search
-from crawler.protocol import HOUR, PAGE_SIZE
+from crawler.protocol import DAY, HOUR, PAGE_SIZE
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import Moment
 from weibo_pulse.store import Store
@@ -89,7 +90,7 @@ def _work_left(scope: Scope) -> tuple[float, float, float]:
         return max(_pages(search) - search.next_page + 1, 1) if search.looked_at else usual
 
     searches = sum(map(left, waiting))
-    found = [post for post in topic.tracked() if post.queries]
+    found = [post for post in topic.sourced() if post.queries and not post.gone]
     pages_read = sum(search.next_page - 1 if search.began_at else search.pages or 1 for search in sample)
     per_page = sum(_polls(post.announced) for post in found) / pages_read if pages_read else POLLS_AN_HOUR
     unfound = per_page * sum(1 if search.query.startswith(ACCOUNT) else left(search) for search in waiting)

@@ -6,7 +6,22 @@ from pathlib import Path
 
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.core.settings import Settings
+from weibo_pulse.core.settings import Settings, settings_path
+
+
+def topics_to_crawl(settings: Settings, topic: str | None) -> list[str]:
+    """The topic named, or else all that have sources."""
+    known = settings.crawled_topics()
+    if topic is None and known:
+        return known
+    if topic is not None and settings.topic(topic).crawled:
+        return [topic]
+    subject = "No topic has" if topic is None else f"Topic {topic!r} has no"
+    choice = f", or choose from: {', '.join(known)}" if known else ""
+    raise PulseError(
+        f"{subject} keywords, accounts or posts to crawl.",
+        f"Add them to {settings_path()}, which `weibo-pulse init` writes{choice}.",
+    )
 
 
 @dataclass
@@ -21,14 +36,10 @@ class Job:
 
     def span(self, now: int) -> tuple[int, int] | None:
         """A backfill's range in Unix time, or None for a cycle. Refuses a job that cannot be done."""
-        for topic in self.topics:
-            if not self.settings.topic(topic).crawled:
-                raise PulseError(
-                    f"Topic {topic!r} has nothing to crawl.",
-                    "Give it keywords, accounts or posts in weibo-pulse.toml; `weibo-pulse init` writes one.",
-                )
         if not self.topics:
-            raise PulseError("No topic has anything to crawl.", "Give one keywords in weibo-pulse.toml.")
+            raise PulseError("No topic was named.", "Name one that has sources in weibo-pulse.toml.")
+        for topic in self.topics:
+            topics_to_crawl(self.settings, topic)
         since, until = times.period(self.since, self.until)
         if since is None:
             if until or self.top_posts is not None:

@@ -1,6 +1,7 @@
 """A topic's crawl state and comments, to and from the store."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from datetime import UTC, datetime
 from typing import Any
@@ -8,18 +9,21 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawler.plan.coverage import statements
+from crawler.plan import shortfall
+from crawler.plan.coverage import Statement, statements
 from crawler.plan.scope import Backfill, Cycle, Scope
-from crawler.plan.state import Post, Search, Sighting, Thread, Topic, Walk
-from crawler.protocol import HOUR
+from crawler.plan.state import Count, Post, Search, Thread, Topic, Walk
+from crawler.protocol import DAY, HOUR
 from weibo_pulse.core.ids import id_seconds
-from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.settings import Settings
-from weibo_pulse.schema import COMMENTS, FOLLOWING, POSTS, SEARCHES, THREADS, TIME, Table
+from weibo_pulse.schema import COMMENTS, COVERAGE, FOLLOWING, POSTS, SEARCHES, THREADS, TIME, Table
 from weibo_pulse.store import NewBatch, Store, saved_progress
 
+LOOKBACK = 30 * DAY
+"""How much older than a run's range a post can be, and still count towards the status of its bins."""
 _SECOND = 10**6
 _TABLES: dict[type, Table] = {Post: POSTS, Thread: THREADS, Search: SEARCHES}
+_JSON_COLUMNS = ("walks", "refused", "counts")
 
 
 def load(
@@ -29,34 +33,19 @@ def load(
     topic = Topic(name, settings.topic(name))
     if span:
         _load(store, topic, span[0], min(span[1], now), settings)
-        backfill = Backfill(topic, settings.crawl, now, *span, top_posts)
-        backfill.repeat_if_finished()
-        return backfill
-    for row in _rows(store, FOLLOWING, name):
+        return Backfill(topic, settings.crawl, now, *span, top_posts)
+    for row in _records(saved_progress(store, FOLLOWING, name)):
         topic.began_at, topic.horizon = row["began_at"], row["horizon"]
     _load(store, topic, Cycle.first_hour(topic.horizon, settings.crawl, now), now, settings)
     return Cycle(topic, settings.crawl, now)
 
 
-def comment_row(sighting: Sighting, hasher: Hasher) -> dict[str, Any]:
-    post_id, parent_id, comment = sighting
-    return {
-        "comment_id": comment.id,
-        "post_id": post_id,
-        "parent_id": parent_id,
-        "kind": "reply" if parent_id else "comment",
-        "created_at": utc(comment.created_at),
-        "text": comment.text,
-        "author_key": hasher.author_key(comment.author_id),
-        "region": comment.region,
-        "region_source": comment.region_source,
-        "likes": comment.likes,
-    }
-
-
-def save(store: Store, scope: Scope, comments: list[dict[str, Any]]) -> None:
+def save(store: Store, scope: Scope, comments: Sequence[Mapping[str, object]]) -> None:
     """Deliver comments in one batch with the progress and the coverage that they stand for."""
     topic = scope.topic
+    for item in topic.changed:
+        if isinstance(item, Post):
+            item.active_until = shortfall.active_until(item)
     with NewBatch(store, topic.name) as batch:
         batch.add(COMMENTS, comments)
         for kind, table in _TABLES.items():
@@ -64,50 +53,102 @@ def save(store: Store, scope: Scope, comments: list[dict[str, Any]]) -> None:
         if isinstance(scope, Cycle):
             topic.horizon = scope.horizon()
             batch.add(FOLLOWING, _table(FOLLOWING, [topic]))
-        for start, end, reason in statements(scope):
-            batch.cover(utc(start), utc(end), "partial" if reason else "complete", reason, scope.live)
+        batch.add(COVERAGE, [coverage_row(statement, scope.live) for statement in statements(scope)])
     topic.changed.clear()
+
+
+def coverage_row(statement: Statement, live: bool) -> dict[str, object]:
+    return {
+        "start": utc(statement.start),
+        "end": utc(statement.end),
+        "status": "partial" if statement.reason else "complete",
+        "reason": statement.reason and statement.reason.value,
+        "live": live,
+        "lacking": statement.lacking,
+    }
 
 
 def utc(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def _load(store: Store, topic: Topic, start: int, end: int, settings: Settings) -> None:
-    """Read the range, the tracking period on either side of it, and the linked posts."""
-    margin = (settings.crawl.tracking_hours + 1) * HOUR
-    start, end = start - margin, end + margin
-    for row in _rows(store, SEARCHES, topic.name, start, end):
-        topic.searches[row["query"], row["start"]] = Search(**row)
-    linked = {time for time in map(id_seconds, topic.linked) if not start <= time < end}
-    for span in [(start, end), *((time, time + 1) for time in linked)]:
-        for row in _rows(store, POSTS, topic.name, *span):
-            topic.posts[row["post_id"]] = Post(**row)
-        for row in _rows(store, THREADS, topic.name, *span):
-            row["walks"] = [Walk(*values) for values in json.loads(row["walks"])]
-            row["refused"] = json.loads(row["refused"])
-            topic.post(row["post_id"]).threads[row["thread_id"]] = Thread(**row)
-    for post in topic.posts.values():
+def searches_from(rows: pa.Table) -> list[Search]:
+    return [Search(**row) for row in _records(rows)]
+
+
+def posts_from(posts: pa.Table, threads: pa.Table) -> dict[str, Post]:
+    """The posts of these rows by id, each with its threads."""
+    found = {row["post_id"]: Post(**row) for row in _records(posts)}
+    for row in _records(threads.filter(pc.is_in(threads["post_id"], posts["post_id"]))):
+        thread = found[row["post_id"]].threads[row["thread_id"]] = Thread(**row)
+        thread.walks = [Walk(*values) for values in row["walks"]]
+    for post in found.values():
+        post.counts = [Count(*values) for values in post.counts]
         if own := post.threads.get(post.post_id):
-            own.replies = sum(thread.announced for thread in post.threads.values() if thread is not own)
+            own.replies = sum(thread.announced for thread in post.threads.values() if thread.of_replies)
+        if post.counted_at and not post.counts:
+            _migrate(post)
+    return found
 
 
-def _rows(store: Store, table: Table, topic: str, *span: int) -> list[dict[str, Any]]:
-    rows = saved_progress(store, table, topic, *map(utc, span)).drop_columns("topic")
-    columns = [
-        pc.divide(column.cast(pa.int64()).fill_null(0), _SECOND) if column.type == TIME else column
-        for column in rows.columns
+def _migrate(post: Post) -> None:
+    """A store of format 1 kept a post's last count alone, and believed what Weibo said of it."""
+    post.counts = [Count(post.counted_at, post.announced or 0)]
+    if post.gone:
+        post.failures = 0
+    elif not post.announced and post.rate > 0:  # only a count above zero gives a rate
+        post.problem, post.unfinished = "a post with comments showed none", True
+        post.announced, post.read_until = max(post.collected, 1), post.last_comment_at()
+    elif shortfall.surprising(post):
+        post.recheck_at = post.counted_at
+
+
+def _load(store: Store, topic: Topic, start: int, end: int, settings: Settings) -> None:
+    """Read the range and a tracking period on either side, the linked posts, and older ones that bear on it."""
+    margin = (settings.crawl.tracking_hours + 1) * HOUR
+    first, last = start - margin, end + margin
+
+    def saved(table: Table, since: int, until: int) -> pa.Table:
+        return saved_progress(store, table, topic.name, utc(since), utc(until))
+
+    topic.searches = {
+        (search.query, search.start): search for search in searches_from(saved(SEARCHES, first, last))
+    }
+    active = pc.coalesce(pc.field("active_until"), pc.field("counted_at")) >= utc(start - HOUR)
+    unread = pc.field("problem").is_valid() | pc.field("gone") | pc.field("unfinished")
+    posts = saved(POSTS, first - LOOKBACK, last).filter(
+        (pc.field("created_at") >= utc(first)) | active | unread
+    )
+    oldest = pc.min(posts["created_at"]).as_py()
+    topic.posts = posts_from(posts, saved(THREADS, int(oldest.timestamp()) if oldest else first, last))
+    for time in map(id_seconds, topic.linked - topic.posts.keys()):
+        topic.posts |= posts_from(saved(POSTS, time, time + 1), saved(THREADS, time, time + 1))
+
+
+def _records(rows: pa.Table) -> list[dict[str, Any]]:
+    """Rows as the arguments of their class. A null, as of a column that an old file lacks, is left out."""
+    columns = {
+        name: pc.divide(column.cast(pa.int64()).fill_null(0), _SECOND) if column.type == TIME else column
+        for name, column in zip(rows.column_names, rows.columns, strict=True)
+        if name != "topic"
+    }
+    return [
+        {
+            name: json.loads(value) if name in _JSON_COLUMNS else value
+            for name, value in row.items()
+            if value is not None
+        }
+        for row in pa.table(columns).to_pylist()
     ]
-    return pa.table(columns, rows.column_names).to_pylist()
 
 
-def _table(table: Table, items: list[Any]) -> pa.Table:
+def _table(table: Table, items: Sequence[object]) -> pa.Table:
     columns = {}
     for name, kind, *_ in table.columns[1:]:
         values = [getattr(item, name) for item in items]
         if kind == TIME:
             values = [value * _SECOND or None for value in values]
-        elif name in ("walks", "refused"):
-            values = [json.dumps(value, default=astuple) for value in values]
+        elif name in _JSON_COLUMNS:
+            values = [json.dumps(value, default=astuple, separators=(",", ":")) for value in values]
         columns[name] = pa.array(values, kind)
     return pa.table(columns)

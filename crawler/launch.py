@@ -1,20 +1,17 @@
-"""Running one crawl in a Scrapy process of its own, since its reactor cannot restart. Imports no Scrapy."""
+"""Running one crawl in a Scrapy process of its own, which can be stopped if it hangs. Imports no Scrapy."""
 
 import pickle
 import subprocess
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from crawler.job import CrawlOutcome, Job
+from crawler.lifeline import child
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import Moment
 
 __all__ = ["CrawlOutcome", "crawl"]
-
-STOP_SECONDS = 30
 
 
 def crawl(
@@ -33,19 +30,13 @@ def crawl(
     caller is interrupted or dies, the crawl saves what it has and ends.
     """
     job = Job(data, list(dict.fromkeys(topics)), settings, since, until, top_posts, base_url)
-    command = [sys.executable, "-P", "-m", "crawler.process"]  # -P: a user's own folders shadow nothing
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
-        assert process.stdin and process.stdout
+    limit = settings.crawl.crawl_seconds if since is None else None
+    with child("crawler.process") as process:
         try:
-            with suppress(BrokenPipeError):
-                process.stdin.write(pickle.dumps(job))
-            result = process.stdout.read()
-        finally:
-            process.stdin.close()
-            try:
-                process.wait(STOP_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.kill()
+            result, _ = process.communicate(pickle.dumps(job), limit)
+        except subprocess.TimeoutExpired:
+            cause = f"The crawl was stopped at its time limit, after {settings.crawl.crawl_seconds / 60:g} minutes."
+            return CrawlOutcome(error=PulseError(cause, "The next run goes on from its last batch."))
     if result:
         return pickle.loads(result)
     cause = f"The crawl's process ended without a result (exit status {process.returncode})."

@@ -1,4 +1,4 @@
-"""The process that `crawler.launch` starts. It reads a job, and stops early when its input closes."""
+"""The process that `crawler.launch` starts. It reads a job, and writes the outcome."""
 
 import asyncio
 import os
@@ -9,29 +9,28 @@ import threading
 from contextlib import suppress
 
 
-def main() -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # until Scrapy takes it over, Ctrl-C is the parent's to pass on
+def main(lifeline: str) -> None:
+    # Until Scrapy takes it over, Ctrl-C is the parent's to pass on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     from scrapy import signals
     from scrapy.crawler import AsyncCrawlerProcess
-    from scrapy.settings import Settings
 
+    from crawler.lifeline import wait_for_parent
     from crawler.spiders import WeiboSpider
+    from crawler.transport import project_settings
 
     job = pickle.load(sys.stdin.buffer)
     result, sys.stdout = sys.stdout.buffer, sys.stderr
-    settings = Settings()
-    settings.setmodule("crawler.settings")
-    settings.update({"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(message)s", "LOG_COLOR": False})
-    process = AsyncCrawlerProcess(settings)
+    process = AsyncCrawlerProcess(
+        project_settings(LOG_LEVEL="WARNING", LOG_FORMAT="%(message)s", LOG_COLOR=False)
+    )
     crawler = process.create_crawler(WeiboSpider)
 
     def watch_parent() -> None:
         loop = asyncio.get_running_loop()
 
         def wait() -> None:
-            os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or dies
+            wait_for_parent(lifeline)
             asyncio.run_coroutine_threadsafe(crawler.stop_async(mode="fast"), loop)
 
         threading.Thread(target=wait, daemon=True).start()
@@ -45,4 +44,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

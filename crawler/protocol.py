@@ -1,13 +1,17 @@
-"""The requests that Weibo's desktop site understands, and the form in which answers arrive."""
+"""The requests that Weibo's desktop site understands, and the form in which responses arrive."""
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 from weibo_pulse.core.times import BEIJING
 
+if TYPE_CHECKING:
+    from crawler.parsers.records import CommentPage, ListedPost, Listing
+
 HOUR = 3600
+DAY = 24 * HOUR
 PAGE_SIZE = 20
 """The most comments that a page holds."""
 MAX_SEARCH_PAGES = 50
@@ -16,10 +20,6 @@ MAX_RESPONSE_BYTES = 4_000_000
 
 SEARCH_HOST = "https://s.weibo.com"
 AJAX_HOST = "https://weibo.com"
-USER_AGENT = (
-    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
-    "Chrome/140.0.0.0 Safari/537.36"
-)
 
 Kind = Literal["search", "comments", "show", "longtext", "timeline"]
 PATHS: dict[Kind, str] = {
@@ -30,8 +30,7 @@ PATHS: dict[Kind, str] = {
     "timeline": "/ajax/statuses/mymblog",
 }
 
-NO_RESPONSE, TOO_LARGE = 0, 1
-"""The statuses of a request that got no HTTP answer, and of one whose answer was cut off for its size."""
+Page = TypeVar("Page")
 
 
 class Response(NamedTuple):
@@ -41,7 +40,9 @@ class Response(NamedTuple):
     """With names in lower case."""
 
 
-class Request(NamedTuple):
+class Request(NamedTuple, Generic[Page]):
+    """A GET, whose response is parsed into a `Page`."""
+
     kind: Kind
     parameters: dict[str, str | int]
 
@@ -50,21 +51,24 @@ class Request(NamedTuple):
         return f"{host}{PATHS[self.kind]}?{urlencode(self.parameters, safe=':', quote_via=quote)}"
 
     def headers(self) -> dict[str, str]:
+        """Those beyond the ones that `crawler.settings` gives every request."""
         accept = "text/html" if self.kind == "search" else "application/json, text/plain, */*"
-        return {"User-Agent": USER_AGENT, "Referer": f"{AJAX_HOST}/", "Accept": accept}
+        return {"Referer": f"{AJAX_HOST}/", "Accept": accept}
 
 
-def search(keyword: str, start: int, page: int, popular: bool = False, span: int = HOUR) -> Request:
+def search(
+    keyword: str, start: int, page: int, popular: bool = False, span: int = HOUR
+) -> "Request[Listing]":
     """The posts of the hour from `start`, newest or most popular first."""
     hours = (datetime.fromtimestamp(time, BEIJING) for time in (start, start + span))
     scope = ":".join(f"{hour:%Y-%m-%d}-{hour.hour}" for hour in hours)
-    kind: dict[str, str | int] = {"xsort": "hot"} if popular else {"typeall": 1}
+    order: dict[str, str | int] = {"xsort": "hot"} if popular else {"typeall": 1}
     return Request(
-        "search", {"q": keyword, **kind, "suball": 1, "timescope": f"custom:{scope}", "page": page}
+        "search", {"q": keyword, **order, "suball": 1, "timescope": f"custom:{scope}", "page": page}
     )
 
 
-def comments(thread_id: str, replies: bool, cursor: int = 0, popular: bool = False) -> Request:
+def comments(thread_id: str, replies: bool, cursor: int = 0, popular: bool = False) -> "Request[CommentPage]":
     """A post's comments or a comment's replies, by time or by popularity."""
     return Request(
         "comments",
@@ -82,13 +86,13 @@ def comments(thread_id: str, replies: bool, cursor: int = 0, popular: bool = Fal
     )
 
 
-def show(post_id: str) -> Request:
+def show(post_id: str) -> "Request[ListedPost]":
     return Request("show", {"id": post_id, "locale": "zh-CN", "isGetLongText": "true"})
 
 
-def longtext(bid: str) -> Request:
+def longtext(bid: str) -> Request[str]:
     return Request("longtext", {"id": bid})
 
 
-def timeline(account: str, page: int) -> Request:
+def timeline(account: str, page: int) -> "Request[Listing]":
     return Request("timeline", {"uid": account, "page": page, "feature": 0})

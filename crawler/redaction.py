@@ -1,4 +1,4 @@
-"""Answers with their personal details removed, for a bug report. Only what is known to be harmless stays."""
+"""Responses with their personal details removed, for a bug report. Only what is known to be harmless stays."""
 
 import json
 import re

@@ -1,19 +1,23 @@
-"""One crawl from start to end: it takes the account, runs the planner, and saves as it goes."""
+"""One crawl from start to end: it takes the account, runs the planner, and says when to save."""
 
 import sys
 import time
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from collections import deque
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from datetime import timedelta
-from typing import Any
 
 from crawler import journal
 from crawler.account import Account
 from crawler.client import Client, Transport
+from crawler.connection import Connection
 from crawler.estimate import work_left
+from crawler.items import CommentItem, Item, PostItem
 from crawler.job import CrawlOutcome, Job
+from crawler.pace import Clock, Pace
 from crawler.plan.planner import Planner
-from crawler.plan.scope import Scope
+from crawler.plan.scope import Backfill, Scope
+from crawler.plan.state import Topic
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import Hasher
@@ -22,109 +26,147 @@ from weibo_pulse.store import Store
 
 SAVE_SECONDS = 10, 300
 """A batch is delivered after a tenth of the time that the run has taken, within these bounds."""
-SAVE_ROWS = 20_000
+SAVE_ITEMS = 20_000
 INTERRUPTED = "The crawl was interrupted.", "Run it again: it goes on where it stopped."
-
-Row = dict[str, Any]
 
 
 class Session:
-    def __init__(self, job: Job, wire: Transport) -> None:
+    def __init__(self, job: Job) -> None:
+        self._job, self.store = job, Store(job.data)
         self.outcome = CrawlOutcome(comments=dict.fromkeys(job.topics, 0), error=PulseError(*INTERRUPTED))
-        self._job, self._wire, self._store = job, wire, Store(job.data)
+        self.scopes: list[Scope] = []
+        self.unsent: deque[Item] = deque()
+        """Items that the scopes count as collected, and that have yet to be yielded."""
+        self._connection: Connection | None = None
         self._hashers: dict[str, Hasher] = {}
-        self._unsaved: dict[Scope, list[Row]] = {}
+        self._sent_posts: set[tuple[str, str]] = set()
 
-    async def run(self) -> AsyncGenerator[list[Row], None]:
-        """Yield the comments of each page. However it ends, what was collected is saved and `outcome` is set."""
-        job, client = self._job, None
+    async def connect(self, clock: Clock) -> Connection:
+        job, account = self._job, Account(self._job.base_url)
+        backfill = job.span(int(time.time())) is not None
+        # First the cookie, so that a crawl without a login ties no topic to Weibo.
+        self._connection = Connection(account, job.settings.crawl, clock, backfill)
+        for topic in job.topics:
+            self._hashers[topic] = self.store.admit(topic, "replay" if account.base_url else "weibo")
+        await self._connection.open()
+        return self._connection
+
+    async def items(
+        self, transport: Transport, save: Callable[[], Awaitable[None]]
+    ) -> AsyncGenerator[Item, None]:
+        """Crawl, and call `save` whenever a batch is due. The last batch is the caller's to save."""
+        assert self._connection
+        pace = self._connection.pace
+        saved_at = pace.began
+        unsaved = counted = 0
+        with progress("Requests") as advance:
+            async with aclosing(self._steps(Client(transport, pace), save)) as steps:
+                async for _ in steps:
+                    for scope in self.scopes:
+                        self.unsent.extend(self._take_items(scope.topic))
+                    unsaved += len(self.unsent)
+                    while self.unsent:
+                        yield self.unsent.popleft()
+                    advance(pace.requests - counted)
+                    counted, now = pace.requests, pace.clock.monotonic()
+                    interval = min(max((now - pace.began) / 10, SAVE_SECONDS[0]), SAVE_SECONDS[1])
+                    if now - saved_at > interval or unsaved > SAVE_ITEMS:
+                        await save()
+                        saved_at, unsaved = now, 0
+                        if self._job.since is not None:
+                            self._tell_progress(pace)
+        self.outcome.error = None
+
+    @contextmanager
+    def noting_errors(self) -> Iterator[None]:
+        """Make an error the crawl's outcome. Only a fault of this program is raised on, for its traceback."""
         try:
-            job.span(int(time.time()))
-            account = Account(job.base_url)
-            cookie = account.cookie()  # first, so that a crawl without a login ties no topic to Weibo
-            for topic in job.topics:
-                self._hashers[topic] = self._store.admit(topic, "replay" if account.base_url else "weibo")
-            client = Client(self._wire, account.base_url, cookie, account.delays(job.settings.crawl))
-            with account.in_use():
-                try:
-                    async with aclosing(self._crawl(client)) as pages:
-                        async for rows in pages:
-                            yield rows
-                finally:
-                    self._save()
-            self.outcome.error = None
+            yield
         except PulseError as error:
             self.outcome.error = error
         except OSError as error:
             self.outcome.error = PulseError(
-                f"The crawl cannot write to {error.filename or self._store.root}: {error.strerror}.",
+                f"The crawl cannot write to {error.filename or self.store.root}: {error.strerror}.",
                 "Check the free space and the permissions. The next run repeats what was not saved.",
             )
         except Exception as error:
             cause = f"The crawl met a fault in weibo-pulse ({type(error).__name__})."
             self.outcome.error = PulseError(cause, "Please report it, with the traceback in the log.")
             raise
-        finally:
-            if client:
-                self.outcome.requests = client.requests
-                self.outcome.clock = journal.utc(client.now) if client.base_url else None
-            self._note()
 
-    async def _crawl(self, client: Client) -> AsyncGenerator[list[Row], None]:
-        job, settings, began = self._job, self._job.settings, self._wire.monotonic()
-        await client.open(settings.crawl.obey_robots)
-        span = job.span(client.now)
-        for topic in job.topics:
-            self._unsaved[journal.load(self._store, topic, settings, client.now, span, job.top_posts)] = []
-        planner = Planner(client, list(self._unsaved))
-        steps = planner.backfill() if span else planner.cycle(began, settings.crawl.budget_minutes * 60)
-        saved_at, counted = began, 0
-        with progress("Requests") as advance:
+    def close(self) -> None:
+        """Release the account, and record in the store how the crawl ended."""
+        outcome = self.outcome
+        if connection := self._connection:
+            outcome.requests = connection.pace.requests
+            outcome.clock = journal.utc(connection.pace.now) if connection.account.base_url else None
+            with self.noting_errors():
+                outcome.error = connection.close(outcome.error)
+        error = str(outcome.error) if outcome.error else None
+        with suppress(PulseError, OSError):  # the cause of the stop matters more than the note
+            for topic in self.store.catalog().topics.keys() & set(self._job.topics):
+                self.store.note_crawl(
+                    topic, outcome.clock or times.now(), error, live=self._job.since is None
+                )
+
+    async def _steps(self, client: Client, save: Callable[[], Awaitable[None]]) -> AsyncGenerator[None, None]:
+        """Pauses after each request. A cycle may change the progress, so a backfill that gave way reads it anew."""
+        assert self._connection
+        job, pace = self._job, client.pace
+        span = job.span(pace.now)
+        planner = None
+        while True:
+            self.scopes = [
+                journal.load(self.store, topic, job.settings, pace.now, span, job.top_posts)
+                for topic in job.topics
+            ]
+            for scope in self.scopes:
+                if isinstance(scope, Backfill) and not planner:
+                    scope.repeat_if_finished()
+            planner = Planner(client, self.scopes, planner)
+            budget = job.settings.crawl.budget_minutes * 60
+            steps = (
+                planner.backfill(self._connection.turn.cycle_is_waiting) if span else planner.cycle(budget)
+            )
             async with aclosing(steps):
                 async for _ in steps:
-                    yield self._gather()
-                    advance(client.requests - counted)
-                    counted, now = client.requests, self._wire.monotonic()
-                    wait = min(max((now - began) / 10, SAVE_SECONDS[0]), SAVE_SECONDS[1])
-                    if now - saved_at > wait or sum(map(len, self._unsaved.values())) > SAVE_ROWS:
-                        self._save()
-                        saved_at = now
-                        if span:
-                            self._tell_progress(client)
+                    yield
+            if not planner.paused:
+                client.close()
+                return
+            await save()
+            self.scopes = []
+            print("The backfill waits while a run without dates uses the account.", file=sys.stderr)
+            await self._connection.give_way()
 
-    def _tell_progress(self, client: Client) -> None:
-        searches, polls, _ = work_left(self._unsaved)
-        time_left = timedelta(seconds=round(searches * client.search_delay + polls * client.delay))
+    def _take_items(self, topic: Topic) -> Iterator[Item]:
+        """What the planner has met since the last call."""
+        while topic.met:
+            post = topic.met.popleft()
+            if (topic.name, post.post_id) not in self._sent_posts:
+                self._sent_posts.add((topic.name, post.post_id))
+                created_at = journal.utc(post.created_at)
+                yield PostItem(post.post_id, created_at, post.text, post.text_cut, post.announced, topic.name)
+        while topic.seen:
+            post_id, parent_id, comment, curated = topic.seen.popleft()
+            yield CommentItem(
+                comment_id=comment.id,
+                post_id=post_id,
+                parent_id=parent_id,
+                kind="reply" if parent_id else "comment",
+                created_at=journal.utc(comment.created_at),
+                text=comment.text,
+                author_key=self._hashers[topic.name].author_key(comment.author_id),
+                region=comment.region,
+                region_source=comment.region_source,
+                likes=comment.likes,
+                curated=curated,
+                topic=topic.name,
+            )
+
+    def _tell_progress(self, pace: Pace) -> None:
+        searches, polls, _ = work_left(self.scopes)
+        time_left = timedelta(seconds=round(searches * pace.search_delay + polls * pace.delay))
         left = f"about {searches + polls:,.0f} requests" + (f" ({time_left})" if time_left else "")
-        print(
-            f"{sum(self.outcome.comments.values()):,} new comments are saved; {left} to go.", file=sys.stderr
-        )
-
-    def _gather(self) -> list[Row]:
-        """Take the planner's comments, with their authors hashed."""
-        gathered = []
-        for scope, unsaved in self._unsaved.items():
-            topic = scope.topic
-            rows = [journal.comment_row(sighting, self._hashers[topic.name]) for sighting in topic.seen]
-            topic.seen.clear()
-            unsaved += rows
-            gathered += rows
-        return gathered
-
-    def _save(self) -> None:
-        self._gather()
-        for scope, unsaved in self._unsaved.items():
-            journal.save(self._store, scope, unsaved)
-            unsaved.clear()
-            self.outcome.comments[scope.topic.name] = scope.topic.collected
-
-    def _note(self) -> None:
-        error = self.outcome.error
-        with suppress(PulseError, OSError):  # the cause of the stop matters more than the note
-            for topic in self._store.catalog().topics.keys() & set(self._job.topics):
-                self._store.note_crawl(
-                    topic,
-                    self.outcome.clock or times.now(),
-                    str(error) if error else None,
-                    live=self._job.since is None,
-                )
+        saved = sum(self.outcome.comments.values())
+        print(f"{saved:,} new comments are saved; {left} to go.", file=sys.stderr)

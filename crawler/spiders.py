@@ -1,46 +1,31 @@
-"""The spiders. They lend Scrapy's downloader and feed exports to a `crawler.session.Session`."""
+"""The spiders. The planner chooses each request by what the ones before brought, so `start` awaits them in turn."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
-from scrapy import Request, Spider
-from scrapy.exceptions import CloseSpider, DownloadCancelledError
+from scrapy.exceptions import CloseSpider
+from scrapy.settings import BaseSettings
 
-from crawler.account import Account
-from crawler.job import CrawlOutcome, Job
-from crawler.protocol import NO_RESPONSE, TOO_LARGE, Response
+from crawler.feeds import EachCommentOnce
+from crawler.items import Item
+from crawler.job import CrawlOutcome, Job, topics_to_crawl
+from crawler.pace import Clock
+from crawler.pipelines import StorePipeline
 from crawler.session import Session
+from crawler.transport import TransportSpider
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import BUILT_IN_TOPIC, load_settings
 
 ARGUMENTS = ("topic", "since", "until", "top_posts", "data")
 
 
-class ScrapyTransport:
-    sleep = staticmethod(asyncio.sleep)
-    monotonic = staticmethod(time.monotonic)
+class WeiboSpider(TransportSpider):
+    """Yields a `CommentItem` for each comment that it sees, and a `PostItem` for each post.
 
-    def __init__(self, timeout: float, direct: bool) -> None:
-        self._meta = {"download_timeout": timeout} | ({"proxy": None} if direct else {})
-
-    async def get(self, url: str, headers: dict[str, str]) -> Response:
-        try:
-            response = await Request(url, headers=headers, meta=self._meta)
-        except DownloadCancelledError:
-            return Response(TOO_LARGE)
-        except Exception:  # the errors of DNS, TCP, TLS and decompression have no common base
-            return Response(NO_RESPONSE)
-        received = {
-            name.decode("latin-1").lower(): v[-1].decode("latin-1") for name, v in response.headers.items()
-        }
-        return Response(response.status, response.body, received)
-
-
-class WeiboSpider(Spider):
-    """Arguments: `topic` (default: all), `since`, `until`, `top_posts` and `data`."""
+    Arguments: `topic` (default: all), `since`, `until`, `top_posts` and `data`.
+    """
 
     name = "weibo"
     topic: str | None = None
@@ -48,44 +33,62 @@ class WeiboSpider(Spider):
     until: str | None = None
     top_posts: str | None = None
     data: str | None = None
-    job: Job | None = None
-    """In place of the arguments."""
-    outcome = CrawlOutcome()
-    _pages: Any = None
 
-    def __init__(self, **arguments: Any) -> None:
-        self._unknown = sorted(arguments.keys() - {*ARGUMENTS, "job"})
+    def __init__(self, job: Job | None = None, clock: Clock | None = None, **arguments: Any) -> None:
+        """A `job` takes the place of the arguments."""
         super().__init__(**arguments)
+        self._job, self._clock = job, clock or Clock()
+        self._unknown = sorted(arguments.keys() - set(ARGUMENTS))
+        self.session: Session | None = None
+        self.outcome = CrawlOutcome()
 
-    async def start(self) -> AsyncIterator[dict[str, Any]]:
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", StorePipeline, 0)
+        feeds = {
+            uri: options if "item_classes" in options else {"item_filter": EachCommentOnce} | options
+            for uri, options in settings.getdict("FEEDS").items()
+        }
+        settings.set("FEEDS", feeds, "cmdline")
+
+    async def start(self) -> AsyncIterator[Item]:
         try:
-            job = self.job or self._job_from_arguments()
-            session = Session(
-                job, ScrapyTransport(job.settings.crawl.timeout, Account(job.base_url).loopback)
-            )
+            self.session = session = Session(self._job or self._job_from_arguments())
         except PulseError as error:
-            self.outcome = CrawlOutcome(error=error)
-        else:
-            self.outcome, self._pages = session.outcome, session.run()
-            exported: set[str] = set()
-            async with aclosing(self._pages) as pages:
-                async for rows in pages:
-                    for row in rows if self.settings.getdict("FEEDS") else ():
-                        if row["comment_id"] not in exported:
-                            exported.add(row["comment_id"])
-                            yield row | {"created_at": row["created_at"].isoformat()}
+            self.outcome.error = error
+            raise CloseSpider("stopped", error=True) from None
+        self.outcome = session.outcome
+        with session.noting_errors():
+            self.connection = await session.connect(self._clock)
+            await self.read_robots()
+            async with aclosing(session.items(self, self._save)) as items:
+                async for item in items:
+                    yield item
         if self.outcome.error:
             raise CloseSpider("stopped", error=True)
+        await self._wait_for_pipelines()  # or Scrapy would notice the end only at its next heartbeat
 
-    async def closed(self, reason: str) -> None:
-        if self._pages and not self._pages.ag_running:
-            await self._pages.aclose()  # an interruption between two items leaves the session paused
+    def closed(self, reason: str) -> None:
+        if self.session:
+            self.session.close()
         if self.outcome.error:
             self.crawler.stats.set_value("finish_reason_error", True)
-        if not self.job:
+        if not self._job:
             self.logger.info("%d requests; new comments: %s", self.outcome.requests, self.outcome.comments)
             if self.outcome.error:
                 self.logger.error("%s", self.outcome.error)
+
+    async def _save(self) -> None:
+        assert self.session
+        await self._wait_for_pipelines()
+        if pipeline := self.crawler.get_item_pipeline(StorePipeline):
+            pipeline.save(self.session)
+
+    async def _wait_for_pipelines(self) -> None:
+        slot = self.crawler.engine.scraper.slot
+        while slot is not None and not slot.is_idle():
+            await asyncio.sleep(0.001)
 
     def _job_from_arguments(self) -> Job:
         if self._unknown:
@@ -96,7 +99,7 @@ class WeiboSpider(Spider):
         settings = load_settings()
         if self.top_posts is not None and not self.top_posts.isdecimal():
             raise PulseError(f"top_posts={self.top_posts} is not a number.", "Write it as -a top_posts=10.")
-        topics = [self.topic] if self.topic else settings.crawled_topics()
+        topics = topics_to_crawl(settings, self.topic)
         top_posts = int(self.top_posts) if self.top_posts else None
         return Job(self.data, topics, settings, self.since, self.until, top_posts)
 

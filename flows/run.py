@@ -8,9 +8,9 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Failed
 
+from crawler.job import topics_to_crawl
 from crawler.launch import crawl
 from flows.build import build
-from flows.plan import crawled_topics
 from flows.status import topic_status
 from flows.summary import RunFailed, Summary, TopicSummary, cause_of
 from weibo_pulse.core.errors import PulseError
@@ -33,7 +33,7 @@ def run(
     Prefect stores a flow's parameters in clear, so the settings and the cookie are read inside.
     """
     store, settings = Store(data), load_settings()
-    crawled = crawled_topics(settings, topic)
+    crawled = topics_to_crawl(settings, topic)
     outcome = step(crawl)(data, crawled, settings, since=since, until=until, top_posts=top_posts)
     summary, errors = Summary(outcome.requests), [outcome.error] if outcome.error else []
 

@@ -1,4 +1,4 @@
-"""Pure functions from the body of an answer to records. One bad item never loses its page."""
+"""Pure functions from the body of a response to records. One bad item never loses its page."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _AJAX = {
 
 
 def parse(kind: Kind, response: Response, now: int) -> Any:
-    """The page in an answer that was fetched at `now`. Raises what `crawler.failures` defines."""
+    """The page in a response that was fetched at `now`. Raises what `crawler.failures` defines."""
     failures.check_status(kind, response)
     if kind == "search":
         return parse_search(response.body, now)

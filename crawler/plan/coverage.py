@@ -1,114 +1,173 @@
 """Each bin's status, worked out from the state of the searches and polls alone."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, Scope
+from crawler.plan.shortfall import PARTIAL_COUNT, REACH, Tally
 from crawler.plan.state import Post, Search
 from crawler.protocol import HOUR
 from weibo_pulse.core.times import BIN_SECONDS as BIN
+from weibo_pulse.schema.reasons import Reason
 
-OPEN = "the bin is still open"
-UNSEARCHED = "the bin or the tracking period before it has not been searched in full"
-CAPPED = "an hour had more posts than Weibo's search lists"
-UNPOLLED = "polls that were due have not finished: the budget ran out, or the crawl stopped"
-NOT_TOP = "only each day's most discussed posts were read"
-PUT_OFF = "a long thread announces more than was found, and has yet to be gone through for replies"
-DELETED = "a post was deleted before its comments had been read"
-REFUSED = "a comment was too long or unreadable"
+_UNCOUNTED = {Reason.POLL_FAILED, Reason.MAYBE_DELETED, Reason.UNPOLLED, Reason.DELETED}
+"""Such a bin may lack comments that no count has announced yet."""
 
 
 class Statement(NamedTuple):
     start: int
     end: int
-    reason: str | None
+    reason: Reason | None
     """Why the bins are partial; None if they are complete."""
+    lacking: int | None
+    """The announced comments that each of the bins is estimated to lack."""
 
 
 class Hole(NamedTuple):
+    """A stretch of time whose comments may not all have been collected."""
+
     start: float
     end: float
-    reason: str
+    reason: Reason
 
 
 def statements(scope: Scope) -> list[Statement]:
     """The status of the bins that the run bears on. Those that nothing has looked at get none."""
     topic = scope.topic
-    start, end = scope.start - scope.start % HOUR, min(scope.end + scope.tracking, scope.now + 1)
-    if not topic.queries:
-        start, end = min(start, scope.linked_from) if scope.live else start, scope.end
+    start = scope.start - scope.start % HOUR
+    end = min(scope.end + scope.tracking, scope.now + 1) if topic.queries else scope.end
+    if scope.live and not topic.queries:
+        start = min(start, scope.linked_from)
     span = range(start // BIN, math.ceil(end / BIN))
-    searches = [s for query in topic.queries for s in topic.hours(query, start - scope.tracking, end)]
-    posts = topic.sourced()
+    searches = [
+        search for query in topic.queries for search in topic.hours(query, start - scope.tracking, end)
+    ]
 
-    looks = [Hole(s.start, min(s.end, s.looked_at + 1), "") for s in searches if s.looked_at]
-    if not topic.queries:
-        looks = [
-            Hole(post.created_at, (post.polled_at if scope.owed(post) else scope.now) + 1, "")
-            for post in map(topic.post, topic.linked)
-            if post.polled_at
-        ]
-    left_out = set(posts) - set(scope.posts())
-    holes = [hole for search in searches for hole in _search_holes(scope, search)]
-    holes += [hole for post in posts for hole in _post_holes(scope, post, post in left_out)]
-    holes = [*sorted(holes, key=_precedence), Hole(scope.now, end, OPEN)]
+    holes = [Hole(scope.now, end, Reason.OPEN)]
+    holes += [hole for search in searches for hole in _search_holes(scope, search)]
+    holes += _source_changes(scope, start)
+    included = set(scope.posts())
+    holes += [hole for post in topic.sourced() for hole in _post_holes(scope, post, post in included)]
+    tally = Tally(span)
+    tally.add(list(topic.posts.values()))
 
-    result, at = [], span.start
-    for (looked, reason), run in groupby(zip(_paint(span, looks), _paint(span, holes), strict=True)):
-        length = len(list(run))
-        if looked is not None:
-            result.append(Statement(at * BIN, (at + length) * BIN, reason))
-        at += length
+    looked = _touched(span, _looks(scope, searches))
+    bins = zip(looked, verdicts(span, holes, tally), strict=True)
+    return runs(span, [verdict if was_looked_at else None for was_looked_at, verdict in bins])
+
+
+Verdict = tuple[Reason | None, int | None]
+
+
+def verdicts(span: range, holes: list[Hole], tally: Tally) -> list[Verdict]:
+    """Each bin's reason and shortfall. Where holes overlap, the reason that `Reason` lists first is named."""
+    reasons: list[Reason | None] = [Reason.WITHHELD if much else None for much in tally.lacks_much()]
+    for reason in reversed(Reason):
+        if stretches := [(hole.start, hole.end) for hole in holes if hole.reason is reason]:
+            reasons = [
+                reason if hit else old for hit, old in zip(_touched(span, stretches), reasons, strict=True)
+            ]
+    return [verdict(reason, lacking) for reason, lacking in zip(reasons, tally.lacking.tolist(), strict=True)]
+
+
+def verdict(reason: Reason | None, lacking: int) -> Verdict:
+    return reason, None if reason in _UNCOUNTED and not lacking else lacking
+
+
+def runs(span: range, bins: list[Verdict | None]) -> list[Statement]:
+    """One statement for each run of bins with the same verdict."""
+    result, first = [], span.start
+    for shared, run in groupby(bins):
+        stop = first + len(list(run))
+        if shared:
+            result.append(Statement(first * BIN, stop * BIN, *shared))
+        first = stop
     return result
 
 
-def _paint(span: range, holes: list[Hole]) -> list[str | None]:
-    """For each bin, the reason of the last hole that touches it. A reason paints no bin twice."""
-    bins: list[str | None] = [None] * len(span)
-    for reason, alike in groupby(holes, lambda hole: hole.reason):
-        painted = span.start
-        for start, end, _ in sorted(alike):
-            low, high = max(int(start // BIN), painted), min(math.ceil(end / BIN), span.stop)
-            if low < high:
-                bins[low - span.start : high - span.start] = [reason] * (high - low)
-                painted = high
+def failure_holes(post: Post, start: float, now: float, tracking: float) -> Iterator[Hole]:
+    """A post that cannot be read from `start` on. It may never be, and must not spoil every later bin."""
+    end = min(now, start + max(tracking, REACH))
+    if post.gone and not post.deleted:
+        yield Hole(start, end, Reason.MAYBE_DELETED)
+    elif post.problem and not post.gone:
+        yield Hole(start, end, Reason.POLL_FAILED)
+
+
+def _touched(span: range, stretches: Iterable[tuple[float, float]]) -> list[bool]:
+    """For each bin, whether one of the stretches `[start, end)` touches it."""
+    bins, done = [False] * len(span), span.start
+    for start, end in sorted(stretches):
+        low, high = max(int(start // BIN), done), min(math.ceil(end / BIN), span.stop)
+        if start < end and low < high:
+            bins[low - span.start : high - span.start] = [True] * (high - low)
+            done = high
     return bins
+
+
+def _looks(scope: Scope, searches: list[Search]) -> list[tuple[float, float]]:
+    """The stretches that a search has looked at; for a topic of linked posts alone, that a poll has."""
+    topic = scope.topic
+    if topic.queries:
+        return [
+            (search.start, min(search.end, search.looked_at + 1)) for search in searches if search.looked_at
+        ]
+    polled = [post for post in map(topic.post, topic.linked) if post.polled_at]
+    return [(post.created_at, (post.polled_at if scope.owed(post) else scope.now) + 1) for post in polled]
 
 
 def _search_holes(scope: Scope, search: Search) -> Iterator[Hole]:
     """A post that was not found can have comments in any bin of its tracking period."""
     end = search.end + scope.tracking
     if search.capped or (search.began_at and search.pages >= CAPPED_PAGES):
-        yield Hole(search.start, end, CAPPED)
+        yield Hole(search.start, end, Reason.CAPPED)
     elif search.searched_at < min(search.end, scope.now):
-        reason = f"a search failed: {search.problem}" if search.problem else UNSEARCHED
+        reason = Reason.SEARCH_FAILED if search.problem else Reason.UNSEARCHED
         yield Hole(max(search.start, search.searched_at), end, reason)
 
 
-def _post_holes(scope: Scope, post: Post, left_out: bool) -> Iterator[Hole]:
+def _source_changes(scope: Scope, start: int) -> Iterator[Hole]:
+    """Where a source begins or ends while others go on, `n` changes its meaning."""
+    topic = scope.topic
+    looked = [search for search in topic.searches.values() if search.looked_at]
+    for hour in {search.start for search in looked if start - scope.tracking - HOUR <= search.start < start}:
+        if any(
+            not search.looked_at for query in topic.queries for search in topic.hours(query, hour, hour + 1)
+        ):
+            yield Hole(hour, hour + HOUR + scope.tracking, Reason.SOURCES_CHANGED)
+    for search in looked:
+        following = topic.searches.get((search.query, search.end))
+        if search.query not in topic.queries and not (following and following.looked_at):
+            removed_at = min(search.looked_at, search.end)
+            yield Hole(removed_at, removed_at + BIN, Reason.SOURCES_CHANGED)
+
+
+def _post_holes(scope: Scope, post: Post, included: bool) -> Iterator[Hole]:
     for thread in post.threads.values():
-        yield from (Hole(start, start + BIN, REFUSED) for start in thread.refused)
+        yield from (Hole(start, start + BIN, Reason.REFUSED) for start in thread.refused)
+    tracking = scope.tracking_of(post)
     start: float = max(post.created_at, post.read_until)
-    if post.gone and post.unfinished:
-        yield Hole(start, min(post.counted_at + 1, start + scope.tracking), DELETED)
-    elif post.read_until < post.polled_at and not post.unfinished:
-        yield Hole(start, post.polled_at + 1, DELETED if post.gone else PUT_OFF)
+    if post.read_until < post.polled_at and not post.unfinished:
+        yield Hole(start, post.polled_at + 1, Reason.DELETED if post.gone else Reason.PUT_OFF)
+    if post.deleted:
+        if post.unfinished:
+            yield Hole(start, min(post.counted_at + 1, start + max(scope.tracking, REACH)), Reason.DELETED)
+        if post.rate >= PARTIAL_COUNT:  # comments were coming in when it went
+            yield Hole(post.counted_at, post.counted_at + BIN, Reason.DELETED)
+        return
     if not scope.owed(post):
         return
-    if post.read_until and not (post.unfinished or schedule.unseen(post)):
-        start = max(start, min(schedule.due_at(post, scope.tracking_of(post)), scope.now) - BIN)
-    end: float = scope.now
-    if left_out or post.problem:  # it may never be read, and must not spoil every later bin
-        end = min(end, (post.created_at if left_out else start) + scope.tracking_of(post))
-    if start < end:
-        unpolled = NOT_TOP if left_out and scope.includes(post) else UNPOLLED
-        yield Hole(start, end, f"a poll failed: {post.problem}" if post.problem else unpolled)
-
-
-def _precedence(hole: Hole) -> tuple[int, str]:
-    """Where holes overlap the last is named: a failure before a cap, and that before work yet to be done."""
-    order = [REFUSED, DELETED, PUT_OFF, UNSEARCHED, UNPOLLED, NOT_TOP, CAPPED]
-    return order.index(hole.reason) if hole.reason in order else len(order), hole.reason
+    if post.read_until and not post.unfinished and not schedule.unseen(post):
+        start = max(
+            start, min(schedule.due_at(post, tracking), post.failed_at if post.gone else scope.now) - BIN
+        )
+    if post.gone or post.problem:
+        yield from failure_holes(post, start, scope.now, tracking)
+    elif included:
+        yield Hole(start, scope.now, Reason.UNPOLLED)
+    else:
+        reason = Reason.NOT_TOP if scope.includes(post) else Reason.UNPOLLED
+        yield Hole(start, min(scope.now, post.created_at + tracking), reason)

@@ -1,17 +1,16 @@
 """Finding a topic's posts: by keyword, hour by hour, and on accounts' timelines."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count, pairwise
-from typing import Any
 
 from crawler import protocol
 from crawler.failures import RequestFailed
 from crawler.parsers.records import ListedPost, Listing
 from crawler.plan import schedule
-from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, Scope
+from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, LAST, REPEATED_PAGES, Scope
 from crawler.plan.silence import Silence
-from crawler.plan.state import ACCOUNT, Post, QueuedRequest, Search, Task
+from crawler.plan.state import ACCOUNT, Fetching, Post, Search, Task, fetch
 from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.text import fold
 
@@ -25,15 +24,19 @@ class Discovery:
         self.found: list[Post] = []
         """The posts met since the caller last emptied this list."""
 
-    def tasks(self) -> list[Task]:
-        scope, tasks = self._scope, []
+    def tasks(self) -> Iterator[tuple[Search, Task]]:
+        """Each task, with the hour that stands for it."""
+        scope = self._scope
         for query in self._topic.queries:
             searches = scope.searches(query)
             if query.startswith(ACCOUNT):
-                tasks.append(self._timeline(query, searches))
-            else:
-                tasks += [self.hour(s) for s in searches if scope.pending(s) or scope.busy(s)]
-        return tasks
+                yield searches[0], self._timeline(query, searches)
+                continue
+            for search in searches:
+                if scope.pending(search) or scope.busy(search):
+                    yield search, self.hour(search)
+                elif scope.worth_repeating(search):
+                    yield search, self._repeat(search)
 
     def hour(self, search: Search) -> Task:
         """Page through an hour, newest first, down to what the search before it saw."""
@@ -54,18 +57,18 @@ class Discovery:
                     return
                 ended = self._advance(search, page, seen)
             except RequestFailed as failure:
-                search.problem = str(failure)
+                search.problem, search.unconfirmed = str(failure), False
                 self._topic.changed.add(search)
                 return
             if ended and search.problem:
                 return
 
-    def _page(self, search: Search, depth: int) -> Generator[QueuedRequest, Any, Listing | None]:
+    def _page(self, search: Search, depth: int) -> Fetching[Listing | None]:
         """The next page; None for no result at all. A page that should have posts can be empty by mistake."""
         request = protocol.search(search.query, search.start, search.next_page)
         for _ in range(EMPTY_TRIES):
             try:
-                page: Listing = yield QueuedRequest(self._scope.search_rank(search, depth, False), request)
+                page = yield from fetch(self._scope.search_rank(search, depth, False), request)
             except RequestFailed:
                 if search.next_page == 1:
                     raise
@@ -87,7 +90,8 @@ class Discovery:
             if not inside:
                 raise RequestFailed("the posts were not from the hour asked for")
             seen.clear()
-            search.began_at, search.problem, search.hits, search.pages = self._clock(), None, len(inside), 0
+            search.began_at, search.hits, search.pages = self._clock(), len(inside), 0
+            search.problem, search.unconfirmed = None, False
         search.pages = max(search.pages, page.pages)
         times = [post.created_at for post in inside]
         search.oldest = min([search.oldest or search.end, *times])
@@ -100,7 +104,8 @@ class Discovery:
             search.problem = "a page was empty or unreadable"
         newest_first = all(a >= b for a, b in pairwise(times))
         caught_up = bool(times) and newest_first and times[-1] < search.searched_at - INDEX_LAG
-        if not (caught_up or repeats or search.next_page >= min(search.pages, protocol.MAX_SEARCH_PAGES)):
+        last_page = search.next_page >= min(search.pages, protocol.MAX_SEARCH_PAGES)
+        if not (caught_up or repeats or last_page):
             search.next_page += 1
             return False
         search.capped |= search.pages >= CAPPED_PAGES and not caught_up
@@ -114,7 +119,7 @@ class Discovery:
         """Where an hour has more posts than can be listed, find those that are most discussed."""
         for number in range(1, POPULAR_PAGES + 1):
             request = protocol.search(search.query, search.start, number, popular=True)
-            page: Listing = yield QueuedRequest(self._scope.search_rank(search, number - 1, True), request)
+            page = yield from fetch(self._scope.search_rank(search, number - 1, True), request)
             self._topic.changed.add(search)
             inside = self._inside(search, page)
             last = number >= min(page.pages, POPULAR_PAGES) or not any(post.comments for post in inside)
@@ -135,29 +140,44 @@ class Discovery:
                 self._admit(post, search.query)
         return inside
 
+    def _repeat(self, search: Search) -> Task:
+        """A page that was cut short or wrongly empty looks like any other, so only asking again can tell."""
+        with suppress(RequestFailed):
+            for number in range(1, REPEATED_PAGES + 1):
+                request = protocol.search(search.query, search.start, number)
+                page = yield from fetch((*LAST, search.rechecks, -search.start), request)
+                self._inside(search, page)
+                if number >= page.pages:
+                    break
+            search.rechecks += 1
+            self._topic.changed.add(search)
+
     def _timeline(self, query: str, searches: list[Search]) -> Task:
-        """Page back through an account's posts until every hour is covered. The newest open one keeps the place."""
-        scope, previous = self._scope, None
-        waiting = [search for search in searches if scope.pending(search)]
+        """Page back through an account's posts until every hour is covered. The newest open hour keeps the place."""
+        waiting = [search for search in searches if self._scope.pending(search)]
+        previous_ids = None
         while waiting:
             place = waiting[-1]
-            number = place.next_page
             try:
-                request = protocol.timeline(query.removeprefix(ACCOUNT), number)
-                page: Listing = yield QueuedRequest(scope.search_rank(place, number - 1, False), request)
-                self._topic.changed.add(place)
+                number, page = yield from self._next_posts(query, place)
                 ids = [post.id for post in page.posts]
-                if page.refused or ids == previous or (number == 1 and not ids):
-                    raise RequestFailed("a timeline was empty, unreadable or repeated")
+                if page.refused or ids == previous_ids:
+                    raise RequestFailed("a timeline was unreadable or repeated")
             except RequestFailed as failure:
                 place.problem = str(failure)
                 self._topic.changed.add(place)
                 return
-            previous, began = ids, place.began_at or self._clock()
+            self._topic.changed.add(place)
+            previous_ids, began = ids, place.began_at or self._clock()
             for post in page.posts:
                 if searches[0].start <= id_seconds(post.id) < searches[-1].end:
                     self._admit(post, query)
+
             times = [post.created_at for post in page.posts if not post.pinned]
+            if ids and number > place.next_page:  # the posts of the empty pages are newer than these
+                while waiting and waiting[-1].end > max(times, default=0):
+                    waiting[-1].problem = "a page of a timeline was empty"
+                    self._topic.changed.add(waiting.pop())
             reached = times[-1] if times else began if ids else 0
             while waiting and reached < max(waiting[-1].start, waiting[-1].searched_at - INDEX_LAG):
                 self._topic.changed.add(waiting[-1])
@@ -166,18 +186,31 @@ class Discovery:
                 waiting[-1].next_page, waiting[-1].began_at = number + 1, began
                 self._topic.changed.add(waiting[-1])
 
+    def _next_posts(self, query: str, place: Search) -> Fetching[tuple[int, Listing]]:
+        """The next page that has posts, and its number. An empty one is the end only if the next two agree."""
+        first = place.next_page
+        rank, has_cursor = self._scope.search_rank(place, first - 1, False), False
+        for number in (first, first, first + 1, first + 2):
+            page = yield from fetch(rank, protocol.timeline(query.removeprefix(ACCOUNT), number))
+            if page.posts or page.refused:
+                return number, page
+            has_cursor |= page.has_cursor
+        if has_cursor or first == 1:
+            raise RequestFailed("a timeline's pages were empty")
+        return first, page
+
     def _admit(self, listed: ListedPost, query: str) -> None:
         post, now = self._topic.post(listed.id), self._clock()
-        if post.gone and (listed.comments or 0) <= (post.announced or 0):
-            return  # search can lag behind a deletion, but a post that gains comments is back
-        post.gone = False
+        if post.gone and (listed.comments or 0) > (post.announced or 0):
+            post.failures = 0  # search can lag behind a deletion, but a post that gains comments may be back
         if not post.queries:
             post.text, post.text_cut = listed.text, listed.cut
         if query not in post.queries.split("\n"):
             post.queries = f"{post.queries}\n{query}".strip()
         if listed.comments is not None and listed.comments >= (post.announced or 0):
             schedule.observe(post, listed.comments, now)
-        if listed.comments == 0 and not post.threads:  # as good as a poll
+        if listed.comments == 0 and not post.threads and not post.gone:  # as good as a poll
             post.polled_at = post.read_until = now
         self._topic.changed.add(post)
+        self._topic.met.append(post)
         self.found.append(post)

@@ -3,28 +3,34 @@
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple, Self
 
-from crawler.client import Client, OutOfTime
+from crawler.client import Client
 from crawler.failures import RequestFailed
+from crawler.pace import OutOfTime
 from crawler.plan.discovery import Discovery
 from crawler.plan.poll import Poll
 from crawler.plan.scope import Scope
 from crawler.plan.silence import Silence
-from crawler.plan.state import Post, QueuedRequest, Task, Topic
-from crawler.protocol import Request
-from weibo_pulse.core.errors import PulseError
+from crawler.plan.state import Post, QueuedRequest, Rank, Task, Topic
 
 SEARCH_SHARE = 1 / 3
+
+
+class _Entry(NamedTuple):
+    rank: Rank
+    arrival: int
+    queued: QueuedRequest
+    task: Task
 
 
 class Queue:
     """Tasks that wait for a request. Topics take turns, and within a topic the lowest rank goes first."""
 
     def __init__(self) -> None:
-        self._heaps: dict[Topic, list[tuple[Any, int, Request, Task]]] = defaultdict(list)
+        self._heaps: dict[Topic, list[_Entry]] = defaultdict(list)
         self._served: Counter[Topic] = Counter()
         self._arrival = itertools.count()
 
@@ -32,57 +38,64 @@ class Queue:
         return any(self._heaps.values())
 
     def add(self, topic: Topic, task: Task) -> None:
-        self._resume(topic, task, task.send, None)
+        self._resume(topic, task, None)
 
     async def serve(self, client: Client) -> None:
         topic = min((topic for topic, heap in self._heaps.items() if heap), key=self._served.__getitem__)
-        _, _, request, task = heapq.heappop(self._heaps[topic])
+        entry = heapq.heappop(self._heaps[topic])
         self._served[topic] += 1
         try:
-            page = await client.fetch(request)
+            result = await client.fetch(entry.queued.request, entry.queued.probably_gone)
         except RequestFailed as failure:
-            self._resume(topic, task, task.throw, failure)
-        else:
-            self._resume(topic, task, task.send, page)
+            result = failure
+        self._resume(topic, entry.task, result)
 
-    def _resume(self, topic: Topic, task: Task, step: Callable[[Any], QueuedRequest], value: Any) -> None:
+    def _resume(self, topic: Topic, task: Task, result: object) -> None:
         with suppress(StopIteration):
-            rank, request = step(value)
-            heapq.heappush(self._heaps[topic], (rank, next(self._arrival), request, task))
+            queued = task.throw(result) if isinstance(result, RequestFailed) else task.send(result)
+            heapq.heappush(self._heaps[topic], _Entry(queued.rank, next(self._arrival), queued, task))
 
 
 class Planner:
-    """One run over the scopes of its topics. Its methods pause after each request, for the caller to save."""
+    """One run over the scopes of its topics. Its methods pause after each request, for the caller to save.
 
-    def __init__(self, client: Client, scopes: list[Scope]) -> None:
-        self._client, self._scopes, self._queue = client, scopes, Queue()
+    A backfill that has given way to a cycle goes on in a new planner, which repeats nothing that the
+    `previous` one had tried to the end.
+    """
+
+    def __init__(self, client: Client, scopes: list[Scope], previous: Self | None = None) -> None:
+        self._client, self._pace, self._scopes, self._queue = client, client.pace, scopes, Queue()
         self._silence = Silence([scope.topic for scope in scopes], self._clock)
         self._discoveries = {scope: Discovery(scope, self._silence, self._clock) for scope in scopes}
-        self._polled: set[Post] = set()
+        self._queued_posts: set[Post] = set()
+        self._finished: Counter[tuple[str, object]] = previous._finished if previous else Counter()
+        """How often each search and poll of each topic has been run to its end."""
+        self._should_pause: Callable[[], bool] = bool
+        self.paused = False
 
-    async def cycle(self, began: float, budget: float) -> AsyncGenerator[None, None]:
-        """Search for at most a third of the budget, then poll. `began` is on the wire's clock."""
-        client = self._client
-        client.deadline = began + budget * SEARCH_SHARE - client.search_delay  # keep time to test silence
+    async def cycle(self, budget: float) -> AsyncGenerator[None, None]:
+        """Search for at most a third of the `budget`, in seconds, then poll."""
+        pace, began = self._pace, self._pace.began
+        pace.deadline = began + budget * SEARCH_SHARE - pace.search_delay  # keep time to test silence
         self._add_searches()
         try:
             async for _ in self._work():
                 yield
-            client.deadline += client.search_delay
+            pace.deadline += pace.search_delay
             async for _ in self._test_silence():
                 yield
         finally:
             self._silence.give_up()
-        client.deadline = began + budget
+        pace.deadline = began + budget
         self._queue = Queue()
         for scope in self._scopes:
             self._add_polls(scope, scope.chosen())
         async for _ in self._work():
             yield
-        client.close()
 
-    async def backfill(self) -> AsyncGenerator[None, None]:
+    async def backfill(self, should_pause: Callable[[], bool]) -> AsyncGenerator[None, None]:
         """Search and poll side by side, unless only the whole search can tell which posts to poll."""
+        self._should_pause = should_pause
         eager = [scope for scope in self._scopes if not scope.top_posts]
         self._add_searches()
         for scope in eager:
@@ -100,21 +113,23 @@ class Planner:
                 yield
         finally:
             self._silence.give_up()
-        for remaining in self._scopes:
-            self._add_polls(remaining, remaining.chosen())
-        async for _ in self._work():
-            yield
-        self._client.close()
+        for earlier_polls in range(3):  # surprises are asked about again, after all else
+            if self.paused:
+                return
+            self._queued_posts.clear()
+            for scope in self._scopes:
+                posts = scope.surprises(earlier_polls) if earlier_polls else scope.chosen()
+                self._add_polls(scope, posts, earlier_polls)
+            async for _ in self._work():
+                yield
 
-    async def _work(self) -> AsyncIterator[None]:
+    async def _work(self, may_pause: bool = True) -> AsyncIterator[None]:
         with suppress(OutOfTime):
             while self._queue:
-                try:
-                    await self._queue.serve(self._client)
-                except PulseError:
-                    for scope in self._scopes:
-                        scope.topic.doubt_vanished()
-                    raise
+                if may_pause and self._should_pause():
+                    self.paused = True
+                    return
+                await self._queue.serve(self._client)
                 while self._silence.repeats:
                     doubt = self._silence.repeats.pop()
                     self._queue.add(doubt.topic, doubt.repeat())
@@ -124,22 +139,31 @@ class Planner:
         while doubts := self._silence.doubts:
             self._queue = Queue()
             self._queue.add(doubts[0].topic, self._silence.test())
-            async for _ in self._work():
+            async for _ in self._work(may_pause=False):
                 yield
             if self._silence.doubts is doubts:
-                self._client.warn("Some hours came back empty, and no search with hits could vouch for that.")
+                self._client.warn(
+                    "Some hours came back empty, and no other search had hits to show that search works."
+                )
                 return
 
     def _add_searches(self) -> None:
         for scope, discovery in self._discoveries.items():
-            for task in discovery.tasks():
-                self._queue.add(scope.topic, task)
+            for search, task in discovery.tasks():
+                key = scope.topic.name, (search.query, search.start)
+                if not self._finished[key] or (search.unconfirmed and self._silence.can_test):
+                    self._queue.add(scope.topic, self._counted(key, task))
 
-    def _add_polls(self, scope: Scope, posts: list[Post]) -> None:
+    def _add_polls(self, scope: Scope, posts: Iterable[Post], earlier_polls: int = 0) -> None:
         for post in posts:
-            if post not in self._polled:
-                self._polled.add(post)
-                self._queue.add(scope.topic, Poll(scope, post, self._clock).task())
+            key = scope.topic.name, post.post_id
+            if post not in self._queued_posts and self._finished[key] <= earlier_polls:
+                self._queued_posts.add(post)
+                self._queue.add(scope.topic, self._counted(key, Poll(scope, post, self._clock).task()))
+
+    def _counted(self, key: tuple[str, object], task: Task) -> Task:
+        yield from task
+        self._finished[key] += 1
 
     def _clock(self) -> int:
-        return max(self._client.now, self._scopes[0].now)
+        return max(self._pace.now, self._scopes[0].now)

@@ -7,16 +7,20 @@ from itertools import pairwise
 
 from crawler import protocol
 from crawler.failures import Gone, RequestFailed, TransientError
-from crawler.parsers.records import Comment, CommentPage
-from crawler.plan import schedule
+from crawler.parsers.records import Comment, CommentPage, ListedPost
+from crawler.plan import schedule, shortfall
 from crawler.plan.scope import Scope
-from crawler.plan.state import Post, QueuedRequest, Sighting, Task, Thread, Walk
-from crawler.protocol import PAGE_SIZE, Request
+from crawler.plan.state import Fetching, Post, Sighting, Task, Thread, Walk, fetch
+from crawler.protocol import PAGE_SIZE, Page, Request
 from weibo_pulse.core.ids import id_to_bid
 from weibo_pulse.core.times import BIN_SECONDS
 
 MAX_IDLE_PAGES = 3
 """Pages in a row that are empty, or hold only what the walk has seen, before it is given up."""
+SUSPICIOUS_FALL = 0.9
+"""A list's count is checked against the post's own page if it has fallen below this share of the last."""
+SWEEP_GAIN = 0.5
+"""The new comments that a page of a sweep is taken to bring."""
 
 
 class Poll:
@@ -24,13 +28,14 @@ class Poll:
 
     def __init__(self, scope: Scope, post: Post, clock: Callable[[], int]) -> None:
         self._scope, self._topic, self._post, self._clock = scope, scope.topic, post, clock
-        self._depth = 0
-        self._top = 0
-        """The number of the request that read the top of the thread, and with it the count."""
+        self._requests = 0
+        self._counting_request = 0
+        """The number of the request that gave the thread's count."""
         self._unread = 0.0
-        self._fault: RequestFailed | None = None
+        self._reply_failure: RequestFailed | None = None
         self._stale: set[Walk] = set()
         """Walks whose cursor comes from an earlier run, and may have expired."""
+        self._sighted: set[str] = set()
 
     def task(self) -> Task:
         post = self._post
@@ -39,201 +44,299 @@ class Poll:
         self._unread = unread + schedule.expected(post, self._scope.now)
         try:
             yield from self._read()
-        except Gone:
-            post.gone, post.again, post.problem = True, False, None
-            post.unfinished |= bool(schedule.unseen(post)) and post.counted_at < self._scope.now
-            self._topic.vanished.append(post)
+        except Gone as gone:
+            post.failures = post.failures + 1 if post.gone else 1
+            post.gone, post.again, post.failed_at, post.problem = True, False, self._clock(), str(gone)
         except RequestFailed as failure:
-            post.failures, post.failed_at, post.problem = post.failures + 1, self._clock(), str(failure)
+            if post.deleted or not post.gone:  # no other failure confirms a deletion
+                post.failures += 1
+            post.failed_at, post.problem = self._clock(), str(failure)
         self._topic.changed.add(post)
-        if post.problem and not self._fault:  # the replies to the comments that were read are still to be had
-            yield from self._replies()
+        if post.problem and not post.gone and not self._reply_failure:
+            yield from self._read_replies()  # those under the comments that were read are still to be had
 
     def _read(self) -> Task:
         post, scope = self._post, self._scope
         if not post.queries and not post.counted_at:
-            listed = yield self._want(protocol.show(post.post_id), PAGE_SIZE)
+            listed = yield from self._show()
             post.text, post.text_cut = listed.text, listed.cut
             schedule.observe(post, listed.comments or 0, self._clock())
             self._topic.changed.add(post)
-        first = not post.collected
+        self._topic.met.append(post)
+        first_poll = not post.collected
         own = post.threads.get(post.post_id)
+        # Only a cycle that gets the newest first gains by reading the top before it finishes old walks.
         if own and own.walks and not (scope.live and own.order == "newest"):
-            yield from self._finish(own)
-        if scope.due(post) or not post.unfinished:
-            yield from self._open(own, schedule.expected(post, scope.now))
+            yield from self._finish_walks(own)
+        if scope.due(post) or post.gone or not post.unfinished:
+            yield from self._read_top()
         own = post.thread(post.post_id)
-        yield from self._finish(own)
-        yield from self._replies()
+        yield from self._finish_walks(own)
+        yield from self._read_replies()
         if own.unread and own.size > 2 * PAGE_SIZE:  # replies gather under popular comments
-            request = protocol.comments(post.post_id, replies=False, popular=True)
-            self._take(own, (yield self._want(request, own.unread / 2)))
+            popular = protocol.comments(post.post_id, replies=False, popular=True)
+            self._take(own, (yield from self._fetch(popular, own.unread / 2)))
         if own.unread and (self._thorough() or schedule.sweep_at(own) <= scope.now):
-            own.walks.append(Walk(lacking=own.lacking, sweep=True))
             own.swept_at = scope.now
-            yield from self._finish(own)
-        yield from self._replies()
-        if self._fault:
-            raise self._fault
-        own.hidden = min(own.hidden, own.lacking)
-        # What the count holds beyond the comments found may have been written at any time since the sweep.
-        post.read_until = (
-            min(max(post.read_until, own.swept_at), post.polled_at) if own.unread else post.polled_at
-        )
-        post.unfinished, post.failures, post.problem = False, 0, None
-        self._topic.changed.update((post, own))
-        if post.text_cut and first and post.collected:
+            yield from self._sweep(own)
+        yield from self._read_replies()
+        if not own.unread and not self._reply_failure:
+            yield from self._recheck(own)
+        if self._reply_failure:
+            raise self._reply_failure
+        self._finish_poll(own)
+        if post.text_cut and first_poll and post.collected:
             with suppress(RequestFailed):
-                post.text = yield self._want(protocol.longtext(id_to_bid(post.post_id)), 0)
+                post.text = yield from self._fetch(protocol.longtext(id_to_bid(post.post_id)), 0)
                 post.text_cut = False
+
+    def _finish_poll(self, own: Thread) -> None:
+        post = self._post
+        own.hidden = min(own.hidden, own.lacking)
+        if (
+            own.unread
+        ):  # what the count holds beyond the comments found may date from any time since the sweep
+            post.read_until = min(max(post.read_until, own.swept_at), post.polled_at)
+        else:
+            post.read_until = post.polled_at
+        post.unfinished, post.failures, post.problem = False, 0, None
+        shortfall.forget_needless_counts(post)
+        self._topic.changed.update((post, own))
 
     def _thorough(self) -> bool:
         """Whether this is a backfill or the poll that ends the tracking period, which put nothing off."""
         post, scope = self._post, self._scope
         return not scope.live or post.read_until < post.created_at + scope.tracking <= scope.now
 
-    def _open(self, thread: Thread | None, gain: float) -> Task:
-        """Read the top of a list, and begin a walk if there is more to read. None is the post's new list."""
+    def _read_top(self) -> Task:
+        """Read the first page of the post's comments, and with it their count."""
         post = self._post
-        thread_id = thread.thread_id if thread else post.post_id
-        page: CommentPage = yield self._want(protocol.comments(thread_id, thread_id != post.post_id), gain)
-        thread = post.thread(thread_id)
-        unchanged = page.total == thread.announced and not thread.unread
-        if thread_id != post.post_id:
-            self._announce(thread, max(thread.announced, page.total or 0))
-        else:
-            if post.announced and not (page.comments or page.cursor or page.total):
-                post.announced = 0  # believed at the second time: its comments may have been deleted
-                raise RequestFailed("a post with comments showed none")
-            post.polled_at, post.unfinished, post.again = self._clock(), True, False
-            self._top = self._depth
-            thread.announced = (post.announced or 0) if page.total is None else page.total
-            schedule.observe(post, thread.announced, self._clock())
+        gain = schedule.expected(post, self._scope.now)
+        page = yield from self._fetch(protocol.comments(post.post_id, replies=False), gain)
+        read_at, last_count = self._clock(), post.announced or 0
+        count = last_count if page.total is None else page.total
+        if count < SUSPICIOUS_FALL * last_count:
+            shown = (yield from self._show()).comments
+            count = max(count, last_count if shown is None else shown)
+        own = post.thread(post.post_id)
+        unchanged = count == own.announced and not own.unread
+        post.polled_at, post.unfinished, post.again, post.curated = read_at, True, False, page.curated
+        if post.gone:
+            post.gone, post.failures, post.problem = False, 0, None
+        self._counting_request = self._requests
+        own.announced = count
+        schedule.observe(post, count, self._clock())
+        self._begin_walk(own, page, unchanged)
+
+    def _begin_walk(self, thread: Thread, first_page: CommentPage, count_unchanged: bool) -> None:
+        """Take in the top of a list, and leave a walk if there is more to read."""
         known = thread.size
         walk = Walk(floor=thread.newest, lacking=thread.lacking)
         thread.walks.append(walk)
-        if self._step(thread, walk, page) or not walk.floor or thread.order == "newest":
+        ended = self._advance(thread, walk, first_page)
+        if ended or not walk.floor or thread.order == "newest":
             return
         if thread.order == "oldest" and thread.tail:
             walk.cursor, walk.last = thread.tail, 0
             self._stale.add(walk)
-        elif unchanged and thread.size == known and not self._thorough():
+        elif count_unchanged and thread.size == known and not self._thorough():
             thread.walks.remove(walk)
 
-    def _finish(self, thread: Thread) -> Task:
+    def _sweep(self, thread: Thread, popular: bool = False) -> Task:
+        thread.walks.append(Walk(lacking=thread.lacking, sweep=True, popular=popular))
+        yield from self._finish_walks(thread)
+
+    def _recheck(self, own: Thread) -> Task:
+        """Before giving up on what is lacking, read the other order. If it is much, ask again later too."""
+        post, now = self._post, self._clock()
+        if not shortfall.shortfall_of(post).total:
+            post.rechecks = post.recheck_at = 0
+            return
+        due = not post.rechecks or (post.recheck_at and self._scope.recheck_due(post))
+        if due:
+            popular = post.rechecks % 2 == 0
+            post.rechecks, post.recheck_at = post.rechecks + 1, 0
+            for thread in post.threads.values():
+                thread.hidden = 0
+            self._topic.changed.update([post, *post.threads.values()])
+            if own.unread:
+                yield from self._sweep(own, popular)
+            yield from self._read_replies()
+        if post.curated or not shortfall.surprising(post):
+            post.recheck_at = 0
+        elif not post.recheck_at and post.rechecks <= len(schedule.RECHECK_WAITS):
+            post.recheck_at = now + schedule.RECHECK_WAITS[post.rechecks - 1]
+
+    def _finish_walks(self, thread: Thread) -> Task:
         """Continue the list's walks, the latest first."""
         while thread.walks:
             walk = thread.walks[-1]
-            cursors: set[int] = set()
-            seen: set[str] = set()
-            idle, restarted = 0, False
             try:
-                while True:
-                    cursors.add(walk.cursor)
-                    request = protocol.comments(
-                        thread.thread_id, thread.thread_id != thread.post_id, walk.cursor
-                    )
-                    want = self._want(request, 0.5 if walk.sweep else max(thread.unread, 1))
-                    queued_at = self._clock()
-                    hurry = restarted and not self._scope.live  # or its cursors would expire again
-                    page: CommentPage = yield QueuedRequest((-math.inf,), request) if hurry else want
-                    ids = {comment.id for comment in page.comments}
-                    stale = walk in self._stale or self._clock() - queued_at > BIN_SECONDS
-                    self._stale.discard(walk)
-                    if stale and walk.cursor and not (ids or page.cursor or walk.empty or restarted):
-                        walk.cursor = walk.last = 0
-                        cursors, seen, restarted = set(), set(), True
-                        continue
-                    idle = idle + 1 if ids <= seen else 0
-                    seen |= ids
-                    if self._step(thread, walk, page):
-                        break
-                    if walk.cursor in cursors or (ids and idle >= MAX_IDLE_PAGES):
-                        raise RequestFailed("its pages repeated")
-                    if idle >= MAX_IDLE_PAGES:
-                        raise TransientError("its pages were empty")
+                yield from self._finish_walk(thread, walk)
             except RequestFailed as failure:
+                self._topic.changed.add(thread)
+                if walk.popular and not isinstance(failure, Gone):  # the list has been read by time
+                    self._end_walk(thread, walk, gave_up=True)
+                    continue
                 if not isinstance(failure, TransientError):  # the cursor may have expired
                     walk.cursor = walk.last = thread.tail = 0
-                    self._topic.changed.add(thread)
                 raise
 
-    def _step(self, thread: Thread, walk: Walk, page: CommentPage) -> bool:
+    def _finish_walk(self, thread: Thread, walk: Walk) -> Task:
+        cursors: set[int] = set()
+        seen: set[str] = set()
+        idle_pages, restarted = 0, False
+        while True:
+            cursors.add(walk.cursor)
+            request = protocol.comments(thread.thread_id, thread.of_replies, walk.cursor, walk.popular)
+            queued_at = self._clock()
+            urgent = restarted and not self._scope.live  # or its cursors would expire again
+            page = yield from self._fetch(
+                request, SWEEP_GAIN if walk.sweep else max(thread.unread, 1), urgent
+            )
+            ids = {comment.id for comment in page.comments}
+
+            old_cursor = walk.cursor and (walk in self._stale or self._clock() - queued_at > BIN_SECONDS)
+            self._stale.discard(walk)
+            sudden_end = not ids and not page.cursor and not walk.empty
+            if old_cursor and sudden_end and not restarted:
+                walk.cursor = walk.last = 0
+                cursors, seen, restarted = set(), set(), True
+                continue
+
+            idle_pages = idle_pages + 1 if ids <= seen else 0
+            seen |= ids
+            if self._advance(thread, walk, page):
+                return
+            if walk.cursor in cursors or (ids and idle_pages >= MAX_IDLE_PAGES):
+                raise RequestFailed("its pages repeated")
+            if (
+                idle_pages >= MAX_IDLE_PAGES and self._post.curated
+            ):  # such a list can have endless empty pages
+                return self._end_walk(thread, walk, gave_up=True)
+            if idle_pages >= MAX_IDLE_PAGES:
+                raise TransientError("its pages were empty")
+
+    def _advance(self, thread: Thread, walk: Walk, page: CommentPage) -> bool:
         """Take in a walk's page, and tell whether the walk has ended."""
         walk.lacking -= self._take(thread, page)
         ids = [int(comment.id) for comment in page.comments]
-        chain = [walk.last, *ids] if walk.last else ids
-        if len(chain) > 1:
-            falling = all(a >= b for a, b in pairwise(chain))
-            order = "newest" if falling else "oldest" if chain == sorted(chain) else "mixed"
-            thread.order = order if not walk.cursor or order == thread.order else "mixed"
-        verified = thread.order == "newest" and len(ids) > 2
-        skipped = thread.order == "oldest" and bool(walk.floor) and not walk.sweep
+        if not walk.popular:
+            _note_order(thread, walk, ids)
         if not page.cursor:
-            thread.tail = walk.cursor if thread.order == "oldest" else 0
-            if walk.sweep or not walk.floor or (not skipped and len(thread.walks) == 1):
-                thread.hidden = walk.lacking
-        elif walk.lacking > thread.hidden if walk.sweep else not (verified and ids[-1] <= walk.floor):
+            if not walk.popular:
+                thread.tail = walk.cursor if thread.order == "oldest" else 0
+            self._end_walk(thread, walk, gave_up=_read_whole_list(thread, walk, ids))
+            return True
+        if walk.sweep:
+            done = walk.lacking <= thread.hidden
+        else:
+            verified_newest_first = thread.order == "newest" and len(ids) > 2
+            done = verified_newest_first and ids[-1] <= walk.floor
+        if done:
+            self._end_walk(thread, walk, gave_up=False)
+        else:
             walk.cursor, walk.last, walk.empty = page.cursor, ids[-1] if ids else walk.last, not ids
-            return False
-        thread.walks.remove(walk)
-        return True
+        return done
 
-    def _replies(self) -> Task:
+    def _end_walk(self, thread: Thread, walk: Walk, gave_up: bool) -> None:
+        """Once a walk has given up, what it did not find is not looked for again in every poll."""
+        thread.walks.remove(walk)
+        if gave_up:
+            thread.hidden = walk.lacking
+
+    def _read_replies(self) -> Task:
         """Page the replies of each comment that announces more than is known. One failure spares the rest."""
-        waiting = [
-            t for t in self._post.threads.values() if t.thread_id != t.post_id and (t.unread or t.walks)
-        ]
+        threads = [thread for thread in self._post.threads.values() if thread.of_replies]
+        waiting = [thread for thread in threads if thread.unread or thread.walks]
         for thread in sorted(waiting, key=lambda thread: -thread.unread):
             try:
-                yield from self._finish(thread)
+                yield from self._finish_walks(thread)
                 if thread.unread:
-                    yield from self._open(thread, thread.unread)
-                    yield from self._finish(thread)
+                    page = yield from self._fetch(
+                        protocol.comments(thread.thread_id, replies=True), thread.unread
+                    )
+                    self._announce_replies(thread, max(thread.announced, page.total or 0))
+                    self._begin_walk(thread, page, count_unchanged=False)
+                    yield from self._finish_walks(thread)
                 if thread.unread:
-                    thread.walks.append(Walk(lacking=thread.lacking, sweep=True))
-                    yield from self._finish(thread)
+                    yield from self._sweep(thread)
             except Gone:
                 thread.hidden, thread.walks = thread.lacking, []
                 self._topic.changed.add(thread)
             except RequestFailed as failure:
-                self._fault = failure
+                self._reply_failure = failure
 
     def _take(self, thread: Thread, page: CommentPage) -> int:
         """Keep a page's comments, and return how much more of the announced size is accounted for."""
         post, before = self._post, thread.lacking
-        self._topic.vanished.clear()
-        late = [comment for comment in page.comments if comment.created_at > post.polled_at]
-        if late and thread.thread_id == post.post_id and self._depth > self._top:  # written since the count
-            thread.announced += self._keep(thread, late)
+        post.curated |= page.curated
+        if not thread.of_replies and self._requests > self._counting_request:
+            written_since_the_count = [
+                comment for comment in page.comments if comment.created_at > post.polled_at
+            ]
+            thread.announced += self._keep(thread, written_since_the_count)
         self._keep(thread, page.comments)
-        if thread.thread_id == post.post_id:
+        if not thread.of_replies:
             for comment in page.comments:
                 if (comment.replies or comment.inline) and comment.id != post.post_id:
                     replies = post.thread(comment.id)
-                    self._announce(replies, max(comment.replies, len(comment.inline)))
+                    self._announce_replies(replies, max(comment.replies, len(comment.inline)))
                     self._keep(replies, comment.inline)
                     replies.hidden = min(replies.hidden, replies.lacking)
         times = (time or post.created_at for time in page.refused)
         thread.refused = sorted({*thread.refused, *(time - time % BIN_SECONDS for time in times)})
-        if page.refused and not page.comments and len(page.refused) > 2:
+        if not page.comments and len(page.refused) > 2:
             raise RequestFailed("a page of comments was unreadable")
         return before - thread.lacking
 
-    def _announce(self, replies: Thread, announced: int) -> None:
+    def _announce_replies(self, replies: Thread, announced: int) -> None:
         self._post.thread(self._post.post_id).replies += announced - replies.announced
         replies.announced = announced
 
     def _keep(self, thread: Thread, comments: list[Comment]) -> int:
+        """Hand on each comment once in this poll, and return how many were not known before."""
         post, topic = self._post, self._topic
         new = thread.learn(comments)
         post.collected += new
         topic.collected += new
-        parent_id = None if thread.thread_id == post.post_id else thread.thread_id
-        topic.seen += [Sighting(post.post_id, parent_id, comment) for comment in comments]
+        parent_id = thread.thread_id if thread.of_replies else None
+        for comment in comments:
+            if comment.id not in self._sighted:
+                self._sighted.add(comment.id)
+                topic.seen.append(Sighting(post.post_id, parent_id, comment, post.curated))
         topic.changed.update((post, thread))
         return new
 
-    def _want(self, request: Request, gain: float) -> QueuedRequest:
-        self._depth += 1
-        return QueuedRequest(self._scope.poll_rank(self._post, self._depth - 1, gain, self._unread), request)
+    def _show(self) -> Fetching[ListedPost]:
+        return self._fetch(protocol.show(self._post.post_id), PAGE_SIZE)
+
+    def _fetch(self, request: Request[Page], gain: float, urgent: bool = False) -> Fetching[Page]:
+        """Queue a request that should bring `gain` new comments."""
+        rank = (
+            (-math.inf,) if urgent else self._scope.poll_rank(self._post, self._requests, gain, self._unread)
+        )
+        self._requests += 1
+        return fetch(rank, request, probably_gone=self._post.gone)
+
+
+def _note_order(thread: Thread, walk: Walk, ids: list[int]) -> None:
+    """A list is newest or oldest first only as long as every page agrees with those before it."""
+    chain = [walk.last, *ids] if walk.last else ids
+    if len(chain) < 2:
+        return
+    if all(earlier >= later for earlier, later in pairwise(chain)):
+        order = "newest"
+    else:
+        order = "oldest" if chain == sorted(chain) else "mixed"
+    first_page = not walk.cursor
+    thread.order = order if first_page or order == thread.order else "mixed"
+
+
+def _read_whole_list(thread: Thread, walk: Walk, last_ids: list[int]) -> bool:
+    """Whether a walk that has met the end of the list has seen all that a sweep would."""
+    if walk.sweep or not walk.floor:
+        return True
+    began_at_the_tail = thread.order == "oldest"
+    ended_before_known_comments = thread.order == "newest" and (not last_ids or last_ids[-1] > walk.floor)
+    return not began_at_the_tail and not ended_before_known_comments and len(thread.walks) == 1

@@ -2,7 +2,7 @@
 
 import math
 
-from crawler.plan.state import Post, Thread
+from crawler.plan.state import Count, Post, Thread
 from crawler.protocol import HOUR, PAGE_SIZE
 from weibo_pulse.core.times import BIN_SECONDS as CYCLE
 
@@ -10,10 +10,14 @@ LONGEST_WAIT = 60
 """In cycles."""
 SWEEP_PAGES = 10
 """The most pages per cycle that one thread may spend, on average, on looking for new replies."""
+RECHECK_WAITS = (CYCLE // 2, HOUR, 6 * HOUR)
+"""The seconds between further readings of a thread that lacks surprisingly much."""
+LAST_LOOK_AT_DELETED = 9
+"""A post is asked for until it has been called gone this many times, which takes about a day."""
 
 
 def observe(post: Post, announced: int, now: int) -> None:
-    """Take a count into the post's rate. Its memory grows with the post's age."""
+    """Take in a count that Weibo gave for the post. Its rate has a memory that grows with its age."""
     age = max(now - post.created_at, 60)
     if not post.counted_at:
         post.rate = announced * CYCLE / age * min(1, 2 * HOUR / age)
@@ -22,6 +26,13 @@ def observe(post: Post, announced: int, now: int) -> None:
         weight = 1 - math.exp(-elapsed / min(max(age / 4, CYCLE), 40 * 60))
         post.rate += weight * (recent - post.rate)
     post.announced, post.counted_at = announced, now
+
+    counts = post.counts
+    if counts and announced < counts[-1].announced:
+        return  # what was announced once is lacking until it has been collected
+    if len(counts) > 1 and counts[-2].announced == announced:
+        counts.pop()
+    counts.append(Count(max(now, counts[-1].at) if counts else now, announced))
 
 
 def rate(post: Post) -> float:
@@ -56,10 +67,18 @@ def due_at(post: Post, tracking: float) -> float:
 
 
 def retry_at(post: Post) -> int:
-    """A failed poll is repeated at once, twice, and then ever more rarely."""
-    return (
-        post.failed_at + min(2 ** min(post.failures - 2, 9), LONGEST_WAIT) * CYCLE if post.failures > 2 else 0
-    )
+    """A failed poll is repeated in the next two runs, and then after waits that double."""
+    if post.failures <= 2:
+        return 0
+    doublings = min(post.failures - 2, 9)
+    return post.failed_at + min(2**doublings, LONGEST_WAIT) * CYCLE
+
+
+def recheck_at(post: Post) -> float:
+    """When to ask again about a surprise: a post that is said to be deleted, or a thread that lacks much."""
+    if post.deleted:
+        return retry_at(post) if post.failures < LAST_LOOK_AT_DELETED else math.inf
+    return post.recheck_at or math.inf
 
 
 def sweep_at(thread: Thread) -> int:

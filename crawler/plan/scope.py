@@ -4,19 +4,19 @@ import math
 from collections import defaultdict
 from heapq import nlargest
 
-from crawler.plan import schedule
-from crawler.plan.silence import UNCONFIRMED
-from crawler.plan.state import Post, Search, Topic
-from crawler.protocol import HOUR, PAGE_SIZE
+from crawler.plan import schedule, shortfall
+from crawler.plan.state import Post, Rank, Search, Topic
+from crawler.protocol import DAY, HOUR, PAGE_SIZE
 from weibo_pulse.core.crawl_settings import CrawlSettings
 
-DAY = 24 * HOUR
 INDEX_LAG = 120
 """The seconds that a post may take to appear in search."""
 CAPPED_PAGES = 40
 """Results that Weibo has cut off can list as few pages as this."""
 HALVING_PAGES = 4
 """After this many pages in one cycle, a thread's next page has half the priority."""
+REPEATED_PAGES = 5
+"""An hour with more pages than this is too dear to search again."""
 LAST = (math.inf,)
 """The rank of what has failed before. Failures in a row stop a run, so they must not stand before the rest."""
 
@@ -32,19 +32,20 @@ class Scope:
         self.tracking = settings.tracking_hours * HOUR
         for post_id in topic.linked:
             topic.post(post_id)
-        self.linked_from = min(
-            (max(post.created_at, post.read_until) for post in map(topic.post, topic.linked)), default=now
-        )
-        """From when the linked posts had not been read before this run."""
+        self.linked_from = min(map(_unsettled_from, map(topic.post, topic.linked)), default=now)
+        """From when this run may find comments of the linked posts."""
 
     def searches(self, query: str) -> list[Search]:
         return list(self.topic.hours(query, self.start, self.end))
 
     def pending(self, search: Search) -> bool:
         """Whether the hour may hold posts that no search has seen."""
-        return bool(search.began_at or search.problem) or search.searched_at < min(
-            search.end + INDEX_LAG, self.now
-        )
+        unfinished = bool(search.began_at or search.problem)
+        return unfinished or search.searched_at < min(search.end + INDEX_LAG, self.now)
+
+    def worth_repeating(self, search: Search) -> bool:
+        """Whether to list a finished hour once more, for posts that Weibo left out or had not indexed yet."""
+        return False
 
     def includes(self, post: Post) -> bool:
         return self.start <= post.created_at < self.end or post.post_id in self.topic.linked
@@ -57,23 +58,33 @@ class Scope:
         return post.again or schedule.due_at(post, self.tracking_of(post)) <= self.now
 
     def owed(self, post: Post) -> bool:
-        return not post.gone and (post.unfinished or bool(post.problem) or self.due(post))
+        """Whether the bins that the post bears on are partial until it has been polled."""
+        if post.gone:
+            return not post.deleted
+        return post.unfinished or bool(post.problem) or self.due(post)
+
+    def recheck_due(self, post: Post) -> bool:
+        raise NotImplementedError
+
+    def surprises(self, earlier_polls: int) -> list[Post]:
+        """The posts to poll again in the same run."""
+        return []
 
     def posts(self) -> list[Post]:
-        return [post for post in self.topic.tracked() if self.includes(post)]
+        return [post for post in self.topic.sourced() if self.includes(post)]
 
     def chosen(self) -> list[Post]:
         """The posts to poll."""
-        return [post for post in self.posts() if self.owed(post)]
+        return [post for post in self.posts() if self.owed(post) or self.recheck_due(post)]
 
     def busy(self, search: Search) -> bool:
         """Whether to list the hour's popular posts now."""
         raise NotImplementedError
 
-    def search_rank(self, search: Search, depth: int, popular: bool) -> tuple[float, ...]:
+    def search_rank(self, search: Search, depth: int, popular: bool) -> Rank:
         raise NotImplementedError
 
-    def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> tuple[float, ...]:
+    def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> Rank:
         """The rank of a post's request number `depth`, which should bring `gain` of its `unread` comments."""
         raise NotImplementedError
 
@@ -98,12 +109,25 @@ class Cycle(Scope):
         times += [s.start for query in self.topic.queries for s in self.searches(query) if self.pending(s)]
         times += [
             post.created_at
-            for post in self.topic.tracked()
-            if post.post_id not in self.topic.linked
-            and post.created_at >= self.start
-            and (self.owed(post) or schedule.due_at(post, self.tracking) < math.inf)
+            for post in self.posts()
+            if post.post_id not in self.topic.linked and not self._retired(post)
         ]
         return max(min(times) - min(times) % HOUR, self.start)
+
+    def _retired(self, post: Post) -> bool:
+        if self.owed(post) or schedule.recheck_at(post) < math.inf:
+            return False
+        return post.gone or schedule.due_at(post, self.tracking) == math.inf
+
+    def recheck_due(self, post: Post) -> bool:
+        return schedule.recheck_at(post) <= self.now
+
+    def worth_repeating(self, search: Search) -> bool:
+        """Twice for a keyword's short hour: soon after its last search, and some hours later."""
+        waits = HOUR // 3, min(6 * HOUR, self.tracking // 2)
+        if self.pending(search) or search.pages > REPEATED_PAGES or search.rechecks >= len(waits):
+            return False
+        return search.end + INDEX_LAG <= search.searched_at <= self.now - waits[search.rechecks]
 
     def includes(self, post: Post) -> bool:
         return post.created_at >= self.start or post.post_id in self.topic.linked
@@ -112,23 +136,27 @@ class Cycle(Scope):
         return [post for post in super().chosen() if schedule.retry_at(post) <= self.now]
 
     def busy(self, search: Search) -> bool:
-        """An hour that search lags ten pages behind. It is listed again whenever its age has grown by a third."""
-        behind = search.capped or (search.began_at and search.pages - search.next_page >= 10)
+        """An hour with ten or more unread pages. Its list is refreshed at growing intervals, for a day."""
+        unread_pages = search.pages - search.next_page if search.began_at else 0
+        if not search.capped and unread_pages < 10:
+            return False
         age = self.now - search.start
-        return bool(behind) and search.popular_at < min(self.now - age // 4, search.start + DAY)
+        return search.popular_at < min(self.now - age // 4, search.start + DAY)
 
-    def search_rank(self, search: Search, depth: int, popular: bool) -> tuple[float, ...]:
+    def search_rank(self, search: Search, depth: int, popular: bool) -> Rank:
         """Recent hours and first pages come first.
 
         Last come the deep pages of a hopeless hour, and past hours whose silence needs a hit elsewhere.
         """
         age = max(self.now - search.end, 0) / HOUR
         hopeless = search.pages >= CAPPED_PAGES and bool(search.began_at) and not popular
-        last = hopeless or (age > 0 and search.problem == UNCONFIRMED)
+        last = hopeless or (age > 0 and search.unconfirmed)
         return (last, (1 + depth) * (1 + age), -search.start)
 
-    def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> tuple[float, ...]:
+    def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> Rank:
         """Full pages first. A thread's further pages count for less, or its lean would become the topic's."""
+        if post.deleted:
+            return LAST
         return (-min(gain, PAGE_SIZE) / (1 + depth / HALVING_PAGES), -unread)
 
 
@@ -147,12 +175,30 @@ class Backfill(Scope):
         """If only failures are left of this range, ask for another poll of each of its posts."""
         searches = [search for query in self.topic.queries for search in self.searches(query)]
         posts = self.posts()
-        if all(s.problem or (s.searched_at and not s.began_at) or self.skips(s) for s in searches) and all(
-            post.problem or (post.read_until and not post.again and not post.unfinished) for post in posts
-        ):
-            for post in posts:
-                post.again = True
-            self.topic.changed.update(posts)
+        if not all(map(self._tried, searches)) or not all(map(_polled_or_failed, posts)):
+            return
+        for post in posts:
+            post.again = True
+            if shortfall.surprising(post):
+                post.recheck_at = self.now
+        self.topic.changed.update(posts)
+
+    def _tried(self, search: Search) -> bool:
+        finished = bool(search.searched_at) and not search.began_at
+        return finished or bool(search.problem) or self.skips(search)
+
+    def recheck_due(self, post: Post) -> bool:
+        """A backfill may never run again, so it does not wait."""
+        return post.again if post.deleted else bool(post.recheck_at)
+
+    def surprises(self, earlier_polls: int) -> list[Post]:
+        """A post that is said to be gone is asked for twice more, and a thread that lacks much once."""
+        return [
+            post
+            for post in self.posts()
+            if (post.gone and not post.deleted)
+            or (earlier_polls == 1 and post.recheck_at and not post.problem)
+        ]
 
     def posts(self) -> list[Post]:
         """Those in the range; with `top_posts`, the linked and each Beijing day's most discussed."""
@@ -161,7 +207,8 @@ class Backfill(Scope):
             return posts
         days = defaultdict(list)
         for post in posts:
-            days[(post.created_at + 8 * HOUR) // DAY].append(post)
+            if not post.deleted:
+                days[(post.created_at + 8 * HOUR) // DAY].append(post)
         top = {
             post
             for day in days.values()
@@ -184,13 +231,22 @@ class Backfill(Scope):
     def busy(self, search: Search) -> bool:
         return search.pages >= CAPPED_PAGES and not search.popular_at
 
-    def search_rank(self, search: Search, depth: int, popular: bool) -> tuple[float, ...]:
-        if search.problem not in (None, UNCONFIRMED):
+    def search_rank(self, search: Search, depth: int, popular: bool) -> Rank:
+        if search.problem and not search.unconfirmed:
             return LAST
         # Seven is coprime to 24, so that each day's hours come in a scattered order.
         return (depth if popular else search.next_page - 1, 1, search.start // HOUR * 7 % 24, search.start)
 
-    def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> tuple[float, ...]:
+    def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> Rank:
         if post.problem:
             return LAST
         return (depth + (0 if post.again else post.collected // PAGE_SIZE), 0, -unread)
+
+
+def _polled_or_failed(post: Post) -> bool:
+    finished = bool(post.read_until) and not post.again and not post.unfinished
+    return finished or bool(post.problem) or post.gone
+
+
+def _unsettled_from(post: Post) -> int:
+    return post.created_at if post.recheck_at else max(post.created_at, post.read_until)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from crawler import protocol
 from crawler.failures import RequestFailed
-from crawler.plan.state import ACCOUNT, QueuedRequest, Search, Task, Topic
+from crawler.plan.state import ACCOUNT, Search, Task, Topic, fetch
 from weibo_pulse.core.errors import PulseError
 
 MAX_DOUBTS = 20
 MAX_SKIPS = 3
-UNCONFIRMED = "no hit has shown that its silence is not throttling"
+UNCONFIRMED = "the search came back empty; Weibo may be throttling the account"
 
 
 class Doubt(NamedTuple):
@@ -29,8 +29,18 @@ class Silence:
         self.repeats: list[Doubt] = []
         """Empty hours that lie too far before the next hit to be vouched for by it."""
         self._skips = 0
-        known = [(t, s) for t in topics for s in t.searches.values() if s.hits and ACCOUNT not in s.query]
-        self._proof = max(known, key=lambda pair: (pair[1].hits, pair[1].start), default=None)
+        with_hits = [
+            (topic, search)
+            for topic in topics
+            for search in topic.searches.values()
+            if search.hits and not search.query.startswith(ACCOUNT)
+        ]
+        self._proof = max(with_hits, key=lambda pair: (pair[1].hits, pair[1].start), default=None)
+        """The search to repeat, to see whether search works."""
+
+    @property
+    def can_test(self) -> bool:
+        return self._proof is not None
 
     def doubt(self, topic: Topic, search: Search, repeat: Callable[[], Task]) -> Task:
         self.doubts.append(Doubt(topic, search, self._clock(), repeat))
@@ -48,7 +58,7 @@ class Silence:
         self._proof = self._proof or (topic, search)
         for doubt in self.doubts[-MAX_DOUBTS:]:
             if doubt.search.pages > 1:  # one page of posts may have been deleted, but hardly more
-                doubt.search.problem = "an hour that had posts showed none"
+                doubt.search.problem, doubt.search.unconfirmed = "an hour that had posts showed none", False
             else:
                 doubt.search.finish(doubt.at)
             doubt.topic.changed.add(doubt.search)
@@ -61,7 +71,7 @@ class Silence:
             return
         topic, proof = self._proof
         try:
-            page = yield QueuedRequest((-1,), protocol.search(proof.query, proof.start, 1))
+            page = yield from fetch((-1,), protocol.search(proof.query, proof.start, 1))
         except RequestFailed:
             return
         if page.posts:
@@ -77,5 +87,5 @@ class Silence:
     def give_up(self) -> None:
         """Record the hours that are still in doubt."""
         for doubt in self.doubts:
-            doubt.search.problem = UNCONFIRMED
+            doubt.search.problem, doubt.search.unconfirmed = UNCONFIRMED, True
             doubt.topic.changed.add(doubt.search)

@@ -1,28 +1,43 @@
 """What a crawl knows of a topic. `weibo_pulse.schema` explains the fields; a time of 0 is never."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from crawler.parsers.records import Comment
-from crawler.protocol import HOUR, Request
+from crawler.protocol import HOUR, Page, Request
+from weibo_pulse.core import ids
 from weibo_pulse.core.crawl_settings import Sources
 from weibo_pulse.core.ids import id_seconds
 
+if TYPE_CHECKING:
+    from crawler.plan.shortfall import Shortfall
+
 ACCOUNT = "account:"
+GONE_CONFIRMATIONS = 3
+
+
+Rank = tuple[float, ...]
+"""A place in the queue: the lowest goes first."""
 
 
 class QueuedRequest(NamedTuple):
-    """A request, and its place in the queue: the lowest rank goes first."""
-
-    rank: tuple[float, ...]
+    rank: Rank
     request: Request
+    probably_gone: bool
 
 
-Task = Generator[QueuedRequest, Any, None]
-"""Yields each request that it needs, and is sent the parsed page or thrown a `RequestFailed`."""
+Fetching = Generator[QueuedRequest, Any, Page]
+Task = Fetching[None]
+"""A search or a poll. It makes each request with `page = yield from fetch(rank, request)`."""
+
+
+def fetch(rank: Rank, request: Request[Page], probably_gone: bool = False) -> Fetching[Page]:
+    """Wait for the request's turn, and return the parsed page or raise `RequestFailed`."""
+    return (yield QueuedRequest(rank, request, probably_gone))
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +54,8 @@ class Search:
     oldest: int = 0
     popular_at: int = 0
     problem: str | None = None
+    unconfirmed: bool = False
+    rechecks: int = 0
 
     @property
     def end(self) -> int:
@@ -46,7 +63,7 @@ class Search:
 
     def finish(self, began_at: int) -> None:
         self.searched_at, self.looked_at = max(self.searched_at, began_at), max(self.looked_at, began_at)
-        self.began_at, self.next_page, self.problem = 0, 1, None
+        self.began_at, self.next_page, self.problem, self.unconfirmed = 0, 1, None, False
 
 
 @dataclass(slots=True, eq=False)
@@ -64,6 +81,8 @@ class Walk:
     """The last id on the page before, to verify the order across pages."""
     empty: bool = False
     """Whether the page before was empty, as those before the end of a list can be."""
+    popular: bool = False
+    """Whether it reads the list by popularity, and not by time."""
 
 
 @dataclass(slots=True, eq=False)
@@ -81,6 +100,10 @@ class Thread:
     refused: list[int] = field(default_factory=list)
     replies: int = 0
     """The sum of what its comments announce."""
+
+    @property
+    def of_replies(self) -> bool:
+        return self.thread_id != self.post_id
 
     @property
     def size(self) -> int:
@@ -102,12 +125,19 @@ class Thread:
     def learn(self, comments: list[Comment]) -> int:
         """Add the ids, which are kept sorted, and return how many are new."""
         known = np.frombuffer(self.packed, "<i8")
-        ids = np.array(sorted({int(comment.id) for comment in comments}), "<i8")
-        places = known.searchsorted(ids)
-        new = places == known.searchsorted(ids, "right")
+        given = np.array(sorted({int(comment.id) for comment in comments}), "<i8")
+        places = known.searchsorted(given)
+        new = places == known.searchsorted(given, "right")
         if count := int(new.sum()):
-            self.packed = np.insert(known, places[new], ids[new]).tobytes()
+            self.packed = np.insert(known, places[new], given[new]).tobytes()
         return count
+
+
+class Count(NamedTuple):
+    """How many comments Weibo announced for a post at some time."""
+
+    at: int
+    announced: int
 
 
 @dataclass(slots=True, eq=False)
@@ -129,8 +159,27 @@ class Post:
     failures: int = 0
     failed_at: int = 0
     problem: str | None = None
+    curated: bool = False
+    counts: list[Count] = field(default_factory=list)
+    rechecks: int = 0
+    recheck_at: int = 0
+    active_until: int = 0
     threads: dict[str, Thread] = field(default_factory=dict)
     """Its own list, under its id, and those of its comments that have replies."""
+    cached_shortfall: "tuple[object, Shortfall] | None" = None
+
+    @property
+    def deleted(self) -> bool:
+        """Whether Weibo has called it gone often enough to be believed."""
+        return self.gone and self.failures >= GONE_CONFIRMATIONS
+
+    def comment_times(self) -> np.ndarray:
+        """The times in the ids of its collected comments and replies, in order."""
+        packed = b"".join(thread.packed for thread in self.threads.values())
+        return np.sort(np.frombuffer(packed, "<i8") >> ids.SEQUENCE_BITS) + ids.EPOCH
+
+    def last_comment_at(self) -> int:
+        return max((id_seconds(thread.newest) for thread in self.threads.values() if thread.size), default=0)
 
     def thread(self, thread_id: str) -> Thread:
         if thread_id not in self.threads:
@@ -142,6 +191,7 @@ class Sighting(NamedTuple):
     post_id: str
     parent_id: str | None
     comment: Comment
+    curated: bool
 
 
 @dataclass(eq=False)
@@ -154,12 +204,12 @@ class Topic:
     posts: dict[str, Post] = field(default_factory=dict)
     changed: set[Search | Post | Thread] = field(default_factory=set)
     """What has to be saved."""
-    seen: list[Sighting] = field(default_factory=list)
-    """The comments that have to be saved."""
+    seen: deque[Sighting] = field(default_factory=deque)
+    """The comments that have yet to be handed on as items."""
+    met: deque[Post] = field(default_factory=deque)
+    """Likewise the posts."""
     collected: int = 0
     """How many comments were new."""
-    vanished: list[Post] = field(default_factory=list)
-    """The posts said to be gone since the last good page."""
 
     def __post_init__(self) -> None:
         accounts = [ACCOUNT + account for account in self.sources.accounts]
@@ -177,16 +227,6 @@ class Topic:
             if (query, hour) not in self.searches:
                 self.searches[query, hour] = Search(query, hour)
             yield self.searches[query, hour]
-
-    def doubt_vanished(self) -> None:
-        """What Weibo said just before it stopped answering is believed only at the third time."""
-        for post in self.vanished:
-            if post.failures < 2:
-                post.gone, post.failures, post.problem = False, post.failures + 1, "the post may be gone"
-                self.changed.add(post)
-
-    def tracked(self) -> list[Post]:
-        return [post for post in self.sourced() if not post.gone]
 
     def sourced(self) -> list[Post]:
         """The posts that belong to the sources as they are now, deleted ones included."""

@@ -1,12 +1,15 @@
 """Switches that make a replay misbehave in each way that Weibo is known to."""
 
 import json
+import random
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from crawler.protocol import MAX_RESPONSE_BYTES, NO_RESPONSE, Kind, Response
+from crawler.protocol import MAX_RESPONSE_BYTES, Kind, Response
 from crawler.replay import pages
 
+NO_RESPONSE = 0
+"""The status for a request that is left waiting."""
 JSON = {"content-type": "application/json; charset=utf-8"}
 HTML = {"content-type": "text/html; charset=utf-8"}
 
@@ -25,6 +28,8 @@ RESPONSES: dict[str, Response] = {
     "captcha": as_json({"ok": -100, "url": "/captcha?scene=limit"}),
     "verification": as_html("<html><head><title>安全验证</title></head></html>"),
     "gone": as_json({"ok": 0, "message": "该微博不存在", "error_code": 20101}),
+    "not-permitted": as_json({"ok": 0, "message": "暂无查看权限", "error_code": 20112}),
+    "logged-out": as_json({"error": "请登录后使用"})._replace(status=403),
     "declined": as_json({"ok": 0}),
     "html": as_html("<html><body>404</body></html>"),
     "blank": as_html(pages.search_page("")),
@@ -33,15 +38,28 @@ RESPONSES: dict[str, Response] = {
     "deep": Response(200, b'{"ok": 1, "data": ' + b"[" * 200_000, JSON),
     "oversized": Response(200, b" " * (MAX_RESPONSE_BYTES + 1), JSON),
     "timeout": Response(NO_RESPONSE),
-    **{str(status): Response(status) for status in (400, 403, 418, 429, 432, 500, 503)},
+    **{str(status): Response(status) for status in (400, 403, 414, 418, 429, 432, 500, 503)},
 }
-CURSOR_FAULTS = ("empty-page", "same-cursor")
-"""A page without comments that leads on to the real one, and a page that leads back to itself."""
+PAGE_FAULTS = ("empty-page", "same-cursor", "empty-list", "no-comments", "short-page", "early-end")
+"""Faults that change the real page:
+
+- `empty-page` has no items, and leads on to the real one.
+- `same-cursor` leads back to itself.
+- `empty-list` has no items and no cursor, but the true count. `no-comments` has a count of 0 too.
+- `short-page` lacks the second half of its items, and `early-end` its cursor too.
+"""
 _ONLY_ON: dict[str, Kind] = {
     **dict.fromkeys(("blank", "no-result", "verification"), "search"),
-    **dict.fromkeys(("gone", "declined", "html", "cut", "deep", *CURSOR_FAULTS), "comments"),
+    **dict.fromkeys(("gone", "not-permitted", "declined", "html", "cut", "deep", *PAGE_FAULTS), "comments"),
 }
-NAMES = [*RESPONSES, *CURSOR_FAULTS]
+_RANDOM_FAULTS: dict[Kind, tuple[str, ...]] = {
+    "search": ("blank", "no-result", "short-page"),
+    "comments": (*PAGE_FAULTS, "gone", "not-permitted", "declined", "cut"),
+    "timeline": ("empty-page", "empty-list", "short-page", "declined", "cut"),
+    "show": ("gone", "declined", "cut"),
+    "longtext": ("403", "redirect"),
+}
+NAMES = [*RESPONSES, *PAGE_FAULTS]
 
 
 @dataclass
@@ -60,12 +78,21 @@ class Faults:
     """Whether a search for popular posts gets them, and not the newest."""
     hidden: float = 0.0
     """The share of comments that are announced and never served."""
+    served: slice = field(default_factory=lambda: slice(None))
+    """The part of each thread, oldest first, that is served in any order: `slice(-300, None)` for the newest 300."""
+    ceiling: int | None = None
+    """The most comments that a list gives in one order."""
+    curated: set[int] = field(default_factory=set)
+    """The ids of the posts that say that their author chooses which comments show."""
     search_pages: int = 50
     """The most pages that a search lists."""
     cookie: str | None = None
     """If set, the only cookie that counts as a login. The crawler shows it by a one-way token."""
-    robots: str = "User-agent: *\nAllow: /\n"
+    robots: str | Response = "User-agent: *\nAllow: /\n"
+    """The content of robots.txt, or a response in its place, such as a redirect."""
     injections: list[_Injection] = field(default_factory=list)
+    _rate: float = 0
+    _random: random.Random = field(default_factory=random.Random)
 
     def inject(
         self, fault: str | Response, after: int = 0, times: float = float("inf"), on: Kind | None = None
@@ -77,6 +104,10 @@ class Faults:
             on = on or _ONLY_ON.get(fault)
         self.injections.append(_Injection(fault, after, times, on))
 
+    def at_random(self, rate: float, seed: int) -> None:
+        """Have this share of all responses emptied, cut short or refused, in a way that fits their kind."""
+        self._rate, self._random = rate, random.Random(seed)
+
     def next(self, kind: Kind) -> str | Response | None:
         """The fault that a request of this kind meets, if any."""
         fault = None
@@ -86,4 +117,6 @@ class Faults:
                 if injection.after < 0 < injection.times and fault is None:
                     injection.times -= 1
                     fault = injection.fault
+        if fault is None and self._random.random() < self._rate:
+            return self._random.choice([*_RANDOM_FAULTS[kind], "400", "500", "timeout"])
         return fault

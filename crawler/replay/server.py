@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import pyarrow as pa
 
-from crawler.protocol import NO_RESPONSE, Response
-from crawler.replay.faults import Faults
+from crawler.protocol import Response
+from crawler.replay.faults import NO_RESPONSE, Faults
 from crawler.replay.site import Logged, Site
 from crawler.replay.stream import Stream
 from weibo_pulse.core import times
@@ -76,10 +76,10 @@ class ReplayServer:
         self._http.shutdown()
         self._http.server_close()
 
-    def answer(self, path: str, headers: dict[str, str]) -> Response:
+    def respond(self, path: str, headers: dict[str, str]) -> Response:
         with self._lock:
             self._site.now = int(self.clock.timestamp())
-            return self._site.answer(path, headers, time.monotonic())
+            return self._site.respond(path, headers, time.monotonic())
 
 
 class _Http(ThreadingHTTPServer):
@@ -106,11 +106,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(Response(403))
         elif self.path == CLOCK_PATH:
             self._send(Response(200, f"{replay.clock.astimezone(times.BEIJING).isoformat()}\n".encode()))
-        elif (answer := replay.answer(self.path, dict(self.headers))).status == NO_RESPONSE:
+        elif (response := replay.respond(self.path, dict(self.headers))).status == NO_RESPONSE:
             self.rfile.read(1)  # until the client gives up
             self.close_connection = True
         else:
-            self._send(answer)
+            self._send(response)
 
     def do_PUT(self) -> None:
         self.close_connection = True
@@ -132,11 +132,11 @@ class _Handler(BaseHTTPRequestHandler):
             )
         return True
 
-    def _send(self, answer: Response) -> None:
-        self.send_response_only(answer.status)
-        for name, value in {"content-length": str(len(answer.body)), **answer.headers}.items():
+    def _send(self, response: Response) -> None:
+        self.send_response_only(response.status)
+        for name, value in {"content-length": str(len(response.body)), **response.headers}.items():
             self.send_header(name, value)
         if self.close_connection:
             self.send_header("connection", "close")
         self.end_headers()
-        self.wfile.write(answer.body)
+        self.wfile.write(response.body)

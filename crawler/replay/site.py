@@ -1,4 +1,4 @@
-"""Weibo's protocol over a stream, as a function from a request to an answer."""
+"""Weibo's protocol over a stream, as a function from a request to a response."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Mapping
 from datetime import datetime
 from email.utils import formatdate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
@@ -30,6 +30,7 @@ _SHORT_TEXT = 140
 _ON_SEARCH = {"login": "redirect", "captcha": "verification"}
 
 Query = dict[str, str]
+_Item = TypeVar("_Item")
 
 
 class Logged(NamedTuple):
@@ -45,19 +46,21 @@ class Site:
         self.faults = Faults()
         self.log: deque[Logged] = deque(maxlen=LOG_LENGTH)
 
-    def answer(self, url: str, headers: Mapping[str, str], at: float) -> Response:
-        """The answer to a GET that arrives at `at`, on whichever clock the log is to use."""
+    def respond(self, url: str, headers: Mapping[str, str], at: float) -> Response:
+        """The response to a GET that arrives at `at`, on whichever clock the log is to use."""
         parts = urlsplit(url)
         headers = {name.lower(): value for name, value in headers.items()}
         request = Logged(at, _KINDS.get(parts.path), dict(parse_qsl(parts.query)), headers)
         self.log.append(request)
-        date = formatdate(self.now, usegmt=True)
         try:
-            robots = Response(200, self.faults.robots.encode())
-            answer = robots if parts.path == "/robots.txt" else self._route(request)
+            response = self._robots() if parts.path == "/robots.txt" else self._route(request)
         except (KeyError, ValueError, OverflowError, IndexError):
-            answer = Response(400)
-        return answer._replace(headers={"date": date, **answer.headers})
+            response = Response(400)
+        return response._replace(headers={"date": formatdate(self.now, usegmt=True), **response.headers})
+
+    def _robots(self) -> Response:
+        robots = self.faults.robots
+        return robots if isinstance(robots, Response) else Response(200, robots.encode())
 
     def _route(self, request: Logged) -> Response:
         _, kind, query, headers = request
@@ -73,18 +76,21 @@ class Site:
         if fault in RESPONSES:
             return RESPONSES[_ON_SEARCH.get(fault, fault) if kind == "search" else fault]
         if kind == "search":
-            return as_html(self._search(query))
+            return as_html(self._search(query, fault))
         if kind == "comments":
             return self._comments(query, fault)
         if kind == "timeline":
-            return as_json({"ok": 1, "data": {"list": self._timeline(query), "since_id": ""}})
+            posts = _withheld(self._timeline(query), fault)
+            return as_json(
+                {"ok": 1, "data": {"list": posts, "since_id": "1kp2" if fault == "empty-page" else ""}}
+            )
         post = self._post(query["id"])
         if not post:
             return RESPONSES["gone"]
         whole = {"data": {"longTextContent": post.text}}
         return as_json({"ok": 1} | (self._status(post, whole=True) if kind == "show" else whole))
 
-    def _search(self, query: Query) -> str:
+    def _search(self, query: Query, fault: str | None) -> str:
         posts, first, last = self.stream.matching(query["q"]), 0, self.now
         if "timescope" in query:
             first, end = map(_hour, query["timescope"].split(":")[1:])
@@ -95,7 +101,7 @@ class Site:
         count = min(math.ceil(len(hits) / CARDS), self.faults.search_pages)
         page = int(query.get("page", 1))
         page = page if 1 <= page <= self.faults.search_pages else 1
-        shown = hits[(page - 1) * CARDS : page * CARDS]
+        shown = _withheld(hits[(page - 1) * CARDS : page * CARDS], fault)
         recommended = self.stream.matching("")
         current = bisect_right(recommended, self.now, key=_time)
         listed = shown or recommended[max(current - 3, 0) : current]
@@ -118,7 +124,8 @@ class Site:
         else:
             return RESPONSES["gone"]
         replies = thread[stream.root_of[thread] != thread]
-        rows = self._ordered(self._visible(rows), query.get("flow") == "1")
+        rows = self._ordered(self._visible(rows)[self.faults.served], query.get("flow") == "1")
+        rows = rows[: self.faults.ceiling]
         if cursor and (place := (cursor ^ _CURSOR) >> 8):
             after = np.flatnonzero(rows == place - 1)
             rows = rows[after[0] + 1 :] if len(after) else rows[:0]
@@ -126,12 +133,21 @@ class Site:
         served = rows[:size].tolist()
         following = _CURSOR | (served[-1] + 1) << 8 if len(rows) > size else 0
         if fault == "empty-page":
-            served, following = [], (cursor or _CURSOR) + 1
+            following = (cursor or _CURSOR) + 1
         elif fault == "same-cursor":
             following = cursor or following
-        data = [self._comment(row, replies) for row in served]
-        content = {"data": data, "max_id": following, "total_number": len(thread)}
-        return as_json({"ok": 1, **content, "trendsText": "已加载全部评论"})
+        elif fault in ("empty-list", "no-comments", "early-end"):
+            following = 0
+        curated = query["id"].isdecimal() and int(query["id"]) in self.faults.curated
+        return as_json(
+            {
+                "ok": 1,
+                "data": [self._comment(row, replies) for row in _withheld(served, fault)],
+                "max_id": following,
+                "total_number": 0 if fault == "no-comments" else len(thread),
+                "trendsText": "以下为博主精选评论" if curated else "已加载全部评论",
+            }
+        )
 
     def _visible(self, rows: np.ndarray) -> np.ndarray:
         return rows[_scattered(rows) % 1000 >= self.faults.hidden * 1000] if self.faults.hidden else rows
@@ -193,6 +209,13 @@ class Site:
 
     def _count(self, post: StreamPost) -> int:
         return len(self.stream.thread(post.id, self.now))
+
+
+def _withheld(items: list[_Item], fault: str | None) -> list[_Item]:
+    """What a fault leaves of a page's items."""
+    if fault in ("empty-page", "empty-list", "no-comments"):
+        return []
+    return items[: (len(items) + 1) // 2] if fault in ("short-page", "early-end") else items
 
 
 def _time(post: StreamPost) -> int:

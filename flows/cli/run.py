@@ -50,14 +50,13 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Crawl, score and aggregate once. With dates, a resumable backfill of the posts from then."""
-    from crawler.job import Job
-    from flows.plan import crawled_topics
+    from crawler.job import Job, topics_to_crawl
     from flows.server import prefect_server
     from weibo_pulse.core.settings import load_settings
     from weibo_pulse.store import Store
 
     store, settings = Store(data), load_settings()
-    topics = crawled_topics(settings, topic)
+    topics = topics_to_crawl(settings, topic)
     start, end = times.period(since, until)
     Job(data, topics, settings, start, end, top_posts).span(int(time.time()))  # refuse before a server starts
     if dry_run:
@@ -101,15 +100,15 @@ def serve(
     """Run every 12 minutes, on a Prefect server that it starts unless PREFECT_API_URL names one."""
     from filelock import FileLock, Timeout
 
+    from crawler.job import topics_to_crawl
     from flows.alarm import Alarm, log
-    from flows.plan import crawled_topics
     from flows.server import PASSWORD_FILE, prefect_server
     from weibo_pulse.core.privacy import home
     from weibo_pulse.core.settings import load_settings
     from weibo_pulse.store import Store
 
     store, settings, interval = Store(data), load_settings(), times.duration(every)
-    topics = crawled_topics(settings, topic)
+    topics = topics_to_crawl(settings, topic)
     if interval < SHORTEST_INTERVAL:
         raise PulseError(f"--every {every} is too short.", f"Give at least {SHORTEST_INTERVAL.seconds}s.")
     store.catalog()  # refuse a newer format before touching anything

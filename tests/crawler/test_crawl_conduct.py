@@ -1,6 +1,5 @@
-"""How Weibo itself is treated. A simulated wire stands in for the network, so nothing leaves this process."""
+"""How Weibo itself is treated. A simulated site stands in for the network, so nothing leaves this process."""
 
-import asyncio
 import os
 from itertools import pairwise
 
@@ -11,65 +10,94 @@ from crawler.account import COOKIE_FILE, Account, saved_cookie, tidy_cookie
 from crawler.estimate import estimate
 from crawler.job import Job
 from crawler.protocol import Response
-from crawler.replay.simulation import SimulatedTransport, exhaust
-from crawler.session import Session
+from crawler.replay import Site
+from crawler.replay.stream import Stream
 from flows.cli.account import app
-from tests.crawler.world import World, at, comments, crawl, kinds, settings, spread
+from tests.crawler.world import World, at, comments, crawl, kinds, run_job, settings, spread
 from weibo_pulse.core.crawl_settings import CrawlSettings, Sources
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import Hasher, home
 from weibo_pulse.store import Store
 
 
-class Recording(SimulatedTransport):
-    def __init__(self, robots=None):
+class Recording(Site):
+    def __init__(self):
         world = World()
         world.post(1, spread(50, 2, 9), text="@小红 今天下雨")
-        super().__init__(world.site(600))
-        self.urls, self.robots = [], robots
+        super().__init__(Stream(*world.tables()), int(at(600).timestamp()))
+        self.urls = []
 
-    async def get(self, url, headers):
+    def respond(self, url, headers, at):
         self.urls.append(url)
-        return self.robots if self.robots and "robots" in url else await super().get(url, headers)
+        return super().respond(url, headers, at)
 
 
-def backfill(wire, config=None):
-    session = Session(Job("data", ["rain"], config or settings(), at(0), at(120)), wire)
-    asyncio.run(exhaust(session.run()))
-    return session.outcome
+def backfill(site, config=None):
+    return run_job(Job("data", ["rain"], config or settings(), at(0), at(120)), site).outcome
 
 
 def test_without_a_cookie_nothing_is_asked_and_the_message_says_how_to_get_one():
-    wire = Recording()
-    assert "weibo-pulse cookie" in backfill(wire).error.next_step
-    assert not wire.urls
+    site = Recording()
+    assert "weibo-pulse cookie" in backfill(site).error.next_step
+    assert not site.urls
     assert not Store("data").catalog().topics
 
 
 def test_requests_carry_the_login_and_keep_the_pace_whatever_the_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
-    wire = Recording()
-    outcome = backfill(wire, settings(search_delay=1, comment_delay=1))
+    site = Recording()
+    outcome = backfill(site, settings(search_delay=1, comment_delay=1))
     assert (outcome.error, outcome.clock, outcome.comments) == (None, None, {"rain": 50})
-    assert wire.urls[:2] == ["https://s.weibo.com/robots.txt", "https://weibo.com/robots.txt"]
+    assert site.urls[:2] == ["https://s.weibo.com/robots.txt", "https://weibo.com/robots.txt"]
     search = "https://s.weibo.com/weibo?q=%E4%B8%8B%E9%9B%A8&typeall=1&suball=1&timescope=custom:"
-    assert f"{search}2024-05-01-0:2024-05-01-1&page=1" in wire.urls
-    for before, request in pairwise(wire.site.log):
+    assert f"{search}2024-05-01-0:2024-05-01-1&page=1" in site.urls
+    for before, request in pairwise(site.log):
         assert request.at - before.at >= (10 if request.kind == "search" else 3)
         assert request.headers.get("cookie") == ("SUB=secret" if request.kind else None)
         assert not request.kind or request.headers["referer"] == "https://weibo.com/"
+        assert request.headers["accept-language"] == "zh-CN"
         assert "x-requested-with" not in request.headers
         assert "type" not in request.query
-    assert len({request.headers["user-agent"] for request in wire.site.log}) == 1
+    assert len({request.headers["user-agent"] for request in site.log}) == 1
     assert comments()[0]["author_key"] in {Hasher().author_key(7_700_000 + n) for n in range(50)}
     stored = b"".join(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
     assert not any(word.encode() in stored for word in ("secret", "7700001", "小红"))
 
 
-@pytest.mark.parametrize(("status", "allowed"), [(404, True), (503, False), (302, False)])
+@pytest.mark.parametrize(("status", "allowed"), [(404, True), (403, True), (503, False), (302, False)])
 def test_an_unreadable_robots_txt_forbids_and_a_missing_one_allows(monkeypatch, status, allowed):
     monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
-    assert (backfill(Recording(Response(status))).error is None) == allowed
+    site = Recording()
+    site.faults.robots = Response(status)
+    assert (backfill(site).error is None) == allowed
+
+
+@pytest.mark.parametrize(
+    ("hops", "last", "allowed"),
+    [
+        (1, b"<html><title>Sina Visitor System</title></html>", True),
+        (5, b"User-agent: *\nDisallow: /ajax/", False),
+        (6, b"User-agent: *\nDisallow: /", True),
+    ],
+)
+def test_robots_txt_is_followed_through_five_redirects_without_the_cookie(monkeypatch, hops, last, allowed):
+    class Redirecting(Recording):
+        def respond(self, url, headers, at):
+            response = super().respond(url, headers, at)
+            if not (url.endswith("robots.txt") or "/hop/" in url):
+                return response
+            assert "cookie" not in self.log[-1].headers
+            done = int(url.partition("/hop/")[2] or 0)
+            return (
+                Response(200, last)
+                if done == hops
+                else Response(302, headers={"location": f"/hop/{done + 1}"})
+            )
+
+    monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
+    outcome = backfill(Redirecting())
+    assert outcome.comments == {"rain": 50 * allowed}
+    assert allowed or "robots.txt forbids" in outcome.error.cause
 
 
 def test_a_long_backfill_reads_robots_txt_every_day():

@@ -8,7 +8,6 @@ import pytest
 
 from crawler import account
 from crawler.account import Account
-from crawler.plan import coverage
 from crawler.protocol import Response
 from crawler.replay import ReplayServer
 from crawler.replay.faults import as_html, as_json
@@ -29,7 +28,8 @@ from tests.crawler.world import (
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.ids import make_id
 from weibo_pulse.core.privacy import home, write_private
-from weibo_pulse.schema import POSTS
+from weibo_pulse.schema import POSTS, SEARCHES
+from weibo_pulse.schema.reasons import Reason
 from weibo_pulse.store import Store
 
 SPAN = (LEAD_IN, 120)
@@ -71,6 +71,9 @@ def heals(server, world):
         ("captcha", "comments", "verification"),
         ("verification", "search", "verification"),
         ("403", "comments", "403"),
+        ("logged-out", "comments", "asks for a login"),
+        (Response(403, json.dumps({"error": "请登录后使用"}).encode()), "comments", "asks for a login"),
+        ("414", "comments", "414"),
         ("418", "comments", "418"),
         ("429", "search", "429"),
         ("432", "comments", "432"),
@@ -113,12 +116,6 @@ def test_a_cool_down_outlives_the_run_doubles_and_honours_retry_after(server, mo
     assert not list(home().glob("*.cooldown"))
 
 
-def test_two_crawls_never_share_an_account(server):
-    with Account(server.url).in_use():
-        assert "Another crawl" in crawl(server).error.cause
-    assert not server.log
-
-
 @pytest.mark.parametrize("fault", ["500", "cut", "timeout", "empty-page"])
 def test_a_passing_fault_is_retried(server, world, fault):
     server.faults.inject(fault, after=8, times=2, on="comments")
@@ -157,11 +154,23 @@ def test_an_expired_cursor_is_not_taken_for_the_end(server, world):
     assert texts() == world.texts()
 
 
-def test_a_deleted_post_is_recorded_and_skipped(server):
-    server.faults.inject("gone", after=1, times=1)
+@pytest.mark.parametrize("fault", ["gone", "not-permitted"])
+def test_a_post_that_is_gone_three_times_is_recorded_and_skipped(server, fault):
+    server.faults.inject(fault, after=1, times=1)
+    server.faults.inject(fault, after=12, times=2)
     assert crawl(server, span=SPAN).error is None
-    assert sum(post["gone"] for post in progress(POSTS)) == 1
+    assert [post["failures"] for post in progress(POSTS) if post["gone"]] == [3]
     assert len(texts()) == 105
+    assert verdicts(0, 120) == {"complete"}
+
+
+def test_posts_that_the_account_may_not_see_do_not_stop_the_crawl(server):
+    server.faults.inject("not-permitted")
+    assert crawl(server, span=SPAN).error is None
+    assert {post["problem"] for post in progress(POSTS) if post["gone"]} == {
+        "this account may not see the post"
+    }
+    assert "complete" not in verdicts(0, 120)
 
 
 @pytest.mark.parametrize("fault", ["gone", "declined", "500"])
@@ -172,10 +181,10 @@ def test_five_failures_in_a_row_stop_the_crawl_and_none_is_believed(server, worl
     heals(server, world)
 
 
-def test_five_deleted_posts_in_a_row_do_not_stop_a_crawl_that_otherwise_works(server):
+def test_five_deleted_posts_in_a_row_do_not_stop_a_crawl_that_otherwise_works(server, world):
     server.faults.inject("gone", after=1, times=5)
     assert crawl(server, span=SPAN).error is None
-    assert sum(post["gone"] for post in progress(POSTS)) == 5
+    assert texts() == world.texts()
 
 
 def test_blank_search_pages_are_retried_twice_and_three_stop_the_crawl(server, world):
@@ -207,7 +216,8 @@ def test_search_stops_when_its_pages_repeat(server):
     server.faults.inject(as_html(search_page(card(post, 0, post.time), pages=30)), on="search")
     crawl(server, span=(0, 60))
     assert kinds(server)["search"] == 2
-    assert verdicts(0, 60) == {"a search failed: its pages repeated"}
+    assert verdicts(0, 60) == {Reason.SEARCH_FAILED}
+    assert progress(SEARCHES)[0]["problem"] == "its pages repeated"
 
 
 def test_posts_from_another_time_are_no_answer_to_an_hour(server):
@@ -237,26 +247,19 @@ def test_silence_without_any_hit_stays_unknown(server, world):
     heals(server, world)
 
 
-def test_a_thread_that_suddenly_shows_nothing_is_a_gap(server, world):
-    server.faults.inject(
-        as_json({"ok": 1, "data": [], "max_id": 0, "total_number": 0}), times=1, on="comments"
-    )
-    crawl(server, span=SPAN)
-    assert "complete" not in verdicts(0, 120)
-    heals(server, world)
-
-
 def test_hidden_comments_are_counted_against_those_announced(server):
     server.faults.hidden = 0.6
     crawl(server, span=SPAN)
     big = max(progress(POSTS), key=lambda post: post["announced"])
     assert big["announced"] == 100
     assert 20 < big["collected"] < 60
+    assert verdicts(0, 96) == {Reason.WITHHELD}
+    server.faults.hidden = 0
     crawl(server, span=SPAN)
-    assert kinds(server)["comments"] == 27
+    assert verdicts(0, 120) == {"complete"}
 
 
-@pytest.mark.parametrize(("fault", "calls"), [("403", 1), ("html", 6), (None, 6)])
+@pytest.mark.parametrize(("fault", "calls"), [("403", 1), ("redirect", 1), ("html", 6), (None, 6)])
 def test_a_post_keeps_its_short_text_where_the_long_one_is_refused(server, fault, calls):
     if fault:
         server.faults.inject(fault, on="longtext")
@@ -282,7 +285,7 @@ def test_a_bad_item_is_refused_alone_and_makes_its_bin_partial(server):
     assert crawl(server, span=SPAN).error is None
     [bare] = [row for row in comments() if row["author_key"] is None]
     assert (bare["text"], bare["region"], bare["likes"]) == ("回复@用户:好", None, None)
-    assert verdicts(24, 60) == {coverage.REFUSED}
+    assert verdicts(24, 60) == {Reason.REFUSED}
     assert verdicts(0, 24) == verdicts(60, 120) == {"complete"}
 
 

@@ -5,6 +5,7 @@ from crawler.replay.faults import as_html, as_json
 from crawler.replay.pages import NO_RESULT, card, search_page
 from tests.crawler.world import LEAD_IN, World, crawl, kinds, progress, settings, spread, texts, verdicts
 from weibo_pulse.schema import POSTS
+from weibo_pulse.schema.reasons import Reason
 
 PACED = {"search_delay": 10, "comment_delay": 4}
 SPAN = (LEAD_IN, 120)
@@ -33,8 +34,8 @@ def test_deleting_a_post_does_not_complete_what_the_budget_left_out():
     site, config = world.site(24), settings(budget_minutes=3, **PACED)
     crawl(site, config)
     site.faults.inject("gone")
-    crawl(site, config, minute=48)
-    crawl(site, config, minute=96)
+    for minute in (48, 72, 96):
+        crawl(site, config, minute=minute)
     assert progress(POSTS)[0]["gone"]
     assert "complete" not in verdicts(0, 24)
     assert verdicts(60, 96) == {"complete"}
@@ -58,7 +59,7 @@ def test_a_failed_poll_of_a_post_beyond_its_tracking_period_is_a_gap():
         crawl(site, minute=minute)
     site.faults.inject("400", on="comments")
     crawl(site, minute=168)
-    assert verdicts(144, 168) == {"a poll failed: HTTP 400"}
+    assert verdicts(144, 168) == {Reason.POLL_FAILED}
 
 
 def test_an_hour_that_had_posts_is_not_closed_by_no_result():
@@ -69,10 +70,10 @@ def test_an_hour_that_had_posts_is_not_closed_by_no_result():
     site, config = world.site(12), settings({"keywords": ["下雨", "下雪"]})
     crawl(site)
     search = site._search
-    site._search = lambda query: (
+    site._search = lambda query, fault: (
         search_page(NO_RESULT)
         if query["q"] == "下雨" and query["timescope"].endswith("05-01-1")
-        else search(query)
+        else search(query, fault)
     )
     assert crawl(site, config, minute=72).error is None
     assert "complete" not in verdicts(12, 72)

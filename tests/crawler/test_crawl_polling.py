@@ -20,6 +20,7 @@ from tests.crawler.world import (
     verdicts,
 )
 from weibo_pulse.schema import POSTS, SEARCHES
+from weibo_pulse.schema.reasons import Reason
 
 ORDERS = ["newest", "oldest", "ignored"]
 PACED = {"search_delay": 10, "comment_delay": 4}
@@ -35,7 +36,7 @@ def test_comments_that_arrive_between_polls_are_found_in_any_order(order):
         assert crawl(site, minute=minute).error is None
         assert texts() == world.texts(minute)
     assert verdicts(24, 60) == {"complete"}
-    assert verdicts(60, 72) == {coverage.OPEN}
+    assert verdicts(60, 72) == {Reason.OPEN}
     assert [(post["announced"], post["collected"]) for post in progress(POSTS)] == [(300, 300)]
 
 
@@ -113,7 +114,7 @@ def test_what_the_budget_leaves_out_is_partial_until_a_later_cycle_reads_it():
     searched = [request.at for request in site.log if request.kind == "search"]
     assert times[-1] - times[0] <= 180
     assert searched[-1] - times[0] <= 60
-    assert verdicts(0, 24) == {coverage.UNPOLLED}
+    assert verdicts(0, 24) == {Reason.UNPOLLED}
     first = kinds(site)["comments"]
     crawl(site, config, minute=36)
     assert texts() == world.texts()
@@ -179,7 +180,7 @@ def test_a_busy_hour_is_sampled_by_its_largest_threads_and_never_complete():
     site = world.site(60)
     crawl(site, settings(**PACED))
     assert sum(row["post_id"] == str(site.stream.post_ids[big - 1]) for row in comments()) == 400
-    assert verdicts(0, 60) == {coverage.CAPPED}
+    assert verdicts(0, 60) == {Reason.CAPPED}
 
 
 def test_a_new_keyword_takes_effect_at_the_next_run_and_an_old_one_ends():
@@ -241,7 +242,7 @@ def test_a_backfill_is_complete_only_after_a_tracking_period_and_only_where_it_s
     world.post(1, [2, 400])
     crawl(world.site(9000), span=(0, 300))
     assert texts() == world.texts()
-    assert verdicts(0, 120) == {coverage.UNSEARCHED}
+    assert verdicts(0, 120) == {Reason.UNSEARCHED}
     assert verdicts(120, 300) == {"complete"}
     assert verdicts(300, 600) == verdicts(-120, 0) == {"missing"}
 
@@ -289,7 +290,7 @@ def test_top_posts_reads_each_days_most_discussed_and_says_so():
         world.post(minute, spread(size, minute, minute + 9))
     site = world.site(9000)
     assert crawl(site, span=(LEAD_IN, 2880), top_posts=1).comments == {"rain": 38}
-    assert verdicts(0, 120) == {coverage.NOT_TOP}
+    assert verdicts(0, 120) == {Reason.NOT_TOP}
     crawl(site, span=(LEAD_IN, 2880))
     assert texts() == world.texts()
     assert verdicts(0, 2880) == {"complete"}
@@ -308,7 +309,7 @@ def test_a_capped_hour_is_flagged_with_the_time_reached(pages):
     assert all("region" not in request.query for request in site.log)
     [capped] = [search for search in progress(SEARCHES) if search["capped"]]
     assert at(0) <= capped["oldest"] <= at(60 - pages)
-    assert verdicts(0, 180) == {coverage.CAPPED}
+    assert verdicts(0, 180) == {Reason.CAPPED}
     assert verdicts(180, 300) == {"complete"}
 
 
@@ -336,4 +337,4 @@ def test_whatever_the_order_budget_and_faults_everything_arrives_in_the_end(rand
         scope = run_cycle(site, topic, config.crawl)
     assert sorted({sighting.comment.text for sighting in topic.seen}) == world.texts()
     assert topic.collected == len(world.comments)
-    assert [statement.reason for statement in coverage.statements(scope)][-2:] == [None, coverage.OPEN]
+    assert [statement.reason for statement in coverage.statements(scope)][-2:] == [None, Reason.OPEN]

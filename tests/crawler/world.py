@@ -1,18 +1,20 @@
 """A small Weibo of model-written texts, and ways to crawl it and to look at what arrived."""
 
-import asyncio
 from collections import Counter
 from datetime import timedelta
 
-import httpx
 import pyarrow as pa
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.http import Response
 
-from crawler.check import HttpTransport
+from crawler.failures import NetworkError
 from crawler.job import Job
 from crawler.replay import Site
-from crawler.replay.simulation import SimulatedTransport, exhaust
+from crawler.replay.faults import NO_RESPONSE
+from crawler.replay.simulation import SimulatedClock
 from crawler.replay.stream import Stream
-from crawler.session import Session
+from crawler.spiders import WeiboSpider
+from crawler.transport import project_settings, run_here
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import BIN, moment
 from weibo_pulse.schema import COMMENTS, COVERAGE
@@ -76,21 +78,38 @@ def spread(count, start, end):
     return [start + (end - start) * step / count for step in range(count)]
 
 
+class SimulatedHandler(BaseDownloadHandler):
+    """Takes the place of HTTP, on the clock of the spider's `Site`."""
+
+    async def download_request(self, request):
+        site = self.crawler.spider.connection.pace.clock.site
+        response = site.respond(request.url, dict(request.headers.to_tuple_list()), site.now)
+        if response.status == NO_RESPONSE:
+            raise NetworkError("no response")
+        return Response(request.url, status=response.status, headers=response.headers, body=response.body)
+
+
+def run_job(job, site=None, **scrapy_settings):
+    """The real spider, middlewares and pipeline in this process: over HTTP, or on a site's simulated clock."""
+    if site:
+        scrapy_settings["DOWNLOAD_HANDLERS"] = dict.fromkeys(["http", "https"], SimulatedHandler)
+    clock = site and SimulatedClock(site)
+    return run_here(WeiboSpider, project_settings(**scrapy_settings), job=job, clock=clock)
+
+
 def crawl(source, config=None, span=None, top_posts=None, minute=None, topics=("rain",)):
-    """A crawl in this process: of a `Site` on its simulated clock, or of a `ReplayServer` over HTTP."""
-    config = config or settings()
+    """A crawl of a `Site` or a `ReplayServer`, whose clock is first set to `minute`."""
     since, until = map(at, span) if span else (None, None)
-    with httpx.Client(timeout=config.crawl.timeout, trust_env=False, verify=False) as http:
-        if isinstance(source, Site):
-            source.now = source.now if minute is None else int(at(minute).timestamp())
-            wire, url = SimulatedTransport(source), "http://localhost"
-        else:
-            source.clock = source.clock if minute is None else at(minute)
-            wire, url = HttpTransport(http), source.url
-        session = Session(Job("data", list(topics), config, since, until, top_posts, url), wire)
-        source.log.clear()
-        asyncio.run(exhaust(session.run()))
-    return session.outcome
+    if isinstance(source, Site):
+        source.now = source.now if minute is None else int(at(minute).timestamp())
+        site, url = source, "http://localhost"
+    else:
+        source.clock = source.clock if minute is None else at(minute)
+        site, url = None, source.url
+    source.log.clear()
+    return run_job(
+        Job("data", list(topics), config or settings(), since, until, top_posts, url), site
+    ).outcome
 
 
 def delivered(table, topic="rain"):

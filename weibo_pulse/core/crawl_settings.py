@@ -1,9 +1,9 @@
 """The part of `weibo-pulse.toml` that says what to crawl, and how."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from weibo_pulse.core import ids
 from weibo_pulse.core.times import plausible_span
@@ -69,5 +69,23 @@ class CrawlSettings(Section):
     comment_delay: float | None = Field(default=None, ge=0, le=600)
     """Seconds before any other request. Weibo: 4, and never less than 3. A replay on loopback: 0."""
     timeout: float = Field(default=30, gt=0, le=600)
-    """Seconds to wait for an answer."""
+    """Seconds to wait for a response."""
     obey_robots: bool = True
+    time_limit_minutes: float | None = Field(default=None, gt=0, le=10_080)
+    """When a run without dates is stopped as hanging. By default half an hour after its budget."""
+
+    @model_validator(mode="after")
+    def _limit_exceeds_budget(self) -> Self:
+        if self.run_seconds <= self.budget_minutes * 60:
+            raise ValueError("time_limit_minutes has to be more than budget_minutes")
+        return self
+
+    @property
+    def run_seconds(self) -> float:
+        """The time limit of a whole run without dates."""
+        return 60 * (self.time_limit_minutes or self.budget_minutes + 30)
+
+    @property
+    def crawl_seconds(self) -> float:
+        """That of its crawl. Of the time beyond the budget, half is left for building what was collected."""
+        return (self.budget_minutes * 60 + self.run_seconds) / 2

@@ -24,10 +24,23 @@ POSTS = Table(
         Column("polled_at", TIME, "When its latest poll began."),
         Column("unfinished", FLAG, "Whether that poll has yet to end."),
         Column("again", FLAG, "Whether a repeated backfill has yet to poll it."),
-        Column("gone", FLAG, "Whether Weibo says that it no longer exists."),
+        Column(
+            "gone",
+            FLAG,
+            "Whether Weibo says that it is deleted or barred. Believed at three `failures`.",
+        ),
         Column("failures", COUNT, "Polls that have failed in a row."),
         Column("failed_at", TIME, "When the last of them failed."),
         Column("problem", TEXT, "Why."),
+        Column("curated", FLAG, "Whether its author, or Weibo, chooses which comments show."),
+        Column(
+            "counts",
+            TEXT,
+            "The counts that place its missing comments in time: JSON of `[Unix time, count]`.",
+        ),
+        Column("rechecks", COUNT, "How often it was read again for comments that it lacks."),
+        Column("recheck_at", TIME, "When that is next due."),
+        Column("active_until", TIME, "The latest time at which it holds or lacks a comment."),
     ),
 )
 
@@ -63,7 +76,7 @@ SEARCHES = Table(
         Column("start", TIME, "The start of the hour."),
         Column("pages", COUNT, "The pages that Weibo announced."),
         Column("hits", COUNT, "The posts on the first page. One such search is repeated to test silence."),
-        Column("looked_at", TIME, "When Weibo last gave a usable answer."),
+        Column("looked_at", TIME, "When Weibo last gave a usable response."),
         Column("searched_at", TIME, "When the latest finished search began."),
         Column("began_at", TIME, "When an unfinished search began."),
         Column("next_page", COUNT, "Where it goes on."),
@@ -71,6 +84,8 @@ SEARCHES = Table(
         Column("oldest", TIME, "The oldest post reached."),
         Column("popular_at", TIME, "When a busy hour's popular posts were last listed."),
         Column("problem", TEXT, "Why the latest search left a gap."),
+        Column("unconfirmed", FLAG, "Whether it came back empty at a time when no other search had hits."),
+        Column("rechecks", COUNT, "How often it was repeated after it had finished."),
     ),
 )
 
