@@ -90,9 +90,7 @@ def simulate(
         "collected": np.isfinite(cycles).mean(),
         "in the first cycle": (cycles <= first_chance).mean(),
         "complete": len(called_complete) / len(judged),
-        "complete with under half of ten or more": sum(
-            true[n] >= 10 and 2 * held[n] < true[n] for n in called_complete
-        ),
+        "complete, with under half": sum(true[n] >= 10 and 2 * held[n] < true[n] for n in called_complete),
         "comment requests": requests["comments"] + requests["show"],
         "search requests": requests["search"],
     }

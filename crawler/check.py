@@ -61,7 +61,7 @@ def check(settings: CrawlSettings, keyword: str, save: Path | None = None) -> Re
         save.mkdir(parents=True, exist_ok=True)
     error: PulseError | None = PulseError("The check was interrupted.", "Run it again.")
     try:
-        spider = run_here(CheckSpider, project_settings(), connection=connection, keyword=keyword, save=save)
+        spider = run_here(CheckSpider, project_settings(ITEM_PIPELINES={}), connection=connection, keyword=keyword, save=save)
         error = spider.error
     finally:
         error = connection.close(error)
@@ -78,7 +78,6 @@ def check(settings: CrawlSettings, keyword: str, save: Path | None = None) -> Re
 
 class CheckSpider(TransportSpider):
     name = "check"
-    custom_settings = {"ITEM_PIPELINES": {}}  # noqa: RUF012
 
     def __init__(self, connection: Connection, keyword: str, save: Path | None) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from crawler.plan import shortfall
 from crawler.plan.coverage import Statement, statements
 from crawler.plan.scope import Backfill, Cycle, Scope
-from crawler.plan.state import Count, Post, Search, Thread, Topic, Walk
+from crawler.plan.state import ACCOUNT, Count, Post, Search, Thread, Topic, Walk
 from crawler.protocol import DAY, HOUR
 from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.settings import Settings
@@ -111,9 +111,18 @@ def _load(store: Store, topic: Topic, start: int, end: int, settings: Settings) 
     def saved(table: Table, since: int, until: int) -> pa.Table:
         return saved_progress(store, table, topic.name, utc(since), utc(until))
 
-    topic.searches = {
-        (search.query, search.start): search for search in searches_from(saved(SEARCHES, first, last))
-    }
+    searches = saved(SEARCHES, first - LOOKBACK, last)
+    in_range = pc.field("start") >= utc(first)
+    # However quiet the range, an older search with hits can show that search still works.
+    older_hits = searches.filter(~in_range & (pc.field("hits") > 0)).sort_by([("start", "descending")])[:3]
+    for search in searches_from(pa.concat_tables([searches.filter(in_range), older_hits])):
+        topic.searches[search.query, search.start] = search
+    of_format_1 = searches.filter(pc.field("rechecks").is_null() & pc.starts_with(pc.field("query"), ACCOUNT))
+    for search in searches_from(of_format_1):
+        if start <= search.start < end:  # it may have taken an empty page for the timeline's end
+            topic.searches[search.query, search.start] = Search(
+                search.query, search.start, looked_at=search.looked_at
+            )
     active = pc.coalesce(pc.field("active_until"), pc.field("counted_at")) >= utc(start - HOUR)
     unread = pc.field("problem").is_valid() | pc.field("gone") | pc.field("unfinished")
     posts = saved(POSTS, first - LOOKBACK, last).filter(

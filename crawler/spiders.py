@@ -8,13 +8,14 @@ from typing import Any
 from scrapy.exceptions import CloseSpider
 from scrapy.settings import BaseSettings
 
+from crawler import settings as project
 from crawler.feeds import EachCommentOnce
 from crawler.items import Item
 from crawler.job import CrawlOutcome, Job, topics_to_crawl
 from crawler.pace import Clock
 from crawler.pipelines import StorePipeline
 from crawler.session import Session
-from crawler.transport import TransportSpider
+from crawler.transport import ABOVE_THE_COMMAND_LINE, TransportSpider
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import BUILT_IN_TOPIC, load_settings
 
@@ -45,12 +46,13 @@ class WeiboSpider(TransportSpider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
-        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", StorePipeline, 0)
+        pipelines = project.ITEM_PIPELINES | settings.getdict("ITEM_PIPELINES")
+        settings.set("ITEM_PIPELINES", pipelines, ABOVE_THE_COMMAND_LINE)
         feeds = {
             uri: options if "item_classes" in options else {"item_filter": EachCommentOnce} | options
             for uri, options in settings.getdict("FEEDS").items()
         }
-        settings.set("FEEDS", feeds, "cmdline")
+        settings.set("FEEDS", feeds, ABOVE_THE_COMMAND_LINE)
 
     async def start(self) -> AsyncIterator[Item]:
         try:

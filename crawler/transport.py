@@ -8,7 +8,7 @@ import scrapy
 from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.exceptions import DecompressionError, IgnoreRequest
 from scrapy.robotstxt import RobotParser
-from scrapy.settings import BaseSettings, Settings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
 from crawler import protocol
@@ -18,6 +18,8 @@ from crawler.failures import TooLarge, TransientError
 from crawler.middlewares import RobotsMiddleware, RobotsUnreadable
 from crawler.protocol import Page
 
+ABOVE_THE_COMMAND_LINE = SETTINGS_PRIORITIES["cmdline"] + 1
+
 
 class TransportSpider(scrapy.Spider):
     connection: Connection
@@ -26,9 +28,9 @@ class TransportSpider(scrapy.Spider):
     def update_settings(cls, settings: BaseSettings) -> None:
         """No Scrapy setting lifts the pace or robots.txt."""
         super().update_settings(settings)
-        settings.set("ROBOTSTXT_OBEY", True, "cmdline")
-        for path, priority in project.DOWNLOADER_MIDDLEWARES.items():
-            settings.set_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", load_object(path), priority)
+        settings.set("ROBOTSTXT_OBEY", True, ABOVE_THE_COMMAND_LINE)
+        middlewares = settings.getdict("DOWNLOADER_MIDDLEWARES") | project.DOWNLOADER_MIDDLEWARES
+        settings.set("DOWNLOADER_MIDDLEWARES", middlewares, ABOVE_THE_COMMAND_LINE)
 
     async def fetch(self, request: protocol.Request[Page], retry: bool = True) -> Page:
         meta = {"kind": request.kind, "dont_redirect": True, "dont_retry": not retry}

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, Scope
-from crawler.plan.shortfall import PARTIAL_COUNT, REACH, Tally
+from crawler.plan.shortfall import FEWEST_IN_A_BIN, REACH, Tally
 from crawler.plan.state import Post, Search
 from crawler.protocol import HOUR
 from weibo_pulse.core.times import BIN_SECONDS as BIN
 from weibo_pulse.schema.reasons import Reason
 
+_Value = TypeVar("_Value")
 _UNCOUNTED = {Reason.POLL_FAILED, Reason.MAYBE_DELETED, Reason.UNPOLLED, Reason.DELETED}
 """Such a bin may lack comments that no count has announced yet."""
 
@@ -55,8 +56,9 @@ def statements(scope: Scope) -> list[Statement]:
     tally.add(list(topic.posts.values()))
 
     looked = _touched(span, _looks(scope, searches))
-    bins = zip(looked, verdicts(span, holes, tally), strict=True)
-    return runs(span, [verdict if was_looked_at else None for was_looked_at, verdict in bins])
+    judged = zip(looked, verdicts(span, holes, tally), strict=True)
+    bins = [verdict if was_looked_at else None for was_looked_at, verdict in judged]
+    return [Statement(start, end, *verdict) for start, end, verdict in runs(span, bins)]
 
 
 Verdict = tuple[Reason | None, int | None]
@@ -77,15 +79,14 @@ def verdict(reason: Reason | None, lacking: int) -> Verdict:
     return reason, None if reason in _UNCOUNTED and not lacking else lacking
 
 
-def runs(span: range, bins: list[Verdict | None]) -> list[Statement]:
-    """One statement for each run of bins with the same verdict."""
-    result, first = [], span.start
-    for shared, run in groupby(bins):
+def runs(span: range, bins: list[_Value | None]) -> Iterator[tuple[int, int, _Value]]:
+    """The start, the end and the value of each run of bins that have the same, other than None."""
+    first = span.start
+    for value, run in groupby(bins):
         stop = first + len(list(run))
-        if shared:
-            result.append(Statement(first * BIN, stop * BIN, *shared))
+        if value is not None:
+            yield first * BIN, stop * BIN, value
         first = stop
-    return result
 
 
 def failure_holes(post: Post, start: float, now: float, tracking: float) -> Iterator[Hole]:
@@ -154,8 +155,8 @@ def _post_holes(scope: Scope, post: Post, included: bool) -> Iterator[Hole]:
         yield Hole(start, post.polled_at + 1, Reason.DELETED if post.gone else Reason.PUT_OFF)
     if post.deleted:
         if post.unfinished:
-            yield Hole(start, min(post.counted_at + 1, start + max(scope.tracking, REACH)), Reason.DELETED)
-        if post.rate >= PARTIAL_COUNT:  # comments were coming in when it went
+            yield Hole(start, min(post.polled_at + 1, start + max(scope.tracking, REACH)), Reason.DELETED)
+        if post.rate >= FEWEST_IN_A_BIN:  # comments were coming in when it went
             yield Hole(post.counted_at, post.counted_at + BIN, Reason.DELETED)
         return
     if not scope.owed(post):

@@ -42,13 +42,16 @@ class Poll:
         unread = sum(thread.unread for thread in post.threads.values())
         self._stale = {walk for thread in post.threads.values() for walk in thread.walks if walk.cursor}
         self._unread = unread + schedule.expected(post, self._scope.now)
+        collected_before = post.collected
         try:
             yield from self._read()
         except Gone as gone:
             post.failures = post.failures + 1 if post.gone else 1
             post.gone, post.again, post.failed_at, post.problem = True, False, self._clock(), str(gone)
         except RequestFailed as failure:
-            if post.deleted or not post.gone:  # no other failure confirms a deletion
+            if post.collected > collected_before:  # a poll that gets on is repeated without a wait
+                post.failures = 1
+            elif post.deleted or not post.gone:  # no other failure confirms a deletion
                 post.failures += 1
             post.failed_at, post.problem = self._clock(), str(failure)
         self._topic.changed.add(post)
@@ -147,13 +150,13 @@ class Poll:
         yield from self._finish_walks(thread)
 
     def _recheck(self, own: Thread) -> Task:
-        """Before giving up on what is lacking, read the other order. If it is much, ask again later too."""
-        post, now = self._post, self._clock()
-        if not shortfall.shortfall_of(post).total:
+        """Before giving up on what is lacking, read the other order. If it is more than a few, ask again later."""
+        post = self._post
+        lacking = shortfall.shortfall_of(post).total
+        if not lacking:
             post.rechecks = post.recheck_at = 0
             return
-        due = not post.rechecks or (post.recheck_at and self._scope.recheck_due(post))
-        if due:
+        if not post.rechecks or (post.recheck_at and self._scope.recheck_due(post)):
             popular = post.rechecks % 2 == 0
             post.rechecks, post.recheck_at = post.rechecks + 1, 0
             for thread in post.threads.values():
@@ -162,10 +165,14 @@ class Poll:
             if own.unread:
                 yield from self._sweep(own, popular)
             yield from self._read_replies()
-        if post.curated or not shortfall.surprising(post):
+            if (
+                shortfall.shortfall_of(post).total < lacking
+            ):  # asking again pays, so start over with short waits
+                post.rechecks = 1 if popular else 2
+        if self._scope.worth_rechecking(post):
+            post.recheck_at = post.recheck_at or schedule.next_recheck(post, self._clock())
+        else:
             post.recheck_at = 0
-        elif not post.recheck_at and post.rechecks <= len(schedule.RECHECK_WAITS):
-            post.recheck_at = now + schedule.RECHECK_WAITS[post.rechecks - 1]
 
     def _finish_walks(self, thread: Thread) -> Task:
         """Continue the list's walks, the latest first."""
@@ -178,8 +185,9 @@ class Poll:
                 if walk.popular and not isinstance(failure, Gone):  # the list has been read by time
                     self._end_walk(thread, walk, gave_up=True)
                     continue
-                if not isinstance(failure, TransientError):  # the cursor may have expired
+                if walk.failed and not isinstance(failure, TransientError):  # the cursor may have expired
                     walk.cursor = walk.last = thread.tail = 0
+                walk.failed = True
                 raise
 
     def _finish_walk(self, thread: Thread, walk: Walk) -> Task:
@@ -216,6 +224,7 @@ class Poll:
                 return self._end_walk(thread, walk, gave_up=True)
             if idle_pages >= MAX_IDLE_PAGES:
                 raise TransientError("its pages were empty")
+            walk.failed = False
 
     def _advance(self, thread: Thread, walk: Walk, page: CommentPage) -> bool:
         """Take in a walk's page, and tell whether the walk has ended."""

@@ -11,7 +11,7 @@ LONGEST_WAIT = 60
 SWEEP_PAGES = 10
 """The most pages per cycle that one thread may spend, on average, on looking for new replies."""
 RECHECK_WAITS = (CYCLE // 2, HOUR, 6 * HOUR)
-"""The seconds between further readings of a thread that lacks surprisingly much."""
+"""The seconds between further readings of a thread that lacks comments."""
 LAST_LOOK_AT_DELETED = 9
 """A post is asked for until it has been called gone this many times, which takes about a day."""
 
@@ -72,6 +72,13 @@ def retry_at(post: Post) -> int:
         return 0
     doublings = min(post.failures - 2, 9)
     return post.failed_at + min(2**doublings, LONGEST_WAIT) * CYCLE
+
+
+def next_recheck(post: Post, now: int) -> int:
+    """When to read a thread that lacks comments once more; 0 for never. The last wait repeats while it grows."""
+    if post.rechecks <= len(RECHECK_WAITS):
+        return now + RECHECK_WAITS[post.rechecks - 1]
+    return now + RECHECK_WAITS[-1] if post.last_comment_at() > now - HOUR else 0
 
 
 def recheck_at(post: Post) -> float:

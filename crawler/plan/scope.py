@@ -63,6 +63,10 @@ class Scope:
             return not post.deleted
         return post.unfinished or bool(post.problem) or self.due(post)
 
+    def worth_rechecking(self, post: Post) -> bool:
+        """Whether to ask again later for the comments that a thread lacks."""
+        return not post.curated and shortfall.surprising(post)
+
     def recheck_due(self, post: Post) -> bool:
         raise NotImplementedError
 
@@ -118,6 +122,11 @@ class Cycle(Scope):
         if self.owed(post) or schedule.recheck_at(post) < math.inf:
             return False
         return post.gone or schedule.due_at(post, self.tracking) == math.inf
+
+    def worth_rechecking(self, post: Post) -> bool:
+        """A cycle does so with what is left of its budget, so less of a shortfall is enough."""
+        could_empty_a_bin = shortfall.shortfall_of(post).total >= shortfall.FEWEST_IN_A_BIN
+        return super().worth_rechecking(post) or (could_empty_a_bin and not post.curated)
 
     def recheck_due(self, post: Post) -> bool:
         return schedule.recheck_at(post) <= self.now

@@ -26,8 +26,8 @@ MANY = 10
 MANY_IN_AN_HOUR = 6
 NEIGHBOURS = 10
 """The comments on either side of a silence that give the rate to expect in it."""
-PARTIAL_SHARE, PARTIAL_COUNT = 0.4, 5
-"""A bin is partial if it is estimated to lack more than this share, and at least this many."""
+FEWEST_IN_A_BIN = 4
+"""No bin is partial for an estimate below this."""
 
 
 class Suspect(NamedTuple):
@@ -72,8 +72,9 @@ class Tally:
 
     def lacks_much(self) -> np.ndarray:
         """For each bin, whether it probably lacks much, or may lack more than it holds."""
-        probably = (self.lacking >= PARTIAL_COUNT) & (
-            self.lacking > PARTIAL_SHARE * (self.held + self.lacking)
+        # With 1.6 standard deviations, every bin of ten or more that lacks over half is included.
+        probably = (self.lacking >= FEWEST_IN_A_BIN) & (
+            self.lacking > _usual_limit(self.held + self.lacking, 1.6)
         )
         possibly = (self._largest_suspect > 0) & (self._largest_suspect + self.lacking > self.held)
         return probably | possibly
@@ -145,10 +146,13 @@ def _locate(post: Post) -> Shortfall:
 
 
 def _beyond_usual(lacking: int, held: int) -> bool:
-    """Whether more is lacking than the usual share, by two standard deviations of the binomial."""
-    announced = lacking + held
-    deviation = math.sqrt(announced * USUALLY_HIDDEN * (1 - USUALLY_HIDDEN))
-    return lacking > USUALLY_HIDDEN * announced + 2 * deviation
+    return bool(lacking > _usual_limit(lacking + held, 2))
+
+
+def _usual_limit(announced: np.ndarray | int, deviations: float) -> np.ndarray:
+    """The usual share of hidden comments, plus so many standard deviations of the binomial."""
+    deviation = np.sqrt(announced * USUALLY_HIDDEN * (1 - USUALLY_HIDDEN))
+    return USUALLY_HIDDEN * announced + deviations * deviation
 
 
 def _silences(

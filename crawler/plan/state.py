@@ -83,6 +83,8 @@ class Walk:
     """Whether the page before was empty, as those before the end of a list can be."""
     popular: bool = False
     """Whether it reads the list by popularity, and not by time."""
+    failed: bool = False
+    """Whether the latest request for its next page failed."""
 
 
 @dataclass(slots=True, eq=False)

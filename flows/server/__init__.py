@@ -2,17 +2,17 @@
 
 import os
 import secrets
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 from filelock import FileLock
 
+from crawler.lifeline import child
 from weibo_pulse.core import telemetry
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import home, write_private
+from weibo_pulse.core.proxies import bypassing_loopback, explaining_proxy_errors
 
 telemetry.switch_off()
 
@@ -64,6 +64,7 @@ def prefect_server(ui_port: int | None = None) -> Iterator[str | None]:
     """
     with ExitStack() as stack:
         stack.enter_context(environment({name: os.environ.get(name, _CLIENT[name]) for name in _CLIENT}))
+        stack.enter_context(environment(bypassing_loopback()))
         if os.environ.get("PREFECT_API_URL"):
             stack.enter_context(_connected())
             yield None
@@ -77,7 +78,6 @@ def prefect_server(ui_port: int | None = None) -> Iterator[str | None]:
             "PREFECT_PROFILE": None,
             "PREFECT_API_KEY": None,
             "PREFECT_API_AUTH_STRING": password,
-            "no_proxy": ",".join(filter(None, [os.getenv("no_proxy") or os.getenv("NO_PROXY"), "127.0.0.1"])),
         }
         stack.enter_context(environment(private))
         with FileLock(folder / "starting.lock"):  # two servers must not set up the database at once
@@ -99,29 +99,21 @@ def _lasting_password() -> str:
 
 @contextmanager
 def _started(ui_port: int | None, password: str) -> Iterator[str]:
-    """A server process and its address. It ends when its standard input closes, so it cannot outlive us."""
+    """A server process and its address. It cannot outlive this process."""
     settings = {
         **_SERVER,
         "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_UI_ENABLED": str(ui_port is not None),
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home() / "prefect" / "ui"),
     }
-    command = [sys.executable, "-P", "-m", __name__, str(ui_port or 0)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | settings, text=True) as process:
-        assert process.stdin and process.stdout
-        try:
-            if not (address := process.stdout.readline().strip()):
-                raise PulseError(
-                    f"The Prefect server cannot listen on port {ui_port or 0} of 127.0.0.1.",
-                    "Choose another with --port, or name a running server with PREFECT_API_URL.",
-                )
-            yield address
-        finally:
-            process.stdin.close()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(STOP_SECONDS)
-            process.kill()
+    with child(__name__, str(ui_port or 0), env=os.environ | settings) as process:
+        assert process.stdout
+        if not (address := process.stdout.readline().decode().strip()):
+            raise PulseError(
+                f"The Prefect server cannot listen on port {ui_port or 0} of 127.0.0.1.",
+                "Choose another with --port, or name a running server with PREFECT_API_URL.",
+            )
+        yield address
 
 
 @contextmanager
@@ -136,6 +128,8 @@ def _connected() -> Iterator[None]:
 
     with SettingsContext(profile=get_settings_context().profile, settings=Settings()):
         try:
+            with explaining_proxy_errors():
+                httpx.Client(verify=False).close()  # sends nothing, but reads the proxies as Prefect's will
             with get_client({"timeout": START_SECONDS}, sync_client=True) as client:
                 client.hello()
         except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -1,4 +1,4 @@
-"""The private Prefect server's process: it prints its address, and serves until standard input closes."""
+"""The private Prefect server's process: it prints its address, and serves until its parent lets go."""
 
 import gc
 import logging
@@ -8,8 +8,10 @@ import socket
 import sys
 import threading
 
+from crawler.lifeline import wait_for_parent
 
-def main(port: int) -> None:
+
+def main(lifeline: str, port: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # an interrupted flow still has its end to report
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -35,10 +37,10 @@ def main(port: int) -> None:
 
     serving = threading.Thread(target=serve)  # on the main thread, uvicorn would act on Ctrl-C
     serving.start()
-    sys.stdin.read()
+    wait_for_parent(lifeline)
     logging.disable()  # each service that is cut short would log a traceback
     server.should_exit = True
     serving.join()
 
 
-main(int(sys.argv[1]))
+main(sys.argv[1], int(sys.argv[2]))

@@ -1,12 +1,15 @@
 """Whole crawls in real Scrapy processes, against the replay server."""
 
+import asyncio
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
-from itertools import pairwise
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -14,15 +17,18 @@ import pyarrow.parquet as pq
 import pytest
 
 from crawler.account import Account
+from crawler.job import Job
 from crawler.launch import crawl
 from crawler.replay import ReplayServer
+from crawler.turns import Turn
 from flows.build import build
 from tests.crawler import world as small
 from tests.crawler.world import World, at, kinds, settings, spread, texts, verdicts
 from weibo_pulse import load_comments
-from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import moment
+from weibo_pulse.schema import POSTS
+from weibo_pulse.schema.reasons import Reason
 from weibo_pulse.store import Store
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -77,6 +83,71 @@ def test_the_covid_spider_needs_no_arguments_and_exports_what_it_stores(server, 
     assert not any(word in result.stderr + str(server.log) for word in ("secret", "雨很大"))
 
 
+def test_a_users_own_pipeline_gets_every_comment_and_post_and_cannot_harm_the_store(
+    server, tmp_path, monkeypatch
+):
+    (tmp_path / "mine.py").write_text(
+        "from scrapy.exceptions import DropItem\n"
+        "class Mine:\n"
+        "    def process_item(self, item):\n"
+        "        print(type(item).__name__)\n"
+        "        item.text = 'changed'\n"
+        "        raise DropItem('not wanted')\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = scrapy("-s", 'ITEM_PIPELINES={"mine.Mine": 100}', "-s", "DOWNLOADER_MIDDLEWARES={}")
+    assert result.returncode == 0, result.stderr
+    assert Counter(result.stdout.split()) == {"CommentItem": 601, "PostItem": 1}
+    assert len(set(texts("covid"))) == 601
+    assert "'weibo/new_comments': 601" in result.stderr
+    assert f"'weibo/requests/comments': {kinds(server)['comments']}" in result.stderr
+    assert "changed" not in result.stderr
+
+
+def test_retries_and_refusals_are_in_scrapys_stats(server):
+    server.faults.inject("500", times=2, on="comments")
+    stats = small.run_job(Job("data", ["rain"], settings(), **DATES)).crawler.stats.get_stats()
+    assert (stats["retry/count"], stats["weibo/refusals/TransientError"]) == (2, 2)
+    assert (stats["item_scraped_count"], stats["robotstxt/request_count"]) == (602, 1)
+
+
+def test_a_backfill_gives_way_to_each_cycle_and_both_finish(server):
+    def requests(**query):
+        return [request for request in list(server.log) if query.items() <= request.query.items()]
+
+    server.clock = at(9000)
+    config = settings(comment_delay=0.1)
+    config.topics["snow"] = config.topic("rain").model_copy(update={"keywords": ("下雪",)})
+    with ThreadPoolExecutor() as pool:
+        backfill = pool.submit(crawl, "data", ["rain"], config, **DATES)
+        for pages in (3, 12):
+            wait_for(lambda pages=pages: len(requests(fetch_level="0")) >= pages)
+            assert small.run_job(Job("data", ["snow"], config)).outcome.error is None
+            assert not backfill.done()
+        assert backfill.result().error is None
+    assert len(texts()) == backfill.result().comments["rain"] == 601
+    assert verdicts(0, 120) == {"complete"}
+    assert len(requests(fetch_level="0")) <= 600 / 17 + 2
+    turns = [key for key, _ in groupby(r.query.get("q") == "下雪" for r in server.log if r.kind)]
+    assert turns == [False, True, False, True, False]
+
+
+def test_two_cycles_never_share_an_account(server):
+    turn = Turn(Account().lock_stem, backfill=False)
+    asyncio.run(turn.take())
+    assert "Another crawl" in small.crawl(server).error.cause
+    assert not server.log
+    turn.end()
+
+
+def test_a_cycle_that_hangs_is_stopped_at_its_time_limit_and_frees_the_account(server):
+    server.faults.inject("timeout", times=1, on="comments")
+    config = settings(timeout=600, budget_minutes=0.05, time_limit_minutes=0.1)
+    assert "time limit" in crawl("data", ["rain"], config).error.cause
+    server.faults.injections.clear()
+    assert small.crawl(server).comments == {"rain": 601}
+
+
 def test_a_misspelt_argument_is_refused_before_any_request(server):
     result = scrapy("-a", "keywords=台风")
     assert result.returncode == 1
@@ -98,7 +169,8 @@ def test_scrapy_survives_timeouts_and_huge_answers_at_its_pace_and_a_repeat_chan
     server.faults.inject("oversized", after=5, times=1, on="comments")
     outcome = crawl("data", ["rain"], settings(timeout=2, comment_delay=0.05), **DATES)
     assert (outcome.error, outcome.clock, outcome.requests) == (None, server.clock, len(server.log))
-    assert verdicts(0, 120) == {"a poll failed: an answer exceeded 4 MB"}
+    assert verdicts(0, 120) == {Reason.POLL_FAILED}
+    assert small.progress(POSTS)[0]["problem"] == "a response exceeded 4 MB"
     assert all(b.at - a.at >= 0.05 for a, b in pairwise(server.log) if b.kind == "comments")
 
     small.crawl(server, span=(-120, 120))
@@ -121,8 +193,9 @@ def test_a_crawl_saves_and_ends_with_its_parent_and_the_next_one_resumes(server,
     environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
     with subprocess.Popen([sys.executable, "-c", program], env=environment, start_new_session=True) as parent:
         wait_for(lambda: sum(request.kind == "comments" for request in list(server.log)) > 10)
-        with pytest.raises(PulseError, match="Another crawl"), Account().in_use():
-            pass
+        assert (
+            "Another crawl" in small.run_job(Job("other", ["rain"], settings(), **DATES)).outcome.error.cause
+        )
         parent.kill() if how == "kill" else os.killpg(parent.pid, signal.SIGINT)
     wait_for(lambda: Store("data").record("rain").last_error)
     assert "interrupted" in Store("data").record("rain").last_error

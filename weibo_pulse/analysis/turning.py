@@ -1,6 +1,6 @@
 """The table of turning points: keeping it up to date, and reading it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,8 @@ from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
 from weibo_pulse.store import Imported, Store, Transaction, locked
+from weibo_pulse.schema.reasons import Reason
+from weibo_pulse.series.coverage import gaps
 from weibo_pulse.store.folder import between
 
 _DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
@@ -44,6 +46,7 @@ def update_turning_points(store: Store, topic: str, since: datetime | None = Non
             lambda day: store.read_file(COMMENTS, topic, day, COMMENT_COLUMNS),
             settled,
             store.record(topic).built.imports,
+            _source_changes(store, topic),
         )
         new = pa.concat_tables([kept, TURNING_POINTS.conform(found, topic=topic)])
         if not since or not new.equals(old):
@@ -52,21 +55,31 @@ def update_turning_points(store: Store, topic: str, since: datetime | None = Non
             transaction.commit()
 
 
+def _source_changes(store: Store, topic: str) -> list[int]:
+    """The bins at which a change of the crawl's keywords or accounts begins and ends to show."""
+    marked = [gap for gap in gaps(store, topic) if gap.reason == Reason.SOURCES_CHANGED]
+    return [FINEST.bin(time) for gap in marked for time in (gap.start, gap.end)]
+
+
 def detect(
     series: pa.Table,
     days: Iterable[date],
     read: Callable[[date], pa.Table],
     settled: Mapping[str, int],
     imports: Mapping[str, Imported] | None = None,
+    breaks: Sequence[int] = (),
 ) -> pa.Table:
-    """The turning points of these UTC days. `settled` has the bin at which each kind was last detected."""
+    """The turning points of these UTC days. `settled` has the bin at which each kind was last detected.
+
+    Nothing is compared across the bins in `breaks`, which are in order.
+    """
     if not len(series):
         return TURNING_POINTS.schema.empty_table()
     bins, read, points = Bins(series), lru_cache(2)(read), list[Point]()
     last = {kind: settled.get(kind, 0) for kind in _DETECTORS}
     for day in days:
         comments = pa.concat_tables([read(day - timedelta(days=1)), read(day)])
-        window = Window.of(bins, FINEST.bin(times.day_start(day)), comments, imports or {})
+        window = Window.of(bins, FINEST.bin(times.day_start(day)), comments, imports or {}).split_at(breaks)
         for kind, detector in _DETECTORS.items():
             for point in detector(window, last[kind]):
                 points.append(point)

@@ -1,7 +1,7 @@
 """What the detectors see of a topic: one UTC day, the day before it, and the rhythm of the week before."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +81,11 @@ class Window:
         scores = pc.drop_null(comments["score"]).to_numpy().astype(float)
         source = _sources(bins, source_codes(comments, imports), status)
         return cls(first, status, scorer, source, n, week, bins[scored], threads[scored], scores)
+
+    def split_at(self, breaks: Sequence[int]) -> "Window":
+        """With other sources on either side of each of these bins."""
+        part = np.searchsorted(breaks, self.first + np.arange(len(self.source)), "right")
+        return replace(self, source=self.source * (len(breaks) + 1) + part)
 
 
 def thread_codes(post_ids: pa.ChunkedArray, bins: np.ndarray) -> np.ndarray:

@@ -2,8 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.request import getproxies
 
 from weibo_pulse.core.errors import PulseError
+
+
+def bypassing_loopback() -> dict[str, str]:
+    """Environment variables that keep the user's proxies, except for this machine.
+
+    They name the proxies too: once any is set, Python no longer reads those of Windows' or macOS's settings.
+    """
+    proxies = getproxies()
+    proxies["no"] = ",".join(filter(None, [proxies.get("no"), "127.0.0.1", "localhost"]))
+    return {f"{scheme}_proxy": address for scheme, address in proxies.items()}
 
 
 @contextmanager
