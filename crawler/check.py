@@ -61,7 +61,13 @@ def check(settings: CrawlSettings, keyword: str, save: Path | None = None) -> Re
         save.mkdir(parents=True, exist_ok=True)
     error: PulseError | None = PulseError("The check was interrupted.", "Run it again.")
     try:
-        spider = run_here(CheckSpider, project_settings(ITEM_PIPELINES={}), connection=connection, keyword=keyword, save=save)
+        spider = run_here(
+            CheckSpider,
+            project_settings(ITEM_PIPELINES={}),
+            connection=connection,
+            keyword=keyword,
+            save=save,
+        )
         error = spider.error
     finally:
         error = connection.close(error)

@@ -9,7 +9,6 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.exceptions import DecompressionError, IgnoreRequest
 from scrapy.robotstxt import RobotParser
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
-from scrapy.utils.misc import load_object
 
 from crawler import protocol
 from crawler import settings as project

@@ -16,9 +16,9 @@ from weibo_pulse.core import times
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
-from weibo_pulse.store import Imported, Store, Transaction, locked
 from weibo_pulse.schema.reasons import Reason
 from weibo_pulse.series.coverage import gaps
+from weibo_pulse.store import Imported, Store, Transaction, locked
 from weibo_pulse.store.folder import between
 
 _DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
@@ -56,9 +56,9 @@ def update_turning_points(store: Store, topic: str, since: datetime | None = Non
 
 
 def _source_changes(store: Store, topic: str) -> list[int]:
-    """The bins at which a change of the crawl's keywords or accounts begins and ends to show."""
+    """The edges of the bins in which a change of the crawl's keywords or accounts is still taking effect."""
     marked = [gap for gap in gaps(store, topic) if gap.reason == Reason.SOURCES_CHANGED]
-    return [FINEST.bin(time) for gap in marked for time in (gap.start, gap.end)]
+    return [edge for gap in marked for edge in range(FINEST.bin(gap.start), FINEST.bin(gap.end) + 1)]
 
 
 def detect(
