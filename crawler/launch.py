@@ -11,7 +11,9 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import Moment
 
-__all__ = ["CrawlOutcome", "crawl"]
+
+class ProcessDied(PulseError):
+    """The crawl's process was killed, as for lack of memory."""
 
 
 def crawl(
@@ -29,15 +31,18 @@ def crawl(
     A stop is returned in the outcome, not raised, so that the caller can still build. If the
     caller is interrupted or dies, the crawl saves what it has and ends.
     """
-    job = Job(data, list(dict.fromkeys(topics)), settings, since, until, top_posts, base_url)
-    limit = settings.crawl.crawl_seconds if since is None else None
+    return run_job(Job(data, list(dict.fromkeys(topics)), settings, since, until, top_posts, base_url))
+
+
+def run_job(job: Job) -> CrawlOutcome:
+    limit = job.settings.crawl.crawl_seconds
     with child("crawler.process") as process:
         try:
-            result, _ = process.communicate(pickle.dumps(job), limit)
+            result, _ = process.communicate(pickle.dumps(job), limit if job.since is None else None)
         except subprocess.TimeoutExpired:
-            cause = f"The crawl was stopped at its time limit, after {settings.crawl.crawl_seconds / 60:g} minutes."
+            cause = f"The crawl was stopped at its time limit, after {limit / 60:g} minutes."
             return CrawlOutcome(error=PulseError(cause, "The next run goes on from its last batch."))
     if result:
         return pickle.loads(result)
     cause = f"The crawl's process ended without a result (exit status {process.returncode})."
-    return CrawlOutcome(error=PulseError(cause, "Run again: it goes on from its last batch."))
+    return CrawlOutcome(error=ProcessDied(cause, "Run again: it goes on from its last batch."))

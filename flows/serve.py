@@ -1,8 +1,13 @@
 """`run` as a Prefect deployment, served by this process."""
 
 import asyncio
+import multiprocessing
 import signal
+import threading
+import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -17,15 +22,20 @@ from prefect.schedules import Interval
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
+from crawler.lifeline import STOP_SECONDS
 from flows.alarm import Alarm
-from flows.run import run
+from flows.run import over_the_time_limit, run
 from flows.server import unreachable
 from flows.workers import serve_parent
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.settings import load_settings
 from weibo_pulse.store.catalog import slug
 
 ANCHOR = datetime(2020, 1, 1, 0, 0, 20, tzinfo=UTC)
 """Runs start 20 seconds after a bin closes."""
 POLL_SECONDS = 5
+GRACE_SECONDS = STOP_SECONDS + 15
+"""Beyond its time limit: what a run needs to start, and to stop its crawl."""
 UNFINISHED = ["PENDING", "RUNNING", "CANCELLING"]
 
 
@@ -55,9 +65,36 @@ def serve(data: Path, topic: str | None, every: timedelta, alarm: Alarm) -> None
         assert isinstance(deployment, UUID)
         _start_afresh(deployment)
         signal.signal(signal.SIGINT, runner.handle_sigterm)
+        threading.Thread(target=Watchdog(alarm).watch, daemon=True).start()
         asyncio.run(runner.start())
     except* (httpx.HTTPError, RuntimeError) as errors:
         raise unreachable(errors.exceptions[0]) from None
+
+
+class Watchdog:
+    """A run stops itself at its time limit, but not if it is frozen or stuck in native code, nor on Windows."""
+
+    def __init__(self, alarm: Alarm) -> None:
+        self._alarm, self._settings = alarm, load_settings()
+        self._started: dict[BaseProcess, float] = {}
+
+    def watch(self) -> None:
+        while True:
+            time.sleep(POLL_SECONDS)
+            self.look()
+
+    def look(self) -> None:
+        """Kill each run's process that is well beyond the limit. Prefect then frees its slot."""
+        with suppress(PulseError):  # the runs themselves report a settings file that has gone wrong
+            self._settings = load_settings()
+        now = time.monotonic()
+        self._started = {
+            process: self._started.get(process, now) for process in multiprocessing.active_children()
+        }
+        for process, started in self._started.items():
+            if now - started > self._settings.crawl.run_seconds + GRACE_SECONDS:
+                process.kill()
+                self._alarm.ended(over_the_time_limit(self._settings))
 
 
 def _start_afresh(deployment: UUID) -> None:

@@ -1,13 +1,14 @@
 """How each topic stands: what it holds, what it lacks, and whether it is still growing."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TypedDict
 
 import pyarrow.compute as pc
 
 from weibo_pulse.core import times
+from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import BIN, show
 from weibo_pulse.schema import COMMENTS, COVERAGE, POSTS, SERIES, TURNING_POINTS
 from weibo_pulse.series.coverage import Gap, gaps
@@ -17,32 +18,44 @@ STALE_AFTER = 3 * BIN
 THREAD_DAYS = 30
 """Collected and announced comments are compared over the posts of this many days."""
 RECENT = 5
+NEVER_STORED = "The topic is in the settings, but no crawl of it has reached this store."
+
+
+class TurningPoint(TypedDict):
+    """A row of the table `turning_points`, as far as `status` shows it."""
+
+    kind: str
+    bin_start: datetime
+    before: float
+    after: float
 
 
 @dataclass(frozen=True)
 class TopicStatus:
     topic: str
-    origin: str | None
-    scorer_version: str | None
-    comments: int
-    start: datetime | None
-    end: datetime | None
-    bins: dict[str, int]
+    origin: str | None = None
+    scorer_version: str | None = None
+    comments: int = 0
+    start: datetime | None = None
+    end: datetime | None = None
+    bins: dict[str, int] = field(default_factory=dict)
     """By status."""
-    gaps: list[Gap]
-    posts: int
-    collected: int
-    announced: int
-    live: bool
+    gaps: list[Gap] = field(default_factory=list)
+    posts: int = 0
+    collected: int = 0
+    announced: int = 0
+    curated_share: float | None = None
+    """Of the stored comments, those from threads whose author, or Weibo, chose which comments show."""
+    live: bool = False
     """Whether a run without dates has tried to follow the topic."""
-    fresh_at: datetime | None
+    fresh_at: datetime | None = None
     """When such a run last finished its crawl and was built."""
-    stale: bool
-    last_crawl_at: datetime | None
-    last_error: str | None
-    inbox_batches: int
-    inbox_comments: int
-    turning_points: list[dict[str, Any]]
+    stale: bool = False
+    last_crawl_at: datetime | None = None
+    last_error: str | None = None
+    inbox_batches: int = 0
+    inbox_comments: int = 0
+    turning_points: list[TurningPoint] = field(default_factory=list)
     """The latest, oldest first."""
 
     def lines(self, recent: int = RECENT) -> list[str]:
@@ -56,6 +69,10 @@ class TopicStatus:
                 f"Collected: {self.collected:,} of {self.announced:,} announced comments "
                 f"({self.collected / self.announced:.1%}) under {self.posts:,} recent posts"
             )
+        if self.curated_share:
+            lines.append(
+                f"Curated: {self.curated_share:.1%} of the comments were chosen by a post's author or Weibo"
+            )
         if self.live or self.stale:
             fresh = f"up to date at {show(self.fresh_at)}" if self.fresh_at else "never up to date"
             lines.append(f"Freshness: {fresh}" + (" (STALE)" if self.stale else ""))
@@ -63,6 +80,8 @@ class TopicStatus:
             source = " of a replay" if self.origin == "replay" else ""
             ending = f"stopped. {self.last_error}" if self.last_error else "finished"
             lines.append(f"Last crawl{source}: {show(self.last_crawl_at)}, {ending}")
+        elif self.last_error:
+            lines.append(self.last_error)
         if self.inbox_batches:
             lines.append(f"Inbox: {self.inbox_comments:,} comments wait for `weibo-pulse build`")
         if self.gaps:
@@ -77,7 +96,7 @@ class TopicStatus:
 def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER) -> TopicStatus:
     """It opens no file of comments, so it takes no longer on a large store."""
     record = store.record(topic)
-    series = store.read_file(SERIES, topic, columns=["bin_start", "status"])
+    series = store.read_file(SERIES, topic, columns=["bin_start", "status", "n_curated"])
     span = pc.min_max(series["bin_start"]).as_py()
     tally = series["status"].value_counts().to_pylist()
     posts = Counter[str]()
@@ -88,15 +107,16 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
     batches = pending(store, topic)
     log = store.read_file(COVERAGE, topic, columns=["known_at", "live"])
     built_at = pc.max(log["known_at"].filter(log["live"])).as_py()
-    fresh_at = built_at and record.last_finished_at and min(built_at, record.last_finished_at)
+    fresh_at = min(built_at, record.last_finished_at) if built_at and record.last_finished_at else None
     live = record.followed or built_at is not None
     never_began = bool(record.last_error) and not record.last_finished_at and not record.built.days
+    comments = sum(record.built.days.values())
     turns = store.read_file(TURNING_POINTS, topic).drop_columns("topic")
     return TopicStatus(
         topic=topic,
         origin=record.origin,
         scorer_version=record.built.scorer_version,
-        comments=sum(record.built.days.values()),
+        comments=comments,
         start=span["min"],
         end=span["max"] and span["max"] + BIN,
         bins=dict(sorted((row["values"], row["counts"]) for row in tally)),
@@ -104,6 +124,7 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         posts=posts["posts"],
         collected=posts["collected"],
         announced=posts["announced"],
+        curated_share=pc.sum(series["n_curated"], min_count=0).as_py() / comments if comments else None,
         live=live,
         fresh_at=fresh_at,
         stale=times.now() - fresh_at > stale_after if fresh_at else live or never_began,
@@ -115,12 +136,25 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
     )
 
 
+def statuses(
+    store: Store, topic: str | None, settings: Settings, stale_after: timedelta
+) -> list[TopicStatus]:
+    """The topic named, or else all: those of the store, and those that the settings file wants crawled."""
+    stored = store.catalog().topics
+    wanted = [name for name in settings.topics if settings.topic(name).crawled and topic in (None, name)]
+    absent = [TopicStatus(name, last_error=NEVER_STORED, stale=True) for name in wanted if name not in stored]
+    if absent and (topic or not stored):
+        return absent
+    return [*(topic_status(store, name, stale_after) for name in store.topics(topic)), *absent]
+
+
 def _gap(gap: Gap) -> str:
     return f"{show(gap.start)} to {show(gap.end)} {gap.status}" + (f": {gap.reason}" if gap.reason else "")
 
 
-def _turn(point: dict[str, Any]) -> str:
+def _turn(point: TurningPoint) -> str:
+    before, after = point["before"], point["after"]
     change = (
-        "{before:+.2f} to {after:+.2f}" if point["kind"] == "mood" else "{before:.0f} to {after:.0f} a bin"
+        f"{before:+.2f} to {after:+.2f}" if point["kind"] == "mood" else f"{before:.0f} to {after:.0f} a bin"
     )
-    return f"{show(point['bin_start'])} {point['kind']} from {change.format_map(point)}"
+    return f"{show(point['bin_start'])} {point['kind']} from {change}"

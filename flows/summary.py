@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from flows.status import TopicStatus
 from weibo_pulse.core.errors import PulseError
@@ -53,6 +54,12 @@ class RunFailed(PulseError):
     """A run that stopped or could not be built, with what it did all the same."""
 
     summary: Summary
+
+    @classmethod
+    def after(cls, errors: list[PulseError], summary: Summary) -> Self:
+        failure = cls.joined(errors)
+        failure.summary = summary
+        return failure
 
 
 def cause_of(error: BaseException) -> str:

@@ -43,11 +43,11 @@ def check(
         str | None, typer.Option(help="What to search for. Default: the topic's first.")
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the answers, without personal details.")
+        Path | None, typer.Option(metavar="DIR", help="Keep the responses, without personal details.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """In at most six requests, see whether the cookie works and Weibo still answers as expected."""
+    """In a few requests, see whether the cookie works and Weibo still answers as expected."""
     from crawler.check import check as try_weibo
     from weibo_pulse.core.settings import load_settings
 

@@ -22,17 +22,18 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show each topic's counts, gaps and freshness. Exits with 1 if a live topic is stale."""
-    from flows.status import topic_status
+    from flows.status import statuses
+    from weibo_pulse.core.settings import load_settings
     from weibo_pulse.store import Store
 
-    store, limit = Store(data), times.duration(stale_after)
-    found = [topic_status(store, name, limit) for name in store.topics(topic)]
+    found = statuses(Store(data), topic, load_settings(), times.duration(stale_after))
     if as_json:
         print_json([asdict(each) for each in found])
     else:
-        print("\n\n".join("\n  ".join([f"{s.topic}: {s.comments:,} comments", *s.lines()]) for s in found))
+        blocks = [[f"{each.topic}: {each.comments:,} comments", *each.lines()] for each in found]
+        print("\n\n".join("\n  ".join(block) for block in blocks))
     if stale := [each.topic for each in found if each.stale]:
         raise PulseError(
             f"Stale: no crawl has finished and been built in the last {stale_after} for {', '.join(stale)}.",
-            "Mend the last crawl's error if there is one, and see that `weibo-pulse serve` is running.",
+            "Mend the last crawl's error if there is one, and see that `weibo-pulse serve` is running without errors.",
         )

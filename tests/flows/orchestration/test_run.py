@@ -1,6 +1,9 @@
 import json
 import os
+import re
+import socket
 import sqlite3
+import time
 from collections import Counter
 from contextlib import closing
 from datetime import timedelta
@@ -59,6 +62,58 @@ def last_run(prefect_api):
     return run, artifact.data
 
 
+def tasks_of_last_run(prefect_api, expected):
+    """Each task's name, final state and number of tries. Prefect records them in the background."""
+    from prefect.client.schemas.filters import FlowRunFilter
+
+    of_the_run = FlowRunFilter(id={"any_": [last_run(prefect_api)[0].id]})
+    for _ in range(600):
+        tasks = prefect_api.read_task_runs(flow_run_filter=of_the_run)
+        if len(tasks) >= expected and all(task.state.is_final() for task in tasks):
+            break
+        time.sleep(0.1)
+    return {re.match("[a-z]+", task.name)[0]: (task.state_name, task.run_count) for task in tasks}
+
+
+def test_each_step_is_a_named_task_and_a_passing_fault_is_retried(prefect_api, replay, pulse, monkeypatch):
+    import flows.run
+    from flows.build import Build
+
+    def busy_once(self, real=Build.aggregate):
+        monkeypatch.setattr(Build, "aggregate", real)
+        raise OSError("The network drive went away.")
+
+    configure('forecast = true\nreport = "storm.html"')
+    monkeypatch.setattr(Build, "aggregate", busy_once)
+    for task in (flows.run.crawl, flows.run.aggregate):
+        monkeypatch.setattr(task, "retry_delay_seconds", 0)
+    replay.faults.inject("503", times=15, on="search")
+    assert "240 new comments" in pulse("run", *DAY)
+    tries = {"crawl": 2, "score": 1, "aggregate": 2, "forecast": 1, "report": 1}
+    assert tasks_of_last_run(prefect_api, 5) == {name: ("Completed", count) for name, count in tries.items()}
+
+
+def test_a_run_that_hangs_is_stopped_at_its_time_limit(prefect_api, replay, pulse, monkeypatch):
+    Path("weibo-pulse.toml").write_text("[crawl]\nbudget_minutes = 0.01\ntime_limit_minutes = 0.02")
+    monkeypatch.setattr("crawler.launch.run_job", lambda job: time.sleep(600))
+    with pytest.raises(RunFailed, match=r"time limit of 0\.02 minutes"):
+        pulse("run")
+    assert last_run(prefect_api)[0].state.is_failed()
+
+
+def test_a_socks_proxy_is_not_used_for_this_machine_and_a_wrong_one_is_named(
+    prefect_api, replay, pulse, monkeypatch
+):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"127.0.0.1:{proxy.getsockname()[1]}"
+        monkeypatch.setenv("all_proxy", f"socks5://{address}")
+        assert "240 new comments" in pulse("run", *DAY)
+        monkeypatch.setenv("all_proxy", f"socks4://me:secret@{address}")
+        with pytest.raises(PulseError, match="socks5://HOST:PORT") as refusal:
+            pulse("run", *DAY)
+    assert "secret" not in str(refusal.value)
+
+
 def test_a_stopped_crawl_is_built_fails_the_run_and_is_resumed(prefect_api, replay, pulse, monkeypatch):
     monkeypatch.setenv("WEIBO_COOKIE", COOKIE)
     replay.faults.inject("login", after=4, times=1, on="comments")
@@ -68,6 +123,11 @@ def test_a_stopped_crawl_is_built_fails_the_run_and_is_resumed(prefect_api, repl
     assert run.state.is_failed()
     assert "cookie has expired" in run.state.message
     assert "cookie has expired" in summary
+    assert tasks_of_last_run(prefect_api, 3) == {
+        "crawl": ("Failed", 1),
+        "score": ("Completed", 1),
+        "aggregate": ("Completed", 1),
+    }
     kept = load_series().n.sum()
     assert 0 < kept < 240
     assert "cookie has expired" in Store().record("storm").last_error
@@ -110,6 +170,7 @@ def test_top_posts_and_a_report_that_cannot_be_written(prefect_api, replay, puls
     summary = json.loads(pulse("run", *DAY, "--top-posts", 1, "--json"))
     assert (summary["topics"][0]["added"], summary["error"]) == (180, None)
     assert summary["warnings"][0].startswith("No report for storm")
+    assert tasks_of_last_run(prefect_api, 4)["report"][0] == "Failed"
 
 
 def test_a_dry_run_asks_and_writes_nothing(replay, pulse):

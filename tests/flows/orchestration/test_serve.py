@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import re
 import subprocess
@@ -116,6 +117,24 @@ def test_scheduled_runs_extend_the_series_and_a_new_cookie_closes_a_gap(monkeypa
             assert status == 0 or sys.platform == "win32"  # which has no SIGTERM
             assert "Traceback" not in serve.log() and "SUB=" not in serve.log()
     assert Path("told.txt").read_text("utf-8").count("cookie has expired") == 1
+
+
+def test_a_frozen_run_is_killed_and_reported(monkeypatch, capsys):
+    from flows import serve
+
+    Path("weibo-pulse.toml").write_text("[crawl]\nbudget_minutes = 0.001\ntime_limit_minutes = 0.002")
+    monkeypatch.setattr(serve, "GRACE_SECONDS", 0)
+    frozen = multiprocessing.get_context("spawn").Process(target=time.sleep, args=(PATIENCE,))
+    frozen.start()
+    monkeypatch.setattr(multiprocessing, "active_children", lambda: [frozen])
+    watchdog = serve.Watchdog(Alarm((), Path("memory")))
+    watchdog.look()
+    assert frozen.is_alive()
+    time.sleep(0.2)
+    watchdog.look()
+    frozen.join(60)
+    assert frozen.exitcode
+    assert "time limit" in capsys.readouterr().err
 
 
 def test_the_command_hears_of_each_cause_once_until_a_run_succeeds():

@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from flows.cli.app import app
 from flows.status import topic_status
 from tests.stores import at, comment, deliver, fill
 from weibo_pulse.core import times
@@ -108,6 +110,23 @@ def test_without_a_store_it_says_so(pulse):
         pulse("status")
 
 
+def test_a_topic_of_the_settings_that_never_reached_the_store_is_listed_and_stale(pulse):
+    Path("weibo-pulse.toml").write_text('[topics.rain]\nkeywords = ["rain"]\n[topics.files]\n')
+    for listed in (["rain"], ["t", "rain"]):
+        result = CliRunner().invoke(app, ["status", "--json"])
+        assert [each["topic"] for each in json.loads(result.stdout)] == listed
+        assert "for rain" in result.exception.cause
+        fill([comment(1)])
+    assert "no crawl of it has reached" in CliRunner().invoke(app, ["status", "--topic", "rain"]).stdout
+    assert "rain" not in pulse("status", "--topic", "t")
+
+
+def test_it_gives_the_share_of_curated_comments(pulse):
+    fill([comment(1, number, curated=number == 0) for number in range(4)])
+    assert "Curated: 25.0% of the comments" in pulse("status")
+    assert json.loads(pulse("status", "--json"))[0]["curated_share"] == 0.25
+
+
 def test_init_writes_a_valid_file_and_never_overwrites(pulse):
     pulse("init")
     assert load_settings().crawled_topics() == ["covid"]
@@ -122,5 +141,6 @@ def test_every_example_of_init_is_valid_and_crawl_values_are_the_defaults(pulse)
     path = Path("weibo-pulse.toml")
     path.write_text(re.sub(r"(?m)^# (?=\w+ = )", "", path.read_text("utf-8")), "utf-8")
     settings = load_settings()
-    assert settings.crawl.model_dump() == CrawlSettings().model_dump()
+    assert settings.crawl.run_seconds == CrawlSettings().run_seconds
+    assert settings.crawl.model_dump() | {"time_limit_minutes": None} == CrawlSettings().model_dump()
     assert settings.topics["covid"].model_fields_set == set(TopicSettings.model_fields)
