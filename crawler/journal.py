@@ -97,7 +97,7 @@ def _migrate(post: Post) -> None:
     if post.gone:
         post.failures = 0
     elif not post.announced and post.rate > 0:  # only a count above zero gives a rate
-        post.problem, post.unfinished = "a post with comments showed none", True
+        post.problem, post.unfinished, post.again = "a post with comments showed none", True, True
         post.announced, post.read_until = max(post.collected, 1), post.last_comment_at()
     elif shortfall.surprising(post):
         post.recheck_at = post.counted_at

@@ -1,4 +1,5 @@
 """`run` as a Prefect deployment, served by this process."""
+# ruff: noqa: E402
 
 import asyncio
 import multiprocessing
@@ -11,6 +12,10 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 from uuid import UUID
+
+from weibo_pulse.core import telemetry
+
+telemetry.switch_off()
 
 import httpx
 from prefect import get_client

@@ -168,18 +168,22 @@ def _silences(
     lengths = np.diff(edges)
     expected = rate_beside * lengths
 
-    silences = []
+    silences: list[Suspect] = []
     for gap in np.flatnonzero((expected >= MANY) & (lengths >= BIN / 4)).tolist():
         first, last, size = edges[gap], edges[gap + 1], min(expected[gap], lacking)
-        reach = math.inf if beyond_usual else 3 * lacking / rate_beside[gap]
-        if gap == 0:  # a list that is newest first lacks its oldest comments if it is cut short
-            silences.append(Suspect(max(first, last - reach), last, lacking if beyond_usual else size))
+        # Where a list was cut short, the rate may have been quite another than beside the cut.
+        cut_size = min(10 * expected[gap], lacking) if beyond_usual else size
+        cut_length = math.inf if beyond_usual else 3 * lacking / rate_beside[gap]
+        if gap == 0:
+            silences.append(Suspect(max(first, last - cut_length), last, cut_size))
         elif gap < len(held):
             silences.append(Suspect(first, last, size))
         elif oldest_first:
-            silences.append(Suspect(first, min(last, first + reach), lacking if beyond_usual else size))
-        elif beyond_usual:  # every thread falls silent in the end, so this says less
-            silences.append(Suspect(first, last, min(size, lacking / 2)))
+            silences.append(Suspect(first, min(last, first + cut_length), cut_size))
+        elif beyond_usual and (unexplained := lacking - sum(silence.size for silence in silences)) > 0:
+            silences.append(
+                Suspect(first, last, min(size, unexplained / 2))
+            )  # any thread falls silent in the end
     return silences
 
 

@@ -127,6 +127,23 @@ def test_check_finds_that_all_holds_and_saves_nothing_personal(server, monkeypat
     assert not any(word in text for text in saved for word in ("雨", "用户", "7700001", "湖北", "1000000001"))
 
 
+@pytest.mark.parametrize("fault", ["curated", "empty-list", "gone"])
+def test_check_tries_another_post_where_one_shows_nothing(monkeypatch, fault):
+    world = World()
+    world.post(1, spread(100, 2, 50))
+    world.post(2, spread(30, 2, 50))
+    with ReplayServer(*world.tables()) as server:
+        if fault == "curated":
+            server.faults.curated = {int(server.stream.post_ids[0])}
+        server.faults.inject("empty-page" if fault == "curated" else fault, times=1)
+        found, error = verdicts(server, monkeypatch)
+    assert (found["Comments can be read"], found["A cursor leads to the next page"], error) == (
+        "holds",
+        "holds",
+        None,
+    )
+
+
 def test_check_names_an_order_that_is_ignored_without_failing(server, monkeypatch):
     server.faults.order = "ignored"
     found, error = verdicts(server, monkeypatch)

@@ -59,3 +59,25 @@ def test_commands_on_a_gbk_console(arguments):
     )
     assert done.returncode == 0, done.stderr
     assert ("Collect" if arguments == ["--help"] else "台风") in done.stdout.decode("gbk")
+
+
+@pytest.mark.parametrize(
+    ("program", "package", "variable"),
+    [
+        ("import flows.run", "prefect", "DO_NOT_TRACK"),
+        ("import flows.serve", "prefect", "DO_NOT_TRACK"),
+        ("import flows.cluster.flow", "prefect", "DO_NOT_TRACK"),
+        ("from sentiment import score; score(['好'])", "onnxruntime", "ORT_DISABLE_TELEMETRY"),
+    ],
+)
+def test_telemetry_is_off_before_its_package_is_imported(program, package, variable):
+    """A worker imports these modules in a process of its own, without the command's set-up."""
+    watch = (
+        "import os, sys\n"
+        "def on_import(event, details):\n"
+        f"    if event == 'import' and details[0].partition('.')[0] == '{package}':\n"
+        f"        os._exit(42 if os.environ.get('{variable}') == '1' else 1)\n"
+        "sys.addaudithook(on_import)\n"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != variable}
+    assert subprocess.run([sys.executable, "-c", watch + program], env=environment).returncode == 42
