@@ -1,6 +1,6 @@
 """`auto` beside statsforecast, on a store of the COVID comments.
 
-weibo-pulse import covid_comments.parquet --topic covid --data DIR
+weibo-pulse import covid_comments.parquet --topic covid --continuous --data DIR
 python -m benchmarks.forecast_auto --data DIR
 """
 
@@ -12,6 +12,7 @@ from statsforecast.models import AutoETS, AutoTheta, HistoricAverage, WindowAver
 
 from weibo_pulse import backtest
 from weibo_pulse.forecasting import Prediction
+from weibo_pulse.forecasting.ranking import paired_lead
 
 PEERS = {
     "AutoETS": AutoETS(),
@@ -33,22 +34,14 @@ def peer(name, model):
     return forecaster
 
 
-def gain_range(points, rival):
-    """A 95% range for the gain in RMSE, by resampling origins."""
-    squares = (points["actual"] - points["forecast"]) ** 2
-    sums = squares.groupby([points["origin"], points["model"]]).sum().unstack()[["auto", rival]].to_numpy()
-    draws = sums[np.random.default_rng(0).integers(len(sums), size=(2000, len(sums)))].sum(axis=1)
-    return np.quantile(1 - np.sqrt(draws[:, 0] / draws[:, 1]), [0.025, 0.975])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", required=True)
-    parser.add_argument("--topic")
+    parser.add_argument("--data")
+    parser.add_argument("--topic", help="or the file of an exported series")
     parser.add_argument("--since", default="2020-04-01")
     parser.add_argument("--until", default="2020-06-01")
     parser.add_argument("--step", type=int, default=97)
-    parser.add_argument("--targets", nargs="+", default=["score_mean", "n"])
+    parser.add_argument("--targets", nargs="+", default=["score_mean", "negative_share", "n"])
     options = vars(parser.parse_args())
     topic, targets = options.pop("topic"), options.pop("targets")
     warnings.filterwarnings("ignore", module="statsforecast")
@@ -58,10 +51,8 @@ def main():
         errors = result.errors.set_index("model")
         errors.loc[list(PEERS), "coverage"] = np.nan
         rival = errors.loc[list(PEERS), "rmse"].idxmin()
-        gain = 1 - errors.at["auto", "rmse"] / errors.at[rival, "rmse"]
-        low, high = gain_range(result.points, rival)
         print(f"\n{target}, {result.origins} origins\n{errors.to_string(float_format='%.3f', na_rep='-')}")
-        print(f"auto's RMSE is {gain:.1%} below {rival}'s (95% range {low:.1%} to {high:.1%})")
+        print(f"auto has an RMSE {paired_lead(result.points, 'auto', rival).in_words()}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The four papers' experiments on the nearest real data, with their rivals and without their leaks.
 
+The rivals work on the same scale as the published models.
+
 python -m benchmarks.forecast_papers --data DIR  # a store of the COVID comments, as for forecast_auto
 """
 
@@ -22,8 +24,10 @@ from weibo_pulse.forecasting.backtesting import measure
 from weibo_pulse.forecasting.keywords import count_words
 from weibo_pulse.forecasting.models import ceemdan_xgb, networks
 from weibo_pulse.forecasting.models.baselines import around
-from weibo_pulse.forecasting.models.lagged import bridged, examples, room
+from weibo_pulse.forecasting.models.lagged import bridged, examples, longest_lag
 from weibo_pulse.forecasting.models.networks import keras
+from weibo_pulse.forecasting.models.scales import with_bursts_damped
+from weibo_pulse.forecasting.ranking import rank
 from weibo_pulse.forecasting.tabular import read_dated
 
 BP = partial(
@@ -48,13 +52,16 @@ def on_latest_values(name, learner):
 
     def forecaster(history, horizon):
         centre, size = np.nanmean(history.values), np.nanstd(history.values)
-        series, lags = (bridged(history.values) - centre) / size, np.arange(min(6, room(history, 0.4))) + 1
+        series, lags = (
+            (bridged(history.values) - centre) / size,
+            np.arange(min(6, longest_lag(history, 0.4))) + 1,
+        )
         fitted = learner().fit(*examples(series, lags, history))
         for _ in range(horizon):
             series = np.append(series, fitted.predict(series[None, -lags]))
         return around(centre + size * series[-horizon:], history)
 
-    return named(name, forecaster)
+    return named(name, partial(with_bursts_damped, forecaster))
 
 
 @cache
@@ -69,7 +76,7 @@ def neural(name, network):
     def forecaster(history, horizon):
         return around(networks.continuation(network(), bridged(history.values), history, horizon), history)
 
-    return named(name, forecaster)
+    return named(name, partial(with_bursts_damped, forecaster))
 
 
 def in_place_of_trees(name, learner):
@@ -83,7 +90,7 @@ LSTM = neural("LSTM", partial(recurrent, keras.layers.LSTM))
 def show(title, points):
     rows = pd.DataFrame({name: measure(own) for name, own in points.groupby("model")}).T.sort_values("rmse")
     table = rows.astype({"points": int}).to_string(float_format="%.3f", na_rep="-")
-    print(f"\n{title}\n{table}", flush=True)
+    print(f"\n{title}\n{table}\n{rank(points).verdict}", flush=True)
 
 
 def mood(data):

@@ -1,4 +1,4 @@
-"""Forecasts of mood, heat or any dated series, and tests of them that cannot see the future."""
+"""Forecasts of mood, heat, shares or any dated series, and tests of them that cannot see the future."""
 
 from weibo_pulse.forecasting.ahead import forecast, store_forecast
 from weibo_pulse.forecasting.backtesting import Backtest, backtest, stored_errors

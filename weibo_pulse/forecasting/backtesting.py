@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +14,29 @@ from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.times import Duration, Moment
-from weibo_pulse.forecasting.ahead import HISTORY, HORIZON, as_rows
-from weibo_pulse.forecasting.history import Forecaster, History, ShortHistoryError
+from weibo_pulse.forecasting.histories import Histories
+from weibo_pulse.forecasting.history import LEVEL, Forecaster, History, ShortHistoryError
 from weibo_pulse.forecasting.keywords import Keywords
 from weibo_pulse.forecasting.models import BASELINES, PUBLISHED, Model, load_model, predict
-from weibo_pulse.forecasting.sources import Source, Subject, check_lengths, open_source
+from weibo_pulse.forecasting.options import (
+    HISTORY,
+    HORIZON,
+    check_lengths,
+    level_as_share,
+    refuse_unused_keywords,
+)
+from weibo_pulse.forecasting.ranking import Lead, Ranking, rank
+from weibo_pulse.forecasting.sources import Source, Subject, open_source
+from weibo_pulse.forecasting.sources.base import UNGROUPED
 from weibo_pulse.schema import FORECASTS
+from weibo_pulse.selection import Mentions, Selection
+from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.store import Store
 
 ORIGINS = 40
 SLOW_ORIGINS = 8
 """How many origins are tried by default, and how many when a published model is among those tested."""
+_AS_OF = "#as_of"
 
 
 @dataclass(frozen=True)
@@ -32,18 +44,34 @@ class Backtest:
     points: pd.DataFrame
     """Every forecast, in the columns of `forecasts`, with `actual`: NaN where the bin was not observed."""
     errors: pd.DataFrame
-    """One row a model, the least RMSE first; a tie goes to a baseline. See `measure`."""
+    """One row for each model and group, the least RMSE first; a tie goes to a baseline. See `measure`."""
     origins: int
     origins_as_of: int
     """Those whose history was read as it was known at the time."""
+    ranking: Ranking
+    """Over all groups together."""
+    level: float = LEVEL
+    by: str | None = None
+    """The column of `points` and `errors` that holds the groups."""
+    group_rankings: Mapping[str, Ranking] = field(default_factory=dict)
 
     @property
     def as_of(self) -> bool:
         return self.origins_as_of == self.origins
 
     @property
-    def winner(self) -> str:
-        return str(self.errors["model"].iloc[0])
+    def best(self) -> str:
+        """The model with the lowest RMSE, however small its lead."""
+        return self.ranking.best
+
+    @property
+    def leads(self) -> list[Lead]:
+        return self.ranking.leads
+
+    @property
+    def winner(self) -> str | None:
+        """The best model if its lead is clear, and else None."""
+        return self.ranking.winner
 
     @property
     def baseline_won(self) -> bool:
@@ -63,17 +91,11 @@ class Backtest:
 
     @property
     def verdict(self) -> str:
-        rmse = self.errors.set_index("model")["rmse"]
-        naive = rmse.index.isin(BASELINES)
-        if naive.all() or not naive.any():
-            return f"{self.winner} has the lowest RMSE."
-        baseline = rmse[naive].idxmin()
-        beaten = ", ".join(rmse.index[~naive & (rmse >= rmse[baseline])])
-        if self.baseline_won:
-            return f"A baseline wins: {baseline} has an RMSE no higher than {beaten}."
-        gain = 1 - rmse[self.winner] / rmse[baseline]
-        lead = f"{self.winner} wins, with an RMSE {gain:.1%} below that of the best baseline, {baseline}."
-        return f"{lead} That baseline beats {beaten}." if beaten else lead
+        """A sentence on who won. With groups, a line for each comes first."""
+        if not self.by:
+            return self.ranking.verdict
+        rankings = [*self.group_rankings.items(), ("all groups together", self.ranking)]
+        return "\n".join(f"[{name}] {ranking.verdict}" for name, ranking in rankings)
 
 
 def backtest(
@@ -84,11 +106,17 @@ def backtest(
     target: str | None = None,
     horizon: int | None = None,
     history: int = HISTORY,
+    level: float = LEVEL,
     step: int | None = None,
     since: Moment | None = None,
     until: Moment | None = None,
     freq: Duration | None = None,
     region: str | None = None,
+    where: str | None = None,
+    mentions: Mentions | None = None,
+    once_per_campaign: bool = False,
+    by: str | None = None,
+    top: int | None = None,
     keywords: Keywords = None,
 ) -> Backtest:
     """Forecast from many past origins, and score the observed bins. Other arguments are as in `forecast`.
@@ -99,40 +127,26 @@ def backtest(
         step: the bins between origins. By default they are spread over the period.
         since, until: the period that is forecast. By default the part that was crawled live, else all
             that follows the first full history (or the first half of a shorter series).
+        top: keep only so many groups, the largest in the history of the first origin.
     """
-    names = [model] if isinstance(model, str) or callable(model) else model or ["auto"]
-    asked: dict[str, Model] = {}
-    for one in map(load_model, names):
-        if asked.setdefault(one.name, one) != one:
-            raise PulseError(f"Two models are named {one.name}.", "Give each function its own `__name__`.")
-    baselines = [load_model(name) for name in BASELINES if name not in asked]
-    source = open_source(topic_or_frame, data, target, freq, region, keywords)
-    horizon = min(HORIZON, max(1, len(source.table) // 5)) if horizon is None else horizon
+    level, models = level_as_share(level), _load_models(model)
+    refuse_unused_keywords(keywords, models)
+    selection = Selection.of(where, mentions, region, once_per_campaign)
+    source = open_source(
+        topic_or_frame, data, target, freq=freq, selection=selection, by=by, top=top, keywords=keywords
+    )
+    horizon = min(HORIZON, max(1, len(source.bins) // 5)) if horizon is None else horizon
     check_lengths(horizon, history)
-    origins = _origins(source, list(asked.values()), horizon, history, step, since, until)
-    actual = source.table[source.target].to_numpy()
-    reads_keywords = any(one.reads_keywords for one in asked.values())
+    origins = _origins(source, models, horizon, history, step, since, until)
 
-    rounds, origins_as_of = [], 0
-    refusal = ShortHistoryError("No bin after any origin was observed.", "Choose another period or --target.")
-    with progress("Backtest", len(origins)) as advance:
-        for origin in origins:
-            if not np.isnan(outcome := actual[origin : origin + horizon]).all():
-                past = source.history(origin, history, past=True, keywords=reads_keywords)
-                try:
-                    made = [_timed(source, one, origin, past, horizon) for one in asked.values()]
-                except ShortHistoryError as error:
-                    refusal = error
-                else:
-                    for baseline in baselines:
-                        with suppress(ShortHistoryError):
-                            made.append(_timed(source, baseline, origin, past, horizon))
-                    rounds += [rows.assign(actual=outcome) for rows in made]
-                    origins_as_of += past.as_of
-            advance(1)
-    if not rounds:
-        raise refusal
-    return _result(pd.concat(rounds, ignore_index=True), origins_as_of)
+    span = range(max(0, origins[0] - history), origins[-1] + horizon)
+    if top:
+        groups = source.groups(source.span_before(origins[0], history), as_known=True)
+    else:
+        groups = source.groups(span, as_known=False)
+    with_keywords = any(one.reads_keywords for one in models)
+    histories = Histories(source, groups, span, history, level, with_keywords)
+    return _result(_forecast_from_each(origins, histories, models, horizon), histories)
 
 
 def stored_errors(
@@ -148,13 +162,15 @@ def stored_errors(
     source = open_source(store.topic(topic), data, target)
     points = store.read(FORECASTS, source.name, *times.period(since, until)).to_pandas()
     points = points[points["target"] == source.target].reset_index(drop=True)
-    actual = source.table[source.target].tz_convert("UTC").reindex(points["bin_start"])
+    [table] = source.read(range(len(source.bins)), UNGROUPED)
+    actual = table[source.target].tz_convert("UTC").reindex(points["bin_start"])
     if actual.isna().all():
         raise PulseError(
             f"Topic {source.name!r} has no stored forecast of {source.target} for a bin observed since.",
             "Set `forecast = true` for the topic in weibo-pulse.toml, and let a few runs pass.",
         )
-    return _result(points.assign(actual=actual.to_numpy(), seconds=np.nan), points["origin"].nunique())
+    points, origins = points.assign(actual=actual.to_numpy()), points["origin"].nunique()
+    return Backtest(points, _errors(points.assign(seconds=np.nan)), origins, origins, rank(points))
 
 
 def measure(points: pd.DataFrame) -> dict[str, float]:
@@ -172,21 +188,86 @@ def measure(points: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _timed(source: Source, model: Model, origin: int, history: History, horizon: int) -> pd.DataFrame:
-    started = time.perf_counter()
-    prediction = predict(model, history, horizon)
-    return as_rows(source, model.name, origin, prediction).assign(seconds=time.perf_counter() - started)
+def _load_models(model: str | Forecaster | Sequence[str | Forecaster]) -> list[Model]:
+    names = [model] if isinstance(model, str) or callable(model) else model or ["auto"]
+    models: dict[str, Model] = {}
+    for one in map(load_model, names):
+        if models.setdefault(one.name, one) != one:
+            raise PulseError(f"Two models are named {one.name}.", "Give each function its own `__name__`.")
+    return list(models.values())
 
 
-def _result(points: pd.DataFrame, origins_as_of: int) -> Backtest:
-    origins = points["origin"].nunique()
-    points = points[points.groupby("model")["origin"].transform("nunique") == origins]  # like with like
+def _forecast_from_each(
+    origins: range, histories: Histories, models: list[Model], horizon: int
+) -> pd.DataFrame:
+    """Every forecast, with what came. Where a history is too short for one of the models, all are left out."""
+    baselines = [load_model(name) for name in BASELINES if name not in {model.name for model in models}]
+
+    def timed(model: Model, history: History, group: int, origin: int) -> pd.DataFrame:
+        started = time.perf_counter()
+        prediction = predict(model, history, horizon)
+        seconds = time.perf_counter() - started
+        return histories.rows(group, model.name, origin, prediction).assign(seconds=seconds)
+
+    rounds = []
+    refusal = ShortHistoryError(
+        "No bin after any origin was observed.", "Choose another period, selection or --target."
+    )
+    with progress("Backtest", len(origins)) as advance:
+        for origin in origins:
+            later = histories.today(range(origin, origin + horizon))
+            outcomes = np.array([table[histories.source.target] for table in later])
+            observed = np.flatnonzero(~np.isnan(outcomes).all(axis=1)).tolist() if origin else []
+            pasts = histories.before(origin, as_known=True) if observed else []
+            for group in observed:
+                try:
+                    made = [timed(model, pasts[group], group, origin) for model in models]
+                except ShortHistoryError as error:
+                    refusal = error
+                    continue
+                for baseline in baselines:
+                    with suppress(ShortHistoryError):
+                        made.append(timed(baseline, pasts[group], group, origin))
+                actual = np.tile(outcomes[group], len(made))
+                rounds.append(pd.concat(made).assign(actual=actual, **{_AS_OF: pasts[group].as_of}))
+            advance(1)
+    if not rounds:
+        raise refusal
+    return pd.concat(rounds, ignore_index=True)
+
+
+def _result(points: pd.DataFrame, histories: Histories) -> Backtest:
+    # A baseline that some origin's history was too short for is left out, so that like is compared with like.
+    origins_of_model = points.groupby([GROUP, "model"])["origin"].transform("nunique")
+    origins_of_group = points.groupby(GROUP)["origin"].transform("nunique")
+    points = points[origins_of_model == origins_of_group].reset_index(drop=True)
+
+    groups = dict(list(points.groupby(GROUP)))
+    histories.warn_of_left_out([group for group in range(len(histories.groups)) if group not in groups])
+    errors = pd.concat(
+        [_errors(own).assign(**{GROUP: group}) for group, own in groups.items()], ignore_index=True
+    )
+    rankings = {
+        histories.group_name(group): rank(own) for group, own in groups.items() if histories.source.by
+    }
+    return Backtest(
+        points=histories.labelled(points.drop(columns=["seconds", _AS_OF])),
+        errors=histories.labelled(errors),
+        origins=points["origin"].nunique(),
+        origins_as_of=points.loc[points[_AS_OF], "origin"].nunique(),
+        ranking=rank(points),
+        level=histories.level,
+        by=histories.group_column,
+        group_rankings=rankings,
+    )
+
+
+def _errors(points: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {"model": name, **measure(own), "seconds": own["seconds"].mean()}
         for name, own in points.groupby("model", sort=False)
     ]
-    errors = pd.DataFrame(sorted(rows, key=lambda row: (row["rmse"], row["model"] not in BASELINES)))
-    return Backtest(points.drop(columns="seconds").reset_index(drop=True), errors, origins, origins_as_of)
+    return pd.DataFrame(sorted(rows, key=lambda row: (row["rmse"], row["model"] not in BASELINES)))
 
 
 def _origins(
@@ -199,13 +280,13 @@ def _origins(
     until: Moment | None,
 ) -> range:
     start, end = times.period(since, until)
-    length = source.position(end) if end else len(source.table)
+    length = source.position(end) if end else len(source.bins)
     least, last = max(model.least for model in models), length - horizon
     first = max(least, min(history, length // 2, last))
     if start:
-        first = int(source.table.index.searchsorted(start))
-    elif (live := source.live_since) and source.position(live) < last:
-        first = max(min(first, last), source.position(live) + 1)
+        first = int(source.bins.searchsorted(start))
+    elif source.live_since and source.position(source.live_since) < last:
+        first = max(min(first, last), source.position(source.live_since) + 1)
     if first > last:
         raise ShortHistoryError(
             f"The series has {length:,} bins: too few to test {horizon} ahead after the first {first:,}.",
@@ -214,7 +295,8 @@ def _origins(
     if step is None:
         slow = any(model.name in PUBLISHED for model in models)
         step = math.ceil((last - first + 1) / (SLOW_ORIGINS if slow else ORIGINS))
-        while math.gcd(step, 7 * times.BINS_A_DAY) > 1 and step > 4:  # meet every time of day and weekday
+        # A step without a factor in common with the week meets every time of day and every weekday.
+        while step > 4 and math.gcd(step, 7 * times.BINS_A_DAY) > 1:
             step += 1
     if step < 1:
         raise PulseError(f"The step cannot be {step}.", "Give the number of bins between origins, 1 or more.")

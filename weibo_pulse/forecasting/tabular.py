@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +28,7 @@ NAMING = ("topic", "uniqueid", "keyword", "searchterm", "word", "关键词")
 """Columns that say which series a row belongs to."""
 SAMPLE = "(sample)"
 """The comments behind a bin's means. Unlike `n_scored` as heat, this is known in a partial bin too."""
-MEANS = [name for name in VALUES if name.endswith(("_mean", "_stderr"))]
+MEANS = [name for name in VALUES if name.endswith(("_mean", "_stderr", "_noise", "_smoothed"))]
 DEVICES = {"all", "pc", "wise"}
 """Baidu Index gives each day three times: in all, and for each of two kinds of device."""
 
@@ -69,14 +71,44 @@ class Dated(NamedTuple):
 
 
 def read_dated(rows: Path | pd.DataFrame | pd.Series) -> Dated:
+    with _cells_of(rows) as (cells, name):
+        return _dated(cells, name)
+
+
+def read_groups(
+    rows: Path | pd.DataFrame | pd.Series, by: str | None
+) -> tuple[str | None, dict[Hashable, Dated]]:
+    """The column that holds a table's groups, if it has any, and the series of each value. An empty cell is None."""
+    with _cells_of(rows) as (cells, name):
+        by = _group_column(cells, by)
+        if by is None or cells.empty:
+            return None, {None: _dated(cells, name)}
+        values = cells[by].replace("", None) if cells[by].dtype == "str" else cells[by]
+        if values.nunique() > MOST_SERIES:
+            raise PulseError(
+                f"{by} has over {MOST_SERIES:,} values.", "Export the largest groups alone, with --top."
+            )
+        groups = cells.drop(columns=by).groupby(values, dropna=False, sort=False)
+        return by, {None if pd.isna(value) else value: _dated(own, name) for value, own in groups}
+
+
+def is_share_of_comments(column: str) -> bool:
+    """Whether a column is a share among each bin's own comments. A user's measures add such columns."""
+    return column.endswith("_share") and column != "seen_share"
+
+
+@contextmanager
+def _cells_of(rows: Path | pd.DataFrame | pd.Series) -> Iterator[tuple[pd.DataFrame, str]]:
+    """The cells by line, and a name for them. Errors about a file name it."""
     if isinstance(rows, Path):
         with about(rows):
-            return _dated(_cells_in(rows), rows.stem)
+            yield _with_usual_names(_cells_in(rows)), rows.stem
+        return
     table = rows.to_frame(rows.name or "value") if isinstance(rows, pd.Series) else rows
     table = table.to_timestamp() if isinstance(table.index, pd.PeriodIndex) else table
     if isinstance(table.index, pd.DatetimeIndex) or any(map(is_date, table.index[:1])):
         table = table.reset_index(drop=table.index.name in table)
-    return _dated(table.set_axis(range(1, len(table) + 1)), "table")
+    yield _with_usual_names(table.set_axis(range(1, len(table) + 1))), "table"
 
 
 def is_date(cell: object) -> bool:
@@ -115,13 +147,33 @@ def _cells_in(path: Path) -> pd.DataFrame:
     return cells.iloc[first : last + 1]
 
 
-def _dated(cells: pd.DataFrame, name: str) -> Dated:
+def _with_usual_names(cells: pd.DataFrame) -> pd.DataFrame:
     usual_spelling = {plain(known): known for known in [*VALUES, "status", "bin_start", "scorer_version"]}
     cells = cells.rename(columns=lambda column: usual_spelling.get(plain(str(column)), str(column).strip()))
     if cells.columns.has_duplicates:
         raise PulseError(
             f"Two columns are called {cells.columns[cells.columns.duplicated()][0]!r}.", "Rename one."
         )
+    return cells
+
+
+def _group_column(cells: pd.DataFrame, by: str | None) -> str | None:
+    """The column that `by` names. An export has its groups, or its several topics, in front of `bin_start`."""
+    names = list(cells.columns)
+    if by is not None:
+        for name in names:
+            if plain(name) == plain(by):
+                return name
+        raise PulseError(f"The table has no column {by!r}.", f"Choose --by from: {', '.join(names[:50])}.")
+    if not {"topic", "bin_start", "status"} <= set(names):
+        return None
+    between = names[names.index("topic") + 1 : names.index("bin_start")]
+    if len(between) == 1 and between[0] not in (*VALUES, "status"):
+        return between[0]
+    return "topic" if _spelled_alike(cells["topic"].astype("str").fillna("")).nunique() > 1 else None
+
+
+def _dated(cells: pd.DataFrame, name: str) -> Dated:
     time = _time_column(cells)
     starts = _starts(cells[time])
     values, labels = {}, {}
@@ -138,7 +190,8 @@ def _dated(cells: pd.DataFrame, name: str) -> Dated:
     if "n_scored" in table:
         table[SAMPLE] = table["n_scored"]
         # A mean of no comments was filled in, perhaps from later bins.
-        table.loc[table[SAMPLE] == 0, table.columns.intersection(MEANS)] = np.nan
+        means = [column for column in table if column in MEANS or is_share_of_comments(column)]
+        table.loc[table[SAMPLE] == 0, means] = np.nan
     if "status" in label:
         status = label.pop("status").str.lower()
         table.loc[status == "partial", table.columns.intersection(ADDITIVE)] = np.nan

@@ -27,12 +27,17 @@ FORECASTS = Table(
     by_day="origin",
     columns=(
         TOPIC,
-        Column("target", TEXT, "The series column that is predicted."),
+        Column("target", TEXT, "The series column that is predicted, such as `score_mean`, `n` or a share."),
         Column("model", TEXT, "The forecaster."),
         Column("origin", TIME, "The end of the history that it saw."),
         BIN_START,
         Column("forecast", NUMBER, "The predicted value."),
-        Column("lower", NUMBER, "The lower end of a 90% interval for the value that will be observed."),
+        Column(
+            "lower",
+            NUMBER,
+            "The lower end of an interval for the value that will be observed. "
+            "Its level is 90%, unless `forecast` or `backtest` was given another.",
+        ),
         Column("upper", NUMBER, "Its upper end."),
     ),
 )

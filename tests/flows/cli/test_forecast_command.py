@@ -42,6 +42,21 @@ def test_the_only_topic_is_the_default():
     assert run("forecast").startswith("t: score_mean by auto")
 
 
+def test_selections_groups_and_the_level_reach_both_commands():
+    regions = ["湖北", "湖北", "北京"]
+    fill([comment(4 * number, number, region=regions[number % 3]) for number in range(60)], source="a.csv")
+    options = (
+        "--model mean --target n --by region --top 1 --where region<>'湖北' --once-per-campaign --level 80"
+    )
+    title, header, _, first, *_ = run(f"forecast {options}").splitlines()
+    assert title.endswith("with 80% intervals") and header.split()[0] == "region"
+    assert first.split()[::3] == ["北京", "1.000"]
+    assert "80% coverage" in run(f"backtest {options} --step 4")
+    result = json.loads(run(f"backtest {options} --mentions 加油,失望 --step 4 --json"))
+    assert (result["level"], result["errors"][0]["region"], result["winner"]) == (0.8, "北京", None)
+    assert set(result["leads"][0]) == {"model", "against", "lead", "lower", "upper"}
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -51,6 +66,9 @@ def test_the_only_topic_is_the_default():
         ("forecast --input cases.csv --output cases.csv", "is also an input"),
         ("backtest --input cases.csv --output errors.doc", "names no format"),
         ("backtest --input cases.csv --stored", "already made"),
+        ("backtest --stored --level 80", "already made"),
+        ("backtest --stored --history 100", "already made"),
+        ("backtest --input cases.csv --model auto,last --keywords cases.csv", "no effect on auto, last"),
         ("backtest --input cases.csv --step 0", "step cannot be 0"),
     ],
 )

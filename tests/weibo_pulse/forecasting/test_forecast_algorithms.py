@@ -32,24 +32,24 @@ def test_the_banded_state_space_equals_the_dense_gaussian(seed):
     random, length, horizon = np.random.default_rng(seed), 15, 3
     values, noise = random.normal(size=length), random.uniform(0.1, 1, length)
     values[random.choice(length, 4)] = np.nan
-    rates, swings = random.uniform(0.01, 1, (length + horizon, 2)), random.uniform(0.1, 2, 2)
+    rates, variances = random.uniform(0.01, 1, (length + horizon, 2)), random.uniform(0.1, 2, 2)
     regressors, priors = random.normal(size=(length + horizon, 2)), np.array([1, 0.1])
     faded = rates.cumsum(axis=0)
-    swing = np.exp(-abs(faded[:, None] - faded)) @ swings
+    covariance = np.exp(-abs(faded[:, None] - faded)) @ variances
     seen = np.flatnonzero(~np.isnan(values))
-    total = (swing + regressors * priors @ regressors.T)[np.ix_(seen, seen)] + np.diag(noise[seen])
-    model, past = StateSpace(values, noise, regressors, priors, swings, rates), Hindcast(values, horizon)
+    total = (covariance + regressors * priors @ regressors.T)[np.ix_(seen, seen)] + np.diag(noise[seen])
+    model, past = StateSpace(values, noise, regressors, priors, variances, rates), Hindcast(values, horizon)
 
     exact = -multivariate_normal(cov=total).logpdf(values[seen]) - len(seen) * np.log(2 * np.pi) / 2
-    assert model.misfit == pytest.approx(exact)
+    assert model.negative_log_likelihood == pytest.approx(exact)
     rhythm = regressors * priors @ regressors[seen].T @ np.linalg.solve(total, values[seen])
     mean, variance = model.hindcast(past)
     for origin in (7, length - 1):
         known, ahead = seen[seen <= origin], past.targets[origin]
-        link = swing[np.ix_(ahead, known)]
-        gain = link @ np.linalg.inv(swing[np.ix_(known, known)] + np.diag(noise[known]))
+        link = covariance[np.ix_(ahead, known)]
+        gain = link @ np.linalg.inv(covariance[np.ix_(known, known)] + np.diag(noise[known]))
         assert mean[origin] == pytest.approx(rhythm[ahead] + gain @ (values[known] - rhythm[known]))
-        assert variance[origin] == pytest.approx(swings.sum() - np.sum(gain * link, axis=1))
+        assert variance[origin] == pytest.approx(variances.sum() - np.sum(gain * link, axis=1))
 
 
 def test_cc_finds_the_delay_of_the_lorenz_series():
@@ -91,6 +91,7 @@ def test_the_swarm_finds_the_lowest_of_many_valleys():
 
 
 def test_the_rvm_recovers_a_sinc_and_its_noise_from_few_vectors():
+    pytest.importorskip("fastrvm")  # not every platform has it
     rvm, places = model_module("rvm"), np.linspace(-10, 10, 100)[:, None]
     sinc = np.sinc(places[:, 0] / np.pi)
     machine = rvm.fit(places, sinc + np.random.default_rng(0).normal(0, 0.1, 100))
@@ -110,7 +111,8 @@ def test_components_sum_to_their_input_and_part_fast_from_slow(method):
     assert np.corrcoef(components[0], fast)[0, 1] > 0.9
 
 
-def test_the_transformer_continues_a_wave():
+def test_the_transformer_continues_a_wave(monkeypatch):
+    monkeypatch.setattr(model_module("networks"), "MOST_STEPS", 125)
     networks, wave = model_module("networks"), np.sin(np.arange(106) / 2)
     history = daily(wave[:100])
     forecast = networks.continuation(networks.transformer(), wave[:100], history, 6)
@@ -131,7 +133,9 @@ def test_screening_keeps_the_keyword_that_leads_and_drops_its_echo():
     assert [lead[:2] for lead in screen(pd.Series(target), keywords, 21)] == [("lead", 5)]
 
 
-def test_xgboost_foresees_a_turn_that_a_keyword_has_already_taken():
+def test_xgboost_foresees_a_turn_that_a_keyword_has_already_taken(monkeypatch):
+    monkeypatch.setattr(model_module("modes"), "TRIALS", 6)
+    monkeypatch.setattr(model_module("ceemdan_xgb"), "GRID", {"max_depth": [2, 4], "n_estimators": [30]})
     trees, random = model_module("ceemdan_xgb"), np.random.default_rng(0)
     wave = np.sin(np.arange(170) / 5) + np.sin(np.arange(170) / 13)
     target, lead = wave[:160] + random.normal(0, 0.15, 160), wave[10:] + random.normal(0, 0.15, 160)

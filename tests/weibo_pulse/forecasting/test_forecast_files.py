@@ -110,9 +110,9 @@ def test_a_column_that_cannot_tell_thousands_from_decimals_says_how_it_was_read(
 def test_keywords_must_lie_on_the_bins_of_the_series():
     days, weeks = (pd.DataFrame({"v": range(40)}, pd.date_range("2024", periods=40, freq=f)) for f in "DW")
     with pytest.raises(PulseError, match="do not lie on the bins"):
-        forecast(days, keywords=weeks.add_prefix("key"))
+        forecast(days, model="ceemdan-xgb", keywords=weeks.add_prefix("key"))
     with pytest.raises(PulseError, match="list of words"):
-        forecast(days, keywords=saved("口罩\n疫苗\n", name="words.txt"))
+        forecast(days, model="ceemdan-xgb", keywords=saved("口罩\n疫苗\n", name="words.txt"))
 
 
 def test_ten_daily_counts_can_be_backtested():

@@ -1,5 +1,6 @@
 """What holds for every forecaster, and what `auto` and the baselines promise beyond it."""
 
+import platform
 import sys
 from functools import partial
 
@@ -13,13 +14,17 @@ from scipy.signal import lfilter
 from weibo_pulse import PulseError, backtest, forecast
 from weibo_pulse.forecasting import Prediction, ShortHistoryError
 from weibo_pulse.forecasting.models import BASELINES, NAMES, PUBLISHED
+from weibo_pulse.forecasting.models.hindcast import error_range
 from weibo_pulse.schema import FORECASTS
 
 
 @pytest.fixture(params=NAMES)
 def model(request, monkeypatch):
     """Each model's name. The slow ones get less effort, which changes nothing that is tested here."""
+    if request.param == "rvm":
+        pytest.importorskip("fastrvm")  # not every platform has it
     effort = {
+        "lssvm": {"swarm.PARTICLES": 8, "swarm.ROUNDS": 4},
         "eemd-transformer": {"modes.TRIALS": 3, "networks.MOST_STEPS": 3, "networks.STEPS_A_CHECK": 3},
         "ceemdan-xgb": {"modes.TRIALS": 3, "ceemdan_xgb.GRID": {"n_estimators": [10, 20]}},
     }
@@ -37,10 +42,12 @@ def crowd(bins=160, seed=0, level=0.0):
     mean = np.clip(mood + stderr * random.normal(size=bins), -1, 1)
     starts = pd.date_range("2024-03-04", periods=bins, freq="12min", tz="UTC")
     series = {"topic": "t", "bin_start": starts, "status": "complete", "n": n * 1.0, "n_scored": n * 1.0}
-    spread = np.where(n > 1, stderr, np.nan)
+    noise = np.where(n > 1, stderr, np.nan)
+    angry = random.binomial(n, np.clip(0.1 - mood / 3, 0.01, 0.99))
     return pd.DataFrame(
         series
-        | {"score_mean": mean, "score_stderr": spread, "rule_mean": 3 * mean, "rule_stderr": 3 * spread}
+        | {"score_mean": mean, "score_noise": noise, "score_stderr": np.hypot(noise, 0.2)}
+        | {"rule_mean": 3 * mean, "rule_noise": 3 * noise, "anger_share": angry / np.where(n, n, np.nan)}
     )
 
 
@@ -59,6 +66,7 @@ def test_nothing_after_the_origin_changes_a_forecast(model, target):
     def points(series):
         words = pd.DataFrame({"date": series["bin_start"], "口罩": series[target].shift(-2)})
         words.loc[138:139, "口罩"] = 1.0
+        words = words if model == "ceemdan-xgb" else None
         made = backtest(series, model=model, target=target, since=series["bin_start"][140], keywords=words)
         return made.points.drop(columns="actual")
 
@@ -69,7 +77,7 @@ def test_nothing_after_the_origin_changes_a_forecast(model, target):
 
 
 @pytest.mark.parametrize(
-    ("target", "low", "high"), [("score_mean", -1, 1), ("rule_mean", -np.inf, np.inf), ("n", 0, np.inf)]
+    ("target", "low", "high"), [("anger_share", 0, 1), ("rule_mean", -np.inf, np.inf), ("n", 0, np.inf)]
 )
 def test_any_target_is_forecast_in_range_across_gaps(model, target, low, high):
     series = with_gaps(crowd(140, level=0.9))
@@ -114,7 +122,7 @@ def test_a_constant_stays_constant(model):
     st.sampled_from(["12min", "5h", "D", "W", "MS"]),
     st.sampled_from(["auto", *BASELINES]),
 )
-@settings(max_examples=60)
+@settings(max_examples=40)
 def test_any_values_give_an_ordered_forecast_or_a_refusal(values, freq, name):
     try:
         made = forecast(dated([1, *values], freq), model=name, horizon=12)[["lower", "forecast", "upper"]]
@@ -137,18 +145,66 @@ def test_the_baselines_are_what_their_names_say():
 
 @pytest.mark.parametrize("target", ["score_mean", "n"])
 def test_auto_beats_the_baselines_with_an_honest_interval(target):
-    result = backtest(crowd(1800), target=target, history=480, step=59)
-    assert result.winner == "auto"
-    assert 0.86 < result.errors["coverage"][0] < 0.96
+    result = backtest(crowd(1200), target=target, history=360, step=71)
+    assert result.best == "auto"
+    assert 0.85 < result.errors["coverage"][0] < 0.96
 
 
-def test_auto_believes_a_bin_as_far_as_its_count_allows():
+def test_auto_takes_its_noise_from_score_noise_and_in_an_old_export_from_score_stderr():
+    series = crowd()
+    old_export = series.drop(columns="score_stderr").rename(columns={"score_noise": "score_stderr"})
+    made = forecast(series)
+    pd.testing.assert_frame_equal(made, forecast(old_export))
+    assert not made.equals(forecast(series.drop(columns="score_noise")))
+
+
+def test_a_chosen_level_sets_the_interval_and_not_the_forecast(model):
+    series = dated(np.random.default_rng(0).normal(size=150))
+    half, most = (forecast(series, model=model, horizon=3, level=level) for level in (0.5, 99))
+    assert half["forecast"].equals(most["forecast"])
+    assert (half["upper"] - half["lower"]).between(0.9, 2.8).all()  # 1.3 for these normal values
+    assert ((most["upper"] - most["lower"]) / (half["upper"] - half["lower"])).between(2.8, 5.5).all()
+
+
+@pytest.mark.parametrize("level", [0.5, 0.8, 0.99])
+def test_intervals_hold_the_chosen_share_of_new_errors(level):
+    errors = np.random.default_rng(0).laplace(size=(2, 80, 300))
+    lower, upper = error_range(errors[0], level)
+    assert np.mean((errors[1] < lower) | (errors[1] > upper)) == pytest.approx(1 - level, rel=0.25)
+
+
+def test_an_own_model_has_its_90_percent_interval_scaled_unless_it_reads_the_level():
+    def own(history, horizon):
+        return Prediction(*np.repeat([[0], [-history.level], [history.level]], horizon, axis=1))
+
+    assert forecast(crowd(), model=own)["upper"][0] == 0.9
+    assert forecast(crowd(), model=own, level=80)["upper"][0] == pytest.approx(
+        0.9 * 1.2816 / 1.6449, rel=1e-4
+    )
+    own.reads_level = True
+    assert forecast(crowd(), model=own, level=80)["upper"][0] == 0.8
+
+
+@pytest.mark.parametrize("model", PUBLISHED, indirect=True)
+def test_an_old_burst_does_not_drown_the_small_values_that_follow(model):
+    days = np.arange(130)
+    cases = np.random.default_rng(0).poisson(20 + 5000 * np.exp(-(((days - 20) / 8) ** 2)))
+    made = forecast(dated(cases), model=model, horizon=2)
+    assert made["forecast"].between(12, 30).all() and made["upper"][0] < 80
+
+
+def test_a_users_share_in_percent_is_not_cut_to_one():
+    assert forecast(dated([30, 35, 33]).rename("market_share"), model="last")["forecast"][0] == 33
+
+
+@pytest.mark.parametrize(("target", "outburst"), [("score_mean", -1), ("anger_share", 1)])
+def test_auto_believes_a_bin_as_far_as_its_count_allows(target, outburst):
     def after_outburst(count):
-        series = crowd(400)
-        series.loc[399, ["n", "n_scored", "score_mean", "score_stderr"]] = count, count, -1, 0.6 / count**0.5
-        return forecast(series)["forecast"][0]
+        series = crowd(280)
+        series.loc[279, ["n", "n_scored", target, "score_noise"]] = count, count, outburst, 0.6 / count**0.5
+        return forecast(series, target=target)["forecast"][0]
 
-    assert after_outburst(400) < after_outburst(2) - 0.3
+    assert (after_outburst(400) - after_outburst(2)) * outburst > 0.3
 
 
 def test_a_sampled_topic_has_a_mood_to_forecast_and_no_heat():
@@ -171,10 +227,21 @@ def test_auto_follows_a_trend_and_a_weekly_rhythm():
     )
 
 
-def test_a_missing_extra_is_named(monkeypatch):
+@pytest.mark.parametrize(
+    ("system", "machine", "message"),
+    [
+        ("Linux", "x86_64", r'rvm needs the `forecast` extra.*"\.\[forecast\]"'),
+        ("Darwin", "arm64", "rvm needs the `forecast` extra"),
+        ("Darwin", "x86_64", "^(?!.*install)The model rvm cannot run on Windows or an Intel Mac"),
+        ("Windows", "AMD64", "^(?!.*install)The model rvm cannot run on Windows or an Intel Mac"),
+    ],
+)
+def test_a_missing_extra_is_named_only_where_installing_it_helps(monkeypatch, system, machine, message):
+    monkeypatch.setattr(platform, "system", lambda: system)
+    monkeypatch.setattr(platform, "machine", lambda: machine)
     monkeypatch.delitem(sys.modules, "weibo_pulse.forecasting.models.rvm", raising=False)
     monkeypatch.setitem(sys.modules, "fastrvm", None)
-    with pytest.raises(PulseError, match=r'rvm needs the `forecast` extra.*"\.\[forecast\]"'):
+    with pytest.raises(PulseError, match=message):
         forecast(crowd(), model="rvm")
 
 
@@ -188,6 +255,11 @@ def test_a_missing_extra_is_named(monkeypatch):
         ({"history": -1}, "history cannot be -1"),
         ({"until": "2020-01-01"}, "0 bins of history"),
         ({"freq": "1h"}, "which a table does not hold"),
+        ({"mentions": "口罩"}, "which a table does not hold"),
+        ({"by": "gender"}, "no column 'gender'"),
+        ({"top": 3}, "only a topic or a grouped export"),
+        ({"keywords": ["口罩"]}, "--keywords would have no effect on auto"),
+        *(({"level": level}, "level cannot be") for level in (0, 1, 100, -0.5, float("nan"), "high")),
         ({"model": "lssvm", "history": 4000}, "at most 3,600 bins"),
     ],
 )

@@ -101,7 +101,9 @@ def test_origins_roll_by_the_step_and_a_winning_baseline_is_named():
     result = backtest(series, model=spy(seen), history=30, horizon=5, step=20)
     assert [(past.values[0], past.values[-1]) for past in seen] == [(0, 29), (20, 49), (40, 69), (60, 89)]
     assert result.baseline_won
-    assert result.verdict == "A baseline wins: last has an RMSE no higher than watcher."
+    assert result.verdict.startswith(
+        "A baseline wins: last has an RMSE 95.0% below that of watcher (95% interval"
+    )
     assert backtest(series, step=20).verdict.startswith("auto wins")
     with pytest.raises(PulseError, match="too few to test 99 ahead"):
         backtest(series, horizon=99)

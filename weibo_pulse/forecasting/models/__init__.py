@@ -1,13 +1,22 @@
 """The forecasters by name, and the promises that hold for all of them."""
 
+import platform
 from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from weibo_pulse.core.errors import PulseError, missing_extra
-from weibo_pulse.forecasting.history import FARTHEST, Forecaster, History, Prediction, ShortHistoryError
+from weibo_pulse.forecasting.history import (
+    FARTHEST,
+    LEVEL,
+    Forecaster,
+    History,
+    Prediction,
+    ShortHistoryError,
+)
 
 
 class Model(NamedTuple):
@@ -16,6 +25,8 @@ class Model(NamedTuple):
     least: int = 3
     """The observed values that it needs."""
     reads_keywords: bool = False
+    reads_level: bool = True
+    """Whether its interval follows `History.level`. Else it is one of 90%."""
 
 
 BASELINES = ("last", "mean", "seasonal", "smoothing")
@@ -30,7 +41,10 @@ def load_model(model: str | Forecaster) -> Model:
     """One of `NAMES`, or a user's own function."""
     if callable(model):
         return Model(
-            getattr(model, "__name__", "own"), model, reads_keywords=getattr(model, "reads_keywords", False)
+            getattr(model, "__name__", "own"),
+            model,
+            reads_keywords=getattr(model, "reads_keywords", False),
+            reads_level=getattr(model, "reads_level", False),
         )
     name = model.strip().lower()
     if name not in NAMES:
@@ -40,9 +54,8 @@ def load_model(model: str | Forecaster) -> Model:
     try:
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
     except ModuleNotFoundError as error:
-        extra = "forecast,train" if name == "eemd-transformer" else "forecast"
-        raise missing_extra(f"The model {name}", extra) from error
-    return Model(name, module.predict, PUBLISHED.get(name, 6), name == "ceemdan-xgb")
+        raise _not_installed(name) from error
+    return Model(name, module.predict, PUBLISHED.get(name, 6), reads_keywords=name == "ceemdan-xgb")
 
 
 def predict(model: Model, history: History, horizon: int) -> Prediction:
@@ -72,6 +85,28 @@ def predict(model: Model, history: History, horizon: int) -> Prediction:
     if np.nanmin(history.values) == np.nanmax(history.values):
         constant = np.full(horizon, history.values[0])
         return Prediction(constant, constant, constant, "every observed value is the same")
-    *paths, details = model.forecaster(history, gap + horizon)
+    *paths, details = _at_the_chosen_level(model, history, gap + horizon)
     forecast, lower, upper = np.clip(np.array(paths)[:, gap:], *history.bounds)
     return Prediction(forecast, np.minimum(lower, forecast), np.maximum(upper, forecast), details)
+
+
+def _at_the_chosen_level(model: Model, history: History, horizon: int) -> Prediction:
+    """A function that knows only 90% intervals has them scaled, as if its errors were normal."""
+    if model.reads_level or history.level == LEVEL:
+        return model.forecaster(history, horizon)
+    *paths, details = model.forecaster(replace(history, level=LEVEL), horizon)
+    forecast, *limits = np.array(paths, float)
+    factor = ndtri((1 + history.level) / 2) / ndtri((1 + LEVEL) / 2)
+    lower, upper = forecast + factor * (limits - forecast)
+    return Prediction(forecast, lower, upper, details)
+
+
+def _not_installed(name: str) -> PulseError:
+    system = platform.system()
+    is_intel_mac = system == "Darwin" and platform.machine() == "x86_64"
+    if name == "rvm" and (system == "Windows" or is_intel_mac):
+        return PulseError(
+            "The model rvm cannot run on Windows or an Intel Mac, since its library fastrvm is not built for them.",
+            "Choose another --model, such as auto or lssvm, or run it on Linux (on Windows, in WSL).",
+        )
+    return missing_extra(f"The model {name}", "forecast,train" if name == "eemd-transformer" else "forecast")

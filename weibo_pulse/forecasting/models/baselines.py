@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+from scipy.special import ndtri
 
 from weibo_pulse.forecasting.history import History, Prediction, ShortHistoryError
 from weibo_pulse.forecasting.models.hindcast import Hindcast, error_range
+
+WEIGHTS = np.linspace(0.02, 1, 50)
+"""The weights of the newest value among which `smoothing` chooses."""
 
 
 def last(history: History, horizon: int) -> Prediction:
@@ -34,13 +37,12 @@ def smoothing(history: History, horizon: int) -> Prediction:
     """Simple exponential smoothing of the observed values, with the weight that errs least one step on."""
     seen = history.bins["value"].dropna()
     values = seen.to_numpy()
-    levels = {
-        weight: values[0] + lfilter([weight], [1, weight - 1], values - values[0])
-        for weight in np.linspace(0.02, 1, 50)
-    }
-    weight = min(levels, key=lambda weight: np.sum((values[1:] - levels[weight][:-1]) ** 2))
-    level = pd.Series(levels[weight], seen.index).reindex(history.bins.index, method="ffill")
-    return _flat(history, horizon, level.to_numpy())._replace(details=f"weight {weight:.2f}")
+    smoothed = np.full((len(values), len(WEIGHTS)), values[0])
+    for at in range(1, len(values)):
+        smoothed[at] = smoothed[at - 1] + WEIGHTS * (values[at] - smoothed[at - 1])
+    best = np.sum((values[1:, None] - smoothed[:-1]) ** 2, axis=0).argmin()
+    forecasts = pd.Series(smoothed[:, best], seen.index).reindex(history.bins.index, method="ffill")
+    return _flat(history, horizon, forecasts.to_numpy())._replace(details=f"weight {WEIGHTS[best]:.2f}")
 
 
 def around(forecast: np.ndarray, history: History, details: str = "") -> Prediction:
@@ -49,21 +51,22 @@ def around(forecast: np.ndarray, history: History, details: str = "") -> Predict
     Components computed from the whole history know their own future, so errors on them are far too
     small. This is the interval of `smoothing`, moved to the forecast and widened by their distance.
     """
-    level, lower, upper, _ = smoothing(history, len(forecast))
-    apart = 1.645 * (forecast - level)
+    smoothed, lower, upper, _ = smoothing(history, len(forecast))
+    apart = ndtri((1 + history.level) / 2) * (forecast - smoothed)
     return Prediction(
         forecast,
-        forecast - np.hypot(level - lower, apart),
-        forecast + np.hypot(upper - level, apart),
+        forecast - np.hypot(smoothed - lower, apart),
+        forecast + np.hypot(upper - smoothed, apart),
         details,
     )
 
 
-def _flat(history: History, horizon: int, level: np.ndarray) -> Prediction:
+def _flat(history: History, horizon: int, forecasts: np.ndarray) -> Prediction:
+    """`forecasts` holds, for each bin, the one value that is forecast for all bins after it."""
     past = Hindcast(history.values, horizon)
-    return _with_interval(history, past, level[past.origins].repeat(horizon, axis=1))
+    return _with_interval(history, past, forecasts[past.origins].repeat(horizon, axis=1))
 
 
 def _with_interval(history: History, past: Hindcast, forecasts: np.ndarray) -> Prediction:
-    lower, upper = forecasts[-1] + error_range(past.actual(history.values) - forecasts)
+    lower, upper = forecasts[-1] + error_range(past.actual(history.values) - forecasts, history.level)
     return Prediction(forecasts[-1], lower, upper)

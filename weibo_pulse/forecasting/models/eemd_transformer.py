@@ -8,9 +8,14 @@ from weibo_pulse.forecasting.models.baselines import around
 from weibo_pulse.forecasting.models.lagged import bridged
 from weibo_pulse.forecasting.models.modes import eemd
 from weibo_pulse.forecasting.models.networks import continuation, transformer
+from weibo_pulse.forecasting.models.scales import with_bursts_damped
 
 
 def predict(history: History, horizon: int) -> Prediction:
+    return with_bursts_damped(_predict, history, horizon)
+
+
+def _predict(history: History, horizon: int) -> Prediction:
     components = eemd(bridged(history.values))
     forecast = np.zeros(horizon)
     with progress("Training on components", len(components)) as advance:

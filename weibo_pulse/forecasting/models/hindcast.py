@@ -5,7 +5,8 @@ from scipy.special import stdtrit
 
 MOST_ORIGINS = 600
 ENOUGH_ERRORS = 60
-"""Below this many, the errors' own 5% tails are too uncertain, and Student's t takes their place."""
+"""Below this many, the errors' own tails are too uncertain, and Student's t takes their place."""
+FEWEST_ERRORS = 5
 
 
 class Hindcast:
@@ -26,15 +27,28 @@ class Hindcast:
         return np.append(values, np.nan)[np.minimum(self.targets, len(values))]
 
 
-def error_range(errors: np.ndarray) -> np.ndarray:
-    """The 5% and 95% points of each column's errors. Past the last column with errors, they widen."""
-    ends = np.zeros((2, errors.shape[1]))
+def error_range(errors: np.ndarray, level: float) -> np.ndarray:
+    """The lower and upper limits that hold this share of each column's errors.
+
+    Past the last column with enough errors, they widen as those of a random walk do.
+    """
+    tail = (1 - level) / 2
+    limits = np.zeros((2, errors.shape[1]))
     for ahead, column in enumerate(errors.T):
         known = column[~np.isnan(column)]
+        fewest = FEWEST_ERRORS if ahead else 1
         if len(known) >= ENOUGH_ERRORS:
-            ends[:, ahead] = np.quantile(known, [0.05, 0.95], method="weibull")
-        elif len(known) >= 5 or (len(known) and not ahead):
-            ends[:, ahead] = stdtrit(len(known), [0.05, 0.95]) * np.sqrt(np.mean(known**2))
+            limits[:, ahead] = _quantiles(known, tail)
+        elif len(known) >= fewest:
+            limits[:, ahead] = stdtrit(len(known), [tail, 1 - tail]) * np.sqrt(np.mean(known**2))
         elif ahead:
-            ends[:, ahead] = ends[:, ahead - 1] * np.sqrt(1 + 1 / ahead)
-    return ends
+            limits[:, ahead] = limits[:, ahead - 1] * np.sqrt(1 + 1 / ahead)
+    return limits
+
+
+def _quantiles(errors: np.ndarray, tail: float) -> np.ndarray:
+    """A tail too thin for so few errors to show lies beyond the largest, as in an exponential distribution."""
+    shown = max(tail, 1 / (len(errors) + 1))
+    lower, median, upper = np.quantile(errors, [shown, 0.5, 1 - shown], method="weibull")
+    stretch = 1 if shown == tail else np.log(2 * tail) / np.log(2 * shown)
+    return median + stretch * np.array([lower - median, upper - median])

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 
 from weibo_pulse.forecasting.history import History, Prediction
 from weibo_pulse.forecasting.models.embedding import cc_method
-from weibo_pulse.forecasting.models.lagged import bridged, examples, room, simulate
+from weibo_pulse.forecasting.models.lagged import bridged, examples, longest_lag, simulate
+from weibo_pulse.forecasting.models.scales import with_bursts_damped
 from weibo_pulse.forecasting.models.swarm import minimise
 
 TUNING_ROWS = 400
@@ -38,11 +39,15 @@ class Machine:
 
 
 def predict(history: History, horizon: int) -> Prediction:
+    return with_bursts_damped(_predict, history, horizon)
+
+
+def _predict(history: History, horizon: int) -> Prediction:
     low, size = np.nanmin(history.values), np.nanmax(history.values) - np.nanmin(history.values)
     series = (bridged(history.values) - low) / size
     embedding = cc_method(series)
     lags = 1 + embedding.delay * np.arange(embedding.dimension)
-    lags = lags[lags <= room(history, 0.4)]
+    lags = lags[lags <= longest_lag(history, 0.4)]
     states, outcomes = examples(series, lags, history)
 
     @cache  # a swarm that has gathered asks for the same place again and again
@@ -54,7 +59,10 @@ def predict(history: History, horizon: int) -> Prediction:
     machine = Machine(states, outcomes, penalty, width)
     errors = machine.left_out_errors - machine.left_out_errors.mean()
     random = np.random.default_rng(0)
-    paths = simulate(lambda now: (machine(now), random.choice(errors, len(now))), series, lags, horizon)
-    forecast, lower, upper = low + size * paths
+
+    def step(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return machine(inputs), random.choice(errors, len(inputs))
+
+    forecast, lower, upper = low + size * simulate(step, series, lags, horizon, history.level)
     details = f"delay {embedding.delay}, dimension {len(lags)}, penalty {penalty:.3g}, σ² {width:.3g}"
     return Prediction(forecast, lower, upper, details)

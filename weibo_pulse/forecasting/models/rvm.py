@@ -6,7 +6,8 @@ import numpy as np
 from fastrvm import RVR
 
 from weibo_pulse.forecasting.history import History, Prediction
-from weibo_pulse.forecasting.models.lagged import bridged, examples, room, simulate
+from weibo_pulse.forecasting.models.lagged import bridged, examples, longest_lag, simulate
+from weibo_pulse.forecasting.models.scales import with_bursts_damped
 
 LATEST = 6
 CYCLES = 3
@@ -15,10 +16,14 @@ GAMMAS = (0.03, 0.1, 0.3)
 
 
 def predict(history: History, horizon: int) -> Prediction:
+    return with_bursts_damped(_predict, history, horizon)
+
+
+def _predict(history: History, horizon: int) -> Prediction:
     centre, size = np.nanmean(history.values), np.nanstd(history.values)
     series = (bridged(history.values) - centre) / size
     lags = np.union1d(np.arange(1, LATEST + 1), max(1, round(history.season)) * np.arange(1, CYCLES + 1))
-    lags = lags[lags <= room(history, 0.25)]
+    lags = lags[lags <= longest_lag(history, 0.25)]
     machine = fit(*examples(series, lags, history))
     random = np.random.default_rng(0)
 
@@ -26,7 +31,7 @@ def predict(history: History, horizon: int) -> Prediction:
         mean, deviation = predictive(machine, inputs)
         return mean, deviation * random.standard_normal(len(inputs))
 
-    forecast, lower, upper = centre + size * simulate(step, series, lags, horizon)
+    forecast, lower, upper = centre + size * simulate(step, series, lags, horizon, history.level)
     details = f"{machine.n_relevance_ if machine else 0} relevance vectors; lags {', '.join(map(str, lags))}"
     return Prediction(forecast, lower, upper, details)
 

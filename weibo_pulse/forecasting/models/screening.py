@@ -26,9 +26,8 @@ def screen(target: pd.Series, keywords: pd.DataFrame, longest: int) -> list[Lead
     leads = [
         Lead(str(word), row.abs().idxmax(), row[row.abs().idxmax()]) for word, row in correlations.iterrows()
     ]
-    leads = sorted(
-        (lead for lead in leads if abs(lead.correlation) >= THRESHOLD), key=lambda lead: -abs(lead[2])
-    )
+    leads = [lead for lead in leads if abs(lead.correlation) >= THRESHOLD]
+    leads.sort(key=lambda lead: -abs(lead.correlation))
     return _stepwise(target, keywords.ffill(), leads[: min(MOST_CANDIDATES, target.count() // 6)])
 
 
@@ -45,6 +44,9 @@ def _stepwise(target: pd.Series, keywords: pd.DataFrame, leads: list[Lead]) -> l
         return len(rows) * np.log(np.mean(errors**2) + 1e-12 * rows[:, 0].var() + 1e-300) + 2 * len(kept)
 
     kept = list(range(len(leads)))
-    while (best := min([kept, *([at for at in kept if at != out] for out in kept)], key=aic)) is not kept:
-        kept = best
+    while kept:
+        fewer = min(([at for at in kept if at != dropped] for dropped in kept), key=aic)
+        if aic(fewer) >= aic(kept):
+            break
+        kept = fewer
     return [leads[at] for at in kept]

@@ -1,0 +1,65 @@
+"""What is known of a column from its name: its range, and how noisy each bin's value is."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from weibo_pulse.forecasting.tabular import SAMPLE, is_share_of_comments
+from weibo_pulse.series.shape import VALUES
+
+NOISE_COLUMNS = {
+    "score_mean": ("score_noise", "score_stderr"),
+    "score_smoothed": ("score_noise",),
+    "rule_mean": ("rule_noise", "rule_stderr"),
+}
+"""The column with a mean's sampling noise. An export of format 1 has it under the second name."""
+
+_NEVER_NEGATIVE = [
+    name
+    for name in VALUES
+    if name == "n" or name.startswith("n_") or name.endswith(("stderr", "noise", "sumsq"))
+]
+_KNOWN_BOUNDS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(_NEVER_NEGATIVE, (0, np.inf)),
+    **dict.fromkeys(["score_mean", "score_smoothed", "author_mean", "post_mean"], (-1, 1)),
+    **dict.fromkeys(["rule_mean", "score_sum", "rule_sum"], (-np.inf, np.inf)),
+}
+_GOOGLE_TRENDS_COLUMN = re.compile(r".+[:：] ?\(.+\)")
+"""Such as `covid: (Worldwide)`."""
+
+
+def bounds_of(target: str, values: pd.Series) -> tuple[float, float]:
+    """The range that a forecast must keep to, given the history's values."""
+    values = values.dropna()
+    if target in _KNOWN_BOUNDS:
+        return _KNOWN_BOUNDS[target]
+    if _GOOGLE_TRENDS_COLUMN.fullmatch(target):
+        return 0, 100
+    if target.endswith("_share") and values.between(0, 1).all():  # a user's own may be in percent
+        return 0, 1
+    # A series of unknown meaning stays non-negative if it has so far, but for rare small corrections.
+    is_like_a_count = (values < 0).mean() <= 0.01 and values.min() >= -values.max() / 100
+    return (0 if is_like_a_count else -np.inf), np.inf
+
+
+def bins_of(target: str, table: pd.DataFrame) -> pd.DataFrame:
+    """The `bins` of a `History`."""
+    bins = table[[target]].set_axis(["value"], axis=1)
+    noise = _noise_of(target, table) if SAMPLE in table else None
+    return bins if noise is None else bins.assign(count=table[SAMPLE], stderr=noise)
+
+
+def _noise_of(target: str, table: pd.DataFrame) -> pd.Series | None:
+    """The standard deviation that a bin's value has from its few comments, or an upper limit to it.
+
+    A share gets that of answers of yes or no. `auto` estimates by how much the real noise is smaller.
+    """
+    for name in NOISE_COLUMNS.get(target, ()):
+        if name in table:
+            return table[name]
+    shares = table[target]
+    if is_share_of_comments(target) and shares.dropna().between(0, 1).all():
+        freedom = table[SAMPLE].where(table[SAMPLE] > 1) - 1
+        return np.sqrt(shares * (1 - shares) / freedom)
+    return None
