@@ -9,6 +9,8 @@ from typing import Any
 _HOMES = {
     "PulseError": "core.errors",
     "campaigns": "analysis.campaigns",
+    "sample": "coding.sampling",
+    "code": "coding.by_model",
     "compare": "analysis.comparing",
     "explain": "analysis.causes",
     "load_turning_points": "analysis",

@@ -10,6 +10,7 @@ import typer
 
 from flows.cli import (
     account,
+    coding,
     compare,
     demo,
     evaluate,
@@ -32,7 +33,7 @@ from weibo_pulse.core.errors import PulseError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, modules in {
     "Collect": (demo, imports, run, account, status, store, replay),
-    "Score": (score, evaluate, train, lexicon),
+    "Score": (score, coding, evaluate, train, lexicon),
     "Use the series": (export, compare, forecast, report),
 }.items():
     for module in modules:

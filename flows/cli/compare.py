@@ -10,6 +10,8 @@ from flows.cli.common import (
     By,
     Data,
     Json,
+    LabelColumn,
+    Labels,
     Mentions,
     OncePerCampaign,
     Since,
@@ -32,6 +34,13 @@ app = typer.Typer()
 SHOWN = 30
 """Rows of a long table. `--json` and `--output` give all."""
 SHOWN_CHARACTERS = 40
+ONLY_IN_JSON = [
+    "p_unadjusted",
+    "coding_stderr",
+    "uncorrected_stderr",
+    "uncorrected_lower",
+    "uncorrected_upper",
+]
 
 
 @app.command()
@@ -58,6 +67,12 @@ def compare(
     control: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Compare only within each value of this column.")
     ] = None,
+    codes: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Correct the scorer's errors by this coded sheet from `sample`."),
+    ] = None,
+    label_column: LabelColumn = None,
+    labels: Labels = None,
     since: Since = None,
     until: Until = None,
     where: Where = None,
@@ -78,6 +93,9 @@ def compare(
         event=event,
         window=window,
         control=control,
+        codes=codes,
+        label_column=label_column,
+        labels=labels,
         since=since,
         until=until,
         where=where,
@@ -87,12 +105,14 @@ def compare(
     if as_json:
         print_json(result.as_dict())
         return
-    _print(result.groups, title=result.target)
+    groups, differences = (
+        table.drop(columns=ONLY_IN_JSON, errors="ignore")
+        for table in (result.groups, result.differences.sort_values("p_unadjusted", kind="stable"))
+    )
+    _print(groups, title=result.target)
     if len(result.differences):
         print()
-        _print(
-            result.differences.sort_values("p_unadjusted", kind="stable").drop(columns="p_unadjusted"), SHOWN
-        )
+        _print(differences, SHOWN)
     print("", *(f"Note: {line}" for line in result.notes), result.sentence, sep="\n")
 
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from weibo_pulse.analysis import inference
-from weibo_pulse.analysis.comparison import Comparison, sentence
+from weibo_pulse.analysis import inference, tables
+from weibo_pulse.analysis.coded_sample import CodedSample
+from weibo_pulse.analysis.comparison import Coding, Comparison, coding_notes, sentence
 from weibo_pulse.analysis.groups import AroundEvent, ByColumn, ByMention, Everything, Groups, NamedWords
-from weibo_pulse.analysis.inference import Estimate
 from weibo_pulse.analysis.tally import NOTABLE, Tally, read_cells, tallies, unlike
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
@@ -46,6 +45,9 @@ def compare(
     event: Moment | None = None,
     window: Duration | None = None,
     control: str | None = None,
+    codes: str | Path | None = None,
+    label_column: str | None = None,
+    labels: str | None = None,
     since: Moment | None = None,
     until: Moment | None = None,
     where: str | None = None,
@@ -60,6 +62,8 @@ def compare(
         group: compare the comments that mention different things, as in `{"masks": ["口罩", "N95"]}`.
         event, window: compare the `window` (3 days by default) after this moment with the one before it.
         control: compare only within each value of this column.
+        codes: a coded sheet from `sample`, by which the figures are corrected for the scorer's errors.
+        label_column, labels: the one column of the sheet to use, and what its labels mean, as in `2=positive`.
 
     The other arguments are those of `load_series`.
     """
@@ -71,6 +75,8 @@ def compare(
         )
     if window is not None and event is None:
         raise PulseError("--window is the time on either side of an event.", "Give its time with --event.")
+    if codes is None and (label_column or labels):
+        raise PulseError("--label-column and --labels describe a coded sheet.", "Give it with --codes.")
     if len(topics) > 1 and by is None and group is None and event is None:
         by = "topic"
 
@@ -85,11 +91,14 @@ def compare(
     elif group is not None:
         groups = ByMention(group)
 
+    coded = None
+    if codes is not None:
+        coded = CodedSample(codes, topics[0], _target(topics[0], target)[1], label_column, labels)
     parts: list[pa.Table] = []
     for selected in chosen:
         target, value = _target(selected.comments, target)
         control = control and _control(selected, control, groups)
-        parts += read_cells(selected, groups, value, control)
+        parts += read_cells(selected, groups, value, control, coded)
     found = tallies(pa.concat_tables(parts), len(groups.names))
     if not any(tally.n for tally in found):
         raise PulseError(
@@ -100,15 +109,24 @@ def compare(
     traits = unlike(found)
     if around and "coverage" not in traits and _gaps_differ(topics, start, around.moment, end):
         traits.insert(0, "coverage")
-    estimates, differences = _estimates(groups, found), _differences(groups, found)
-    estimates[["lower", "upper"]] = estimates[["lower", "upper"]].clip(
-        0 if target.endswith("_share") else -1, 1
+    lowest = 0 if target.endswith("_share") else -1
+    estimates = tables.of_groups(groups.names, found, [inference.mean(tally.sums) for tally in found], lowest)
+    differences = tables.of_pairs(
+        groups.names,
+        [inference.difference(group.sums, against.sums) for group, against in tables.pairs(found)],
     )
+    coding = None
+    if coded:
+        coding = _checked(coded, topics, groups, found)
+        estimates, differences = tables.corrected(estimates, differences, found, coded, lowest)
     narrowed = f" ({selection.in_words()})" if selection else ""
     described: dict[object, str] = {name: groups.describe(name) + narrowed for name in groups.names}
     notes = [_UNLIKE[trait] for trait in traits] + _cautions(chosen, groups, found, differences, control)
-    finding = sentence(target, estimates, differences, control, described)
-    return Comparison(target, estimates, differences, control, traits, notes, finding)
+    notes += _about_the_measure(topics, value)
+    if coding:
+        notes += coding_notes(coding, estimates, differences)
+    finding = sentence(target, estimates, differences, control, described, coding)
+    return Comparison(target, estimates, differences, control, traits, notes, finding, coding)
 
 
 def _target(comments: StoredComments, name: str) -> tuple[str, str]:
@@ -130,27 +148,34 @@ def _control(selected: Selected, name: str, groups: Groups) -> str:
     return column
 
 
-def _estimates(groups: Groups, found: list[Tally]) -> pd.DataFrame:
-    rows = [
-        (name, tally.n, tally.threads, *_figures(inference.mean(tally.sums)))
-        for name, tally in zip(groups.names, found, strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["group", "n", "n_threads", "mean", "stderr", "lower", "upper"])
+def _checked(coded: CodedSample, topics: list[StoredComments], groups: Groups, found: list[Tally]) -> Coding:
+    """Refuse a sheet that cannot correct these groups, and else say what was taken from it."""
+    members = [(tally.n, tally.sheet_rows[tally.sheet_rows >= 0]) for tally in found]
+    coded.check(topics, dict(zip(groups.names, members, strict=True)))
+    blank_lines = coded.sheet.lines[coded.blank_rows()].tolist()
+    return Coding(
+        file=str(coded.sheet.path),
+        coders=list(coded.codes.by_coder),
+        n_coded=int(coded.is_compared.sum()) - len(blank_lines),
+        blank_lines=blank_lines,
+        models=coded.codes.model_records,
+    )
 
 
-def _differences(groups: Groups, found: list[Tally]) -> pd.DataFrame:
-    rows = []
-    for against, group in combinations(range(len(found)), 2):
-        estimate = inference.difference(found[group].sums, found[against].sums)
-        rows.append((groups.names[group], groups.names[against], *_figures(estimate), estimate.p))
-    names = ["group", "against", "difference", "stderr", "lower", "upper", "p_unadjusted"]
-    table = pd.DataFrame(rows, columns=names)
-    table.insert(len(names) - 1, "p", inference.holm(table["p_unadjusted"].to_numpy(float)))
-    return table
-
-
-def _figures(estimate: Estimate) -> tuple[float, ...]:
-    return estimate.value, estimate.stderr, *estimate.interval
+def _about_the_measure(topics: list[StoredComments], value: str) -> list[str]:
+    """What a reader must know of the user's measure, if `value` is one of its probabilities."""
+    notes = []
+    found = [each for comments in topics if (each := comments.built.measure_with(value))]
+    for name, measure in found:
+        if measure.model_labelled:
+            notes.append(f"The measure {name} was learned from model-labelled codes.")
+        if measure.older_before:
+            notes.append(
+                f"Before {measure.older_before}, comments whose text is erased keep an earlier model's {name}."
+            )
+    if len({measure.version for _, measure in found}) > 1:
+        notes.append("The topics were measured by different models, so their shares may not be comparable.")
+    return list(dict.fromkeys(notes))
 
 
 def _gaps_differ(

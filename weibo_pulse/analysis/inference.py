@@ -35,19 +35,23 @@ class Estimate:
     value: float
     stderr: float = np.nan
     freedom: float = np.nan
+    slack: tuple[float, float] = (0, 0)
+    """How far down and up the value could be moved by what was left uncoded."""
 
     @property
     def interval(self) -> tuple[float, float]:
         reach = float(stdtrit(self.freedom, (1 + LEVEL) / 2)) * self.stderr
-        return self.value - reach, self.value + reach
+        return self.value - self.slack[0] - reach, self.value + self.slack[1] + reach
 
     @property
     def p(self) -> float:
         """Two-sided, against a true value of 0."""
-        return float(2 * stdtr(self.freedom, -abs(self.value) / self.stderr))
+        distance = max(self.value - self.slack[0], -self.value - self.slack[1], 0)
+        return float(2 * stdtr(self.freedom, -distance / self.stderr))
 
 
-def mean(sums: Sums) -> Estimate:
+def mean(sums: Sums, unseen: float = 0) -> Estimate:
+    """`unseen` is a variance to add, which the sums do not show."""
     thread = codes(sums.thread)
     n, total = np.bincount(thread, sums.n), np.bincount(thread, sums.total)
     if not n.sum():
@@ -56,10 +60,10 @@ def mean(sums: Sums) -> Estimate:
     with np.errstate(divide="ignore", invalid="ignore"):
         without = (total.sum() - total) / (n.sum() - n)
         independent = (sums.squares.sum() - n.sum() * value**2) / (n.sum() - 1) / n.sum()
-    return _estimate(value, without, independent, n / n.sum(), n / n.sum() ** 2)
+    return _estimate(value, without, independent, n / n.sum(), n / n.sum() ** 2, unseen)
 
 
-def difference(group: Sums, against: Sums) -> Estimate:
+def difference(group: Sums, against: Sums, unseen: float = 0) -> Estimate:
     """The difference of the means within strata, averaged as a regression with the strata's fixed effects does."""
     thread = codes(np.concatenate([group.thread, against.thread]))
     stratum = codes(np.concatenate([group.stratum, against.stratum]))
@@ -96,14 +100,23 @@ def difference(group: Sums, against: Sums) -> Estimate:
     remaining = weights.sum() - lost_weight
     without = (weighted.sum() - lost) / np.where(remaining > 1e-9, remaining, np.nan)
 
-    per_comment = weights / weights.sum() / np.maximum(all_n, 1) * [[1], [-1]]
+    per_comment = _per_comment(all_n)
     deviations = (all_squares - all_total**2 / np.maximum(all_n, 1)).sum(axis=1)
     variances = deviations / np.maximum(np.maximum(all_n - 1, 0).sum(axis=1), 1)
     independent = variances @ (per_comment**2 * all_n).sum(axis=1)
     own = per_comment[:, cell_stratum]
     leverage, spread = (np.bincount(cell_thread, (own**power * n).sum(axis=0)) for power in (1, 2))
     counts = spread > 0
-    return _estimate(value, without[counts], independent, leverage[counts], spread[counts])
+    return _estimate(value, without[counts], independent, leverage[counts], spread[counts], unseen)
+
+
+def comment_weights(group: Sums, against: Sums) -> tuple[np.ndarray, np.ndarray]:
+    """For each sum of the two groups, the weight that one of its comments has in their `difference`."""
+    stratum = codes(np.concatenate([group.stratum, against.stratum]))
+    own, other = np.split(stratum, [len(group.n)])
+    count = stratum.max() + 1
+    weights = _per_comment(np.array([np.bincount(own, group.n, count), np.bincount(other, against.n, count)]))
+    return weights[0, own], weights[1, other]
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -114,6 +127,12 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def _per_comment(n: np.ndarray) -> np.ndarray:
+    """Side × stratum: the weight of one comment in the difference, given how many there are."""
+    weights, _ = _weighted_differences(n, n)
+    return weights / (weights.sum() or 1) / np.maximum(n, 1) * [[1], [-1]]
+
+
 def _weighted_differences(n: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each stratum's weight, and its difference of means times that weight. Both are 0 if a group is absent."""
     both = np.maximum(n.sum(axis=0), 1)
@@ -122,14 +141,19 @@ def _weighted_differences(n: np.ndarray, total: np.ndarray) -> tuple[np.ndarray,
 
 
 def _estimate(
-    value: float, without: np.ndarray, independent: float, leverage: np.ndarray, spread: np.ndarray
+    value: float,
+    without: np.ndarray,
+    independent: float,
+    leverage: np.ndarray,
+    spread: np.ndarray,
+    unseen: float,
 ) -> Estimate:
     """The estimate, from its value `without` each thread and its variance if comments were `independent`.
 
     `leverage` is the sum of the weights that a thread's comments have in it, and `spread` that of their squares.
     """
     threads = len(without)
-    variance = max(np.sum((without - value) ** 2) * (threads - 1) / threads, independent)
+    variance = max(np.sum((without - value) ** 2) * (threads - 1) / threads, independent) + unseen
     if not np.isfinite(without).all() or not variance > 1e-18:
         return Estimate(float(value))
     contributions = TYPICAL_LEAN * leverage**2 + (1 - TYPICAL_LEAN) * spread

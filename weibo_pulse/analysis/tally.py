@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from weibo_pulse.analysis.coded_sample import CodedSample
 from weibo_pulse.analysis.groups import Groups
 from weibo_pulse.analysis.inference import Sums
 from weibo_pulse.core.arrays import codes, mask
@@ -27,6 +28,8 @@ class Tally:
     """One group's comments that have the value."""
 
     sums: Sums
+    sheet_rows: np.ndarray
+    """For each sum, the row of the coded sheet that is its one comment, or else -1."""
     threads: int
     """Known ones."""
     threadless: int
@@ -38,19 +41,19 @@ class Tally:
         return int(self.sums.n.sum())
 
 
-def read_cells(selected: Selected, groups: Groups, value: str, control: str | None) -> Iterator[pa.Table]:
-    """Sums of the column `value` by group, stratum, thread and trait, a part of the comments at a time."""
+def read_cells(
+    selected: Selected, groups: Groups, value: str, control: str | None, coded: CodedSample | None = None
+) -> Iterator[pa.Table]:
+    """Sums of the column `value` by group, stratum, thread and trait, a part of the comments at a time.
+
+    Each comment of the `coded` sample has a sum of its own.
+    """
     comments = selected.comments
     series = comments.store.read_file(SERIES, comments.topic, columns=["bin_start", "status"])
-    bins, is_partial = (
-        FINEST.bins(series["bin_start"]),
-        np.append(status_codes(series["status"]), PARTIAL) <= PARTIAL,
-    )
-    summed = list(
-        dict.fromkeys(
-            ["created_at", "post_id", "curated", "source", "scorer_version", value, control or value]
-        )
-    )
+    bins = FINEST.bins(series["bin_start"])
+    is_partial = np.append(status_codes(series["status"]), PARTIAL) <= PARTIAL
+    needed = ["created_at", "post_id", "curated", "source", "scorer_version", value, control or value]
+    summed = list(dict.fromkeys([*needed, *(coded.reads if coded else [])]))
     for rows in selected.chosen([*summed, *groups.reads], encoded=True):
         valued = mask(rows[value].is_valid())
         members = [(number, np.flatnonzero(holds & valued)) for number, holds in groups.split(selected, rows)]
@@ -67,6 +70,8 @@ def read_cells(selected: Selected, groups: Groups, value: str, control: str | No
             "source": rows["source"],
             "scorer_version": rows["scorer_version"],
         }
+        if coded:
+            keys["sheet_row"] = coded.rows_of(rows)
         cells = thread_cells(selected.database, keys, rows, [value])
         sources = cells["source"].combine_chunks().dictionary_encode()
         collections = [source if source == CRAWL else "files" for source in sources.dictionary.to_pylist()]
@@ -78,6 +83,9 @@ def tallies(cells: pa.Table, count: int) -> list[Tally]:
     group, threaded = cells["grp"].to_numpy(), mask(cells["threaded"])
     numbers = (cells[name].to_numpy() for name in ("n_0", "sum_0", "squares_0"))
     every = Sums(cells["thread"].to_numpy(), codes(cells["stratum"]), *numbers)
+    sheet_rows = (
+        cells["sheet_row"].to_numpy() if "sheet_row" in cells.column_names else np.full(len(cells), -1)
+    )
     result = []
     for number in range(count):
         own = group == number
@@ -85,7 +93,7 @@ def tallies(cells: pa.Table, count: int) -> list[Tally]:
             len(np.unique(every.thread[own & threaded])),
             int(every.n[own & ~threaded].sum()),
         )
-        result.append(Tally(Sums(*(column[own] for column in every)), threads, threadless))
+        result.append(Tally(Sums(*(column[own] for column in every)), sheet_rows[own], threads, threadless))
     for trait, keys in TRAITS.items():
         for row in cells.group_by(["grp", *keys]).aggregate([("n", "sum")]).to_pylist():
             result[row["grp"]].traits[trait][tuple(row[key] for key in keys)] += row["n_sum"]

@@ -10,8 +10,13 @@ LOG_EVERY_SECONDS = 10.0
 
 
 @contextmanager
-def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """Yield `advance(amount)`. Quick work shows nothing; a pipe or log gets a line now and then."""
+def progress(
+    description: str, total: float | None = None, detail: Callable[[], str] | None = None
+) -> Iterator[Callable[[float], None]]:
+    """Yield `advance(amount)`. Quick work shows nothing; a pipe or log gets a line now and then.
+
+    What `detail` returns is shown beside the description.
+    """
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
@@ -23,7 +28,8 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
     def advance(amount: float) -> None:
         nonlocal due
-        bar.advance(task, amount)
+        shown = f"{description} ({detail()})" if detail else description
+        bar.update(task, advance=amount, description=escape(shown) if detail else None)
         if time.monotonic() < due:
             return
         due = time.monotonic() + LOG_EVERY_SECONDS
@@ -31,7 +37,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
             bar.start()
         else:
             of_total = "" if total is None else f" of {total:,.0f}"
-            print(f"{description}: {bar.tasks[0].completed:,.0f}{of_total}", file=sys.stderr, flush=True)
+            print(f"{shown}: {bar.tasks[0].completed:,.0f}{of_total}", file=sys.stderr, flush=True)
 
     try:
         yield advance

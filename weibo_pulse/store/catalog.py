@@ -40,6 +40,12 @@ class Measure(BaseModel):
 
     version: str
     classes: list[str]
+    model_labelled: bool = False
+    """Whether a model gave the codes that it was learned from."""
+    paused: bool = False
+    """Whether the topic's settings have stopped naming it, so that newer comments lack it."""
+    older_before: date | None = None
+    """Before this day, comments whose text was erased keep the values of an earlier version."""
 
 
 class Accuracy(BaseModel):
@@ -67,6 +73,13 @@ class Built(BaseModel):
     """By `source`."""
     measures: dict[str, Measure] = {}
     """By name."""
+
+    def measure_with(self, probability: str) -> tuple[str, Measure] | None:
+        """The measure, with its name, that a column such as `p_stance_favor` belongs to."""
+        for name, measure in self.measures.items():
+            if probability in (f"p_{name}_{each}" for each in measure.classes):
+                return name, measure
+        return None
 
 
 class TopicRecord(BaseModel):

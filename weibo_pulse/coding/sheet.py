@@ -1,0 +1,147 @@
+"""A coding sheet as a file. Only its columns count, so any program may sort it and save it again."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from weibo_pulse.coding.codebook import OWN_CODEBOOK, Codebook
+from weibo_pulse.coding.labels import POLARITY_OF
+from weibo_pulse.core.atomic import replacing
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.values import read_number
+from weibo_pulse.files import as_text, find_column, write_table
+from weibo_pulse.files.names import named, plain
+from weibo_pulse.files.reading import about, read_whole
+
+ID, TEXT, WEIGHT, CODE = "comment_id", "text", "weight", "code"
+MOST_ROWS = 1_000_000
+
+_WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)\.0+|(\d)\.(\d{15})[eE]\+15")
+_EXCEL_LIST_CHARACTERS = 255
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    columns: dict[str, list[str]]
+    """The cells of each column as text, with "" for an empty one."""
+    lines: np.ndarray
+    """Where each row stands in the file."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, whatever its letter case and spaces."""
+        if name in self.columns:
+            return name
+        return next((column for column in self.columns if plain(column) == plain(name)), None)
+
+    def named(self, name: str) -> str:
+        """The same, for a column that must be there."""
+        if (column := self.find(name)) is None:
+            raise PulseError(
+                f"{self.path} has no column {name!r}. Its columns are: {', '.join(list(self.columns)[:60])}.",
+                f"Check the name. A sheet from `weibo-pulse sample` has {ID}, {TEXT}, {WEIGHT} and {CODE}.",
+            )
+        return column
+
+    def cells(self, name: str) -> list[str]:
+        return self.columns[self.named(name)]
+
+    def texts(self, given: str | None = None) -> list[str]:
+        """The column that the user named, or else the one that has a usual name for texts."""
+        with about(self.path):
+            return self.columns[find_column(pa.table(self.columns), "text", given)]
+
+    def ids(self) -> list[str]:
+        """The comments' ids, also where a program has written them as decimal numbers."""
+        ids = [cell.strip().removeprefix("'") for cell in self.cells(ID)]
+        floats = map(_WHOLE_NUMBER_AS_FLOAT.fullmatch, ids)
+        return ["".join(found.groups("")) if found else id for id, found in zip(ids, floats, strict=True)]
+
+    def weights(self) -> np.ndarray:
+        """How many comments each row stands for."""
+        cells = self.cells(WEIGHT)
+        weights = np.array([read_number(cell.replace(",", ".")) for cell in cells], float)
+        if len(wrong := np.flatnonzero(~(weights > 0))):
+            raise PulseError(
+                f"{self.path}: the weight in line {self.lines[wrong[0]]} is {cells[wrong[0]][:20]!r}, "
+                "which is no positive number.",
+                "Each row needs the weight that it was drawn with: the number of comments that it stands for.",
+            )
+        return weights
+
+
+def read_sheet(path: str | Path, given: Sequence[str | None] = ()) -> Sheet:
+    """The rows of every worksheet that has texts or ids. `given` are column names that the user gave."""
+    path, wanted = Path(path).expanduser(), [ID, *filter(None, given)]
+    blocks = list(read_whole(path, wanted))
+    with_comments = [
+        block
+        for block in blocks
+        if named(block.rows.column_names, "text")
+        or not set(map(plain, wanted)).isdisjoint(map(plain, block.rows.column_names))
+    ]
+    blocks = with_comments or blocks
+    tables = [
+        pa.table({name: as_text(block.rows[name]) for name in block.rows.column_names}) for block in blocks
+    ]
+    rows = pa.concat_tables(tables, promote_options="default")
+    columns = {name: rows[name].fill_null("").to_pylist() for name in rows.column_names}
+    return Sheet(path, columns, np.concatenate([block.lines for block in blocks]))
+
+
+def write_sheet(path: Path, columns: dict[str, list[str]], coders: Sequence[str], book: Codebook) -> None:
+    """Write the format that the file's ending names. In Excel, the columns `coders` get a drop-down."""
+    table = pa.table({name: _typed(name, cells) for name, cells in columns.items()})
+    if path.suffix.lower() == ".xlsx":
+        _write_workbook(path, table, coders, book)
+    else:
+        write_table(path, table)
+
+
+def _typed(name: str, cells: list[str]) -> pa.Array:
+    if name == WEIGHT and None not in (numbers := [read_number(cell) for cell in cells]):
+        return pa.array(numbers, pa.float64())
+    return pa.array([cell or None for cell in cells], pa.string())
+
+
+def _write_workbook(path: Path, table: pa.Table, coders: Sequence[str], book: Codebook) -> None:
+    from xlsxwriter import Workbook
+
+    guide = dict(book.classes)
+    if book == OWN_CODEBOOK:
+        for polarity in ("negative", "positive"):
+            emotions = [name for name in book.classes if POLARITY_OF[name] == polarity]
+            guide[polarity] = f"{' or '.join(emotions)}, if you code polarity alone"
+    choices: list[str] | str = list(guide)
+    if len(",".join(guide)) > _EXCEL_LIST_CHARACTERS:
+        choices = f"=guide!$A$2:$A${len(guide) + 1}"
+
+    options = {"strings_to_formulas": False, "strings_to_urls": False}
+    with replacing(path) as file, Workbook(file, options) as workbook:
+        bold = workbook.add_format({"bold": True})
+        wrapped = workbook.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
+        sheet, guide_sheet = workbook.add_worksheet("sheet"), workbook.add_worksheet("guide")
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
+        sheet.write_row(0, 0, table.column_names, bold)
+        sheet.freeze_panes(1, 0)
+        for place, name in enumerate(table.column_names):
+            sheet.set_column(place, place, 80 if name == TEXT else 19, wrapped if name == TEXT else None)
+            sheet.write_column(1, place, table[name].to_pylist())
+            if name in coders:
+                drop_down = {"validate": "list", "source": choices, "error_type": "warning"}
+                sheet.data_validation(1, place, len(table), place, drop_down)
+
+        guide_sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        guide_sheet.set_column(0, 0, 19, bold)
+        guide_sheet.set_column(1, 1, 100, wrapped)
+        advice = "Code every row, delete none, and leave the other columns as they are."
+        lines = [("Choose", "For"), *guide.items(), (), ("Question", book.question), ("Please", advice)]
+        for line, cells in enumerate(lines):
+            guide_sheet.write_row(line, 0, cells)
