@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from flows.day import DayJob, DayResult, accuracy_of, scorer_for
+from flows.measures import MeasurePlan, plan_measures
 from flows.upgrade import upgrade
 from flows.workers import run_locally
 from weibo_pulse.analysis import examine
@@ -57,7 +58,7 @@ def build(
     """Merge the inbox, score, aggregate and apply retention, for one topic or for all.
 
     Args:
-        rescore: accept a changed scorer, and apply it to every stored text.
+        rescore: accept a changed scorer or measure, and apply it to every stored text.
         rebuild: derive the series from all comments again, and mark vanished days as lost.
         workers: processes to score in; None is one a core. They are spawned, so a script that asks
             for several needs the `if __name__ == "__main__"` guard.
@@ -122,8 +123,12 @@ class Build:
         """Merge and score each day that something has changed for, and return how many comments were scored."""
         store, topic, before = self._store, self._topic, self._before
         version = self._scorer_version()
-        afresh = self._rebuild or not store.path(SERIES, topic).exists()
-        jobs = self._jobs(version, every_day=afresh or version != before.scorer_version)
+        imports = imports_after(before.imports, self._batches)
+        measures = plan_measures(
+            topic, self._settings, before.model_copy(update={"imports": imports}), self._rescore
+        )
+        afresh = self._rebuild or measures.afresh or not store.path(SERIES, topic).exists()
+        jobs = self._jobs(version, measures, every_day=afresh or version != before.scorer_version)
         store.require(
             topic, [job.day for job in jobs if job.day in before.days and job.day not in self._lost]
         )
@@ -141,7 +146,8 @@ class Build:
             days={day: days[day] for day in sorted(days) if days[day]},
             erased_before=self._erase_before,
             unexamined_from=before.unexamined_from,
-            imports=imports_after(before.imports, self._batches),
+            imports=imports,
+            measures=measures.records,
         )
         return sum(result.scored for result in results)
 
@@ -196,7 +202,7 @@ class Build:
             )
         return version
 
-    def _jobs(self, version: str, every_day: bool) -> list[DayJob]:
+    def _jobs(self, version: str, measures: MeasurePlan, every_day: bool) -> list[DayJob]:
         """A job for each day that something has changed for."""
         before, limit = self._before, self._erase_before or date.min
         newly_due = {day for day in before.days if (before.erased_before or date.min) <= day < limit}
@@ -214,6 +220,7 @@ class Build:
         return [
             job(
                 day,
+                measures=measures,
                 now=self._now,
                 erase=day < limit,
                 replaced=self._replaced,

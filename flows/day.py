@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from flows.measures import MeasurePlan, measured, measures_for
 from sentiment.scorer import Scorer, load_scorer
 from weibo_pulse.core import times
 from weibo_pulse.core.arrays import mask, with_column
@@ -31,6 +32,7 @@ class DayJob:
     day: date
     settings: TopicSettings
     scorer_version: str
+    measures: MeasurePlan
     now: datetime | None
     """The time to record as `first_seen_at`, where the clock is simulated."""
     erase: bool
@@ -78,6 +80,9 @@ def build_day(job: DayJob) -> DayResult:
     arrived = [COMMENTS.schema.empty_table(), *(read_parquet(part, COMMENTS) for part in job.parts)]
     rows = merge_sightings(pa.concat_tables(stored.values()), pa.concat_tables(arrived), job.replaced)
     rows, scored = _scored(rows, job)
+    if measures := measures_for(job.settings):
+        rows, also = measured(rows, scored, job.measures, measures, scorer_for(job.settings).filter)
+        scored |= also
     comments, overlaps = split_overlaps(stamp(rows, job.now or times.now()), seal=job.erase)
 
     transaction, file = Transaction(store, job.topic), None
@@ -86,14 +91,14 @@ def build_day(job: DayJob) -> DayResult:
         file = None if new.equals(stored[table]) else transaction.put(table, new, job.day)
     if job.erase and len(comments):  # the series counts authors and repeated texts before they go
         file = transaction.set_aside(comments)
-    return DayResult(job.day, len(comments), scored, file, transaction.changes)
+    return DayResult(job.day, len(comments), int(scored.sum()), file, transaction.changes)
 
 
-def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, int]:
-    """Score the rows that this scorer has not scored yet. Those whose text is erased keep their scores."""
+def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, np.ndarray]:
+    """Score the rows that this scorer has not scored yet, and mark them. Erased rows keep their scores."""
     due = ~mask(pc.equal(rows["scorer_version"], job.scorer_version)) & mask(rows["text"].is_valid())
     if not due.any():
-        return rows, 0
+        return rows, due
     scorer = scorer_for(job.settings)
     if scorer.version != job.scorer_version:
         raise PulseError(
@@ -105,4 +110,4 @@ def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, int]:
     for name in scores.column_names:
         fresh = with_column(fresh, name, scores[name])
     fresh = COMMENTS.conform(fresh, scorer_version=scorer.version)
-    return pa.concat_tables([rows.filter(~due), fresh]), int(np.sum(due))
+    return pa.concat_tables([rows.filter(~due), fresh]), np.sort(due)

@@ -19,12 +19,12 @@ def score(
 
     A skipped text has no scores. A pandas Series keeps its index, so the result joins to its table.
     `model` is a folder from `weibo-pulse train`, `lexicon` a file of your own words, and texts
-    that hold a word of `exclude` are skipped.
+    that hold a word of `exclude` are skipped. If `model` is a measure, its class and probabilities are added.
     """
     import pandas as pd
     import pyarrow as pa
 
-    from sentiment.scorer import load_scorer
+    from sentiment.measure import scorer_with_measures
 
     if isinstance(texts, pd.DataFrame):
         raise TypeError('Pass one column of texts, such as frame["text"], and not the whole table.')
@@ -33,7 +33,9 @@ def score(
         if isinstance(texts, pd.Series)
         else pd.Series([texts] if isinstance(texts, str) else [*texts], dtype=object)
     )
-    scorer = load_scorer(Path(model) if model else None, Path(lexicon) if lexicon else None, exclude, profile)
+    scorer = scorer_with_measures(
+        [Path(model)] if model else [], Path(lexicon) if lexicon else None, exclude, profile
+    )
     table = scorer.score(
         [None if missing else str(text) for text, missing in zip(column.tolist(), column.isna(), strict=True)]
     )

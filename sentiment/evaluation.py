@@ -1,60 +1,106 @@
 """How well scores agree with labels."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sentiment.classifier.outputs import EMOTION_OUTPUTS, POLARITY_OUTPUTS
-from sentiment.scorer import Scorer
+from sentiment.filter import Filter
+from sentiment.measure import Measure
+from sentiment.scorer import Scorer, score_with
+from weibo_pulse.coding.labels import HAPPY
+from weibo_pulse.core.classes import POLAR_EMOTIONS
+from weibo_pulse.core.errors import PulseError
 
 CLASSES = POLARITY_OUTPUTS
 BIN_SIZE = 50
 _DRAWS = 4000
 
 
+class _Weighted(NamedTuple):
+    values: np.ndarray
+    weights: np.ndarray
+
+    def mean(self) -> float:
+        return float(np.average(self.values, weights=self.weights))
+
+    def variance(self) -> float:
+        return float(np.average((self.values - self.mean()) ** 2, weights=self.weights))
+
+    def size(self) -> float:
+        return float(self.weights.sum())
+
+
 def evaluate(
-    scorer: Scorer, texts: Sequence[str | None], labels: np.ndarray, emotions: Sequence[str | None] = ()
+    scorer: Scorer,
+    texts: Sequence[str | None],
+    labels: np.ndarray,
+    emotions: Sequence[str | None] = (),
+    weights: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """Measure both scorers on texts labelled -1, 0 or 1. A skipped text counts as neutral, with score 0.
 
     Where texts have `emotions` too, and the model gives them, the classifier's figures include theirs.
+    A text counts as so many as its entry in `weights`, in the figures and in their intervals.
     """
-    table = scorer.score(texts)
+    table, weights = scorer.score(texts), _or_ones(weights, len(labels))
     score, rule_score, predicted = (_column(table, name) for name in ("score", "rule_score", "label"))
     probabilities = np.stack([_column(table, f"p_{name}", name == "neutral") for name in CLASSES], axis=1)
     if 0 in labels:
-        classifier = measure(labels, predicted, score) | calibration(labels, probabilities)
+        classifier = measure(labels, predicted, score, weights) | calibration(labels, probabilities, weights)
     else:  # whoever labelled had to take a side, and so must the classifier
-        classifier = measure(labels, np.sign(score), score)
-    named = [row for row, emotion in enumerate(emotions) if emotion in EMOTION_OUTPUTS]
-    if scorer.classifier.outputs == EMOTION_OUTPUTS and any(emotions[row] != "neutral" for row in named):
+        classifier = measure(labels, np.sign(score), score, weights)
+    has_emotions = any(emotion in (*POLAR_EMOTIONS, HAPPY) for emotion in emotions)
+    if has_emotions and scorer.classifier.outputs == EMOTION_OUTPUTS:
         answers = table["emotion"].fill_null("neutral").to_pylist()
-        given, said = ([EMOTION_OUTPUTS.index(names[row]) for row in named] for names in (emotions, answers))
-        classifier["emotions"] = agreement(np.array(given), np.array(said), EMOTION_OUTPUTS)
+        classifier["emotions"] = _emotion_agreement(emotions, answers, weights)
     return {
         "rows": len(labels),
         "skipped": table["score"].null_count,
         "scorer_version": scorer.version,
         "classifier": classifier,
-        "rules": measure(labels, np.sign(rule_score), rule_score),
+        "rules": measure(labels, np.sign(rule_score), rule_score, weights),
     }
 
 
-def measure(labels: np.ndarray, predicted: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
+def evaluate_measure(
+    model: Measure, texts: Sequence[str | None], classes: Sequence[str], weights: np.ndarray | None = None
+) -> dict[str, Any]:
+    """The `agreement` of a user's measure with the texts' `classes`. Skipped texts have none, and are left out."""
+    answers = score_with([model], Filter(), texts)[model.name].to_pylist()
+    rows = [row for row, answer in enumerate(answers) if answer is not None]
+    if not rows:
+        raise PulseError("None of the texts can be scored.", "Check that the right column holds them.")
+    given, said = (
+        np.array([model.classes.index(names[row]) for row in rows]) for names in (classes, answers)
+    )
+    figures = agreement(given, said, model.classes, _or_ones(weights, len(texts))[rows])
+    return {"rows": len(texts), "skipped": len(texts) - len(rows), "measure": figures}
+
+
+def measure(
+    labels: np.ndarray, predicted: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> dict[str, Any]:
     """The `agreement` of polarities, and the ROC AUC of their scores."""
-    area = _roc_auc(scores[labels == -1], scores[labels == 1], np.random.default_rng(0))
-    return agreement(labels.astype(int) + 1, predicted.astype(int) + 1, CLASSES) | {"roc_auc": area}
+    weights = _or_ones(weights, len(labels))
+    negative, positive = (_Weighted(scores[labels == label], weights[labels == label]) for label in (-1, 1))
+    figures = agreement(labels.astype(int) + 1, predicted.astype(int) + 1, CLASSES, weights)
+    return figures | {"roc_auc": _roc_auc(negative, positive, np.random.default_rng(0))}
 
 
-def agreement(given: np.ndarray, said: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+def agreement(
+    given: np.ndarray, said: np.ndarray, classes: Sequence[str], weights: np.ndarray | None = None
+) -> dict[str, Any]:
     """Accuracy, F1 and more, over those of the `classes` that were `given`. Each has a 95% interval.
 
     `given` and `said` hold places in `classes`.
     """
     size = len(classes)
-    confusion = np.bincount(given * size + said, minlength=size**2).reshape(size, size)
+    confusion = np.bincount(given * size + said, weights, size**2).reshape(size, size)
+    if np.allclose(confusion, confusion.round(), rtol=0):
+        confusion = confusion.round().astype(int)
     present = np.flatnonzero(confusion.sum(axis=1)).tolist()
     # The observed table comes first. The others are drawn from its Dirichlet posterior under Jeffreys' prior,
     # which is half a right and half a wrong answer in each class.
@@ -75,7 +121,7 @@ def agreement(given: np.ndarray, said: np.ndarray, classes: Sequence[str]) -> di
         "macro_recall": _estimate(rates["recall"][:, present].mean(axis=1)),
         "macro_f1": _estimate(rates["f1"][:, present].mean(axis=1)),
         "classes": {
-            classes[index]: {"rows": int(confusion[index].sum())}
+            classes[index]: {"rows": int(np.sum(given == index))}
             | {name: _estimate(rate[:, index]) for name, rate in rates.items()}
             for index in present
         },
@@ -85,34 +131,57 @@ def agreement(given: np.ndarray, said: np.ndarray, classes: Sequence[str]) -> di
     }
 
 
-def calibration(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+def calibration(
+    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None
+) -> dict[str, float]:
     """Expected calibration error over ten bands of confidence, and how far a mean score is from the mean label."""
-    confidence = probabilities.max(axis=1)
+    weights, confidence = _or_ones(weights, len(labels)), probabilities.max(axis=1)
     surplus = confidence - (probabilities.argmax(axis=1) - 1 == labels)
     bands = np.minimum(confidence * 10, 9).astype(int)
-    errors = probabilities[:, 2] - probabilities[:, 0] - labels
+    errors = _Weighted(probabilities[:, 2] - probabilities[:, 0] - labels, weights)
     return {
-        "calibration_error": float(np.abs(np.bincount(bands, surplus)).sum() / len(labels)),
-        "mean_bias": float(errors.mean()),
-        f"mean_of_{BIN_SIZE}_rmse": float(np.sqrt(errors.mean() ** 2 + errors.var() / BIN_SIZE)),
+        "calibration_error": float(np.abs(np.bincount(bands, surplus * weights)).sum() / weights.sum()),
+        "mean_bias": errors.mean(),
+        f"mean_of_{BIN_SIZE}_rmse": float(np.sqrt(errors.mean() ** 2 + errors.variance() / BIN_SIZE)),
     }
 
 
+def _emotion_agreement(
+    emotions: Sequence[str | None], answers: Sequence[str], weights: np.ndarray
+) -> dict[str, Any]:
+    """Over the texts that have an emotion. Where the labels say `happy`, joy and support both count as that."""
+    class_of = {name: name for name in EMOTION_OUTPUTS}
+    if HAPPY in emotions:
+        class_of |= dict.fromkeys(["joy", "support", HAPPY], HAPPY)
+    classes = list(dict.fromkeys(class_of.values()))
+    place_of: dict[str | None, int] = {name: classes.index(merged) for name, merged in class_of.items()}
+    rows = [row for row, emotion in enumerate(emotions) if emotion in place_of]
+    given, said = (np.array([place_of[names[row]] for row in rows]) for names in (emotions, answers))
+    return agreement(given, said, classes, weights[rows])
+
+
 def _roc_auc(
-    negative: np.ndarray, positive: np.ndarray, random: np.random.Generator
+    negative: _Weighted, positive: _Weighted, random: np.random.Generator
 ) -> dict[str, float] | None:
     """How often a positive text outscores a negative one. The interval has DeLong's variance."""
-    if not (len(negative) and len(positive)):
+    if not (negative.size() and positive.size()):
         return None
     wins, losses = _share_below(positive, negative), _share_below(negative, positive)
-    area, variance = wins.mean(), wins.var() / len(wins) + losses.var() / len(losses)
-    size = area * (1 - area) / variance if variance > 1e-15 else min(len(wins), len(losses))
+    area, variance = min(wins.mean(), 1), wins.variance() / wins.size() + losses.variance() / losses.size()
+    size = area * (1 - area) / variance if variance > 1e-15 else min(wins.size(), losses.size())
     return _estimate(np.append(area, random.beta(area * size + 0.5, (1 - area) * size + 0.5, _DRAWS)))
 
 
-def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    others = np.sort(others)
-    return (others.searchsorted(values, "left") + others.searchsorted(values, "right")) / (2 * len(others))
+def _share_below(own: _Weighted, others: _Weighted) -> _Weighted:
+    """For each of the own values, the share of the others' weight below it, and half of that at it."""
+    order = np.argsort(others.values)
+    share = np.append(0, others.weights[order].cumsum()) / others.size()
+    below, up_to = (share[others.values[order].searchsorted(own.values, side)] for side in ("left", "right"))
+    return _Weighted((below + up_to) / 2, own.weights)
+
+
+def _or_ones(weights: np.ndarray | None, count: int) -> np.ndarray:
+    return np.ones(count) if weights is None else weights
 
 
 def _estimate(observed_and_draws: np.ndarray) -> dict[str, float] | None:

@@ -1,150 +1,212 @@
-"""A user's file of labelled texts, and what its labels mean."""
+"""A user's file of labelled texts, or a coded sheet, as the rows that scorers are measured on and learn from."""
 
-import re
 import warnings
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from sentiment.evaluation import CLASSES
+from weibo_pulse.coding import codes as coding
+from weibo_pulse.coding.agreement import Agreement, coder_agreement, effective_weights
+from weibo_pulse.coding.codes import Codes
+from weibo_pulse.coding.labels import MEANING_OF, POLARITY_OF, plain_label
+from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, read_sheet
+from weibo_pulse.core.classes import POLARITIES
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.core.text import fold
-from weibo_pulse.core.values import EMPTY, read_number
-from weibo_pulse.files import as_text
 from weibo_pulse.files.columns import own_output
-from weibo_pulse.files.reading import read_roles
-
-SKIP = "skip"
-"""The meaning of a label whose rows are left out."""
-
-_WORDS = {
-    "negative": "-1 negative neg bad 负 负面 负向 负类 负性 消极 贬义 差评",
-    "neutral": "0 neutral neu 中 中性 中立 中评 客观 无情绪",
-    "positive": "1 positive pos good 正 正面 正向 正类 正性 积极 褒义 好评",
-}
-_CLASS_OF = {word: name for name, words in _WORDS.items() for word in words.split()}
-_MEANING_OF = _CLASS_OF | dict.fromkeys(
-    ("", "-", SKIP, "ignore", "omit", "drop", "exclude", "跳过", "忽略", "排除"), SKIP
-)
-_HOW_TO_SAY = (
-    "Say what each label means, as in --labels 0=negative,1=neutral,2=positive. "
-    "The meaning `skip` leaves a label's rows out."
-)
-
-
-@dataclass(frozen=True)
-class LabelCells:
-    """A file's texts and labels, as they are written."""
-
-    texts: list[str]
-    labels: list[str]
-    text_column: str
-    label_column: str
-    other_columns: list[str]
-
-    def columns_taken(self) -> str:
-        others = ", ".join(repr(name[:40]) for name in self.other_columns[:60])
-        taken = (
-            f"The texts are from the column {self.text_column!r}, and the labels from {self.label_column!r}."
-        )
-        return f"{taken} The other columns are {others}; --label-column chooses another." if others else taken
 
 
 @dataclass(frozen=True)
 class Labelled:
-    path: Path
-    cells: LabelCells
-    texts: list[str | None]
-    labels: np.ndarray
-    """-1, 0 or 1."""
-    meanings: dict[str, str]
-    """The class of each label in the file."""
-    unlabelled: int
-    """The rows that were left out."""
+    """Where coders are tied, a text stands once for each of their classes, and these share its weight."""
+
+    sheet: Sheet
+    text_column: str
+    codes: Codes
+    rows: np.ndarray
+    """Each text's row in the sheet."""
+    classes: list[str]
+    """Each text's emotion, or else its polarity; or its class of a measure."""
+    shares: np.ndarray
+    """Each text's share of its row."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.sheet.columns[self.text_column][row] for row in self.rows]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each text's polarity: -1, 0 or 1."""
+        return np.array([POLARITIES[POLARITY_OF[name]] for name in self.classes], np.int8)
+
+    @property
+    def emotions(self) -> list[str | None]:
+        return [None if name in ("negative", "positive") else name for name in self.classes]
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """The class of each label in the file."""
+        return self.codes.meanings
+
+    @property
+    def count(self) -> int:
+        return len(np.unique(self.rows))
+
+    @property
+    def unlabelled(self) -> int:
+        """The rows that were left out."""
+        return len(self.sheet) - self.count
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the file is a sample's sheet. In another file, a column `weight` may mean anything."""
+        is_sheet = self.sheet.find(ID) or any(map(coding.is_named_as_a_coder, self.codes.by_coder))
+        return bool(is_sheet and self.sheet.find(WEIGHT))
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each text's, in equally weighted rows."""
+        used, places = np.unique(self.rows, return_inverse=True)
+        return effective_weights(self._row_weights()[used])[places] * self.shares
+
+    def agreement(self, measure: str | None = None) -> dict[str, list[Agreement]]:
+        """How far several coders agree on the `measure`, or else on polarities and on emotions."""
+        questions = {"polarity": POLARITY_OF}
+        if measure:
+            questions = {measure: {name: name for name in self.meanings.values()}}
+        elif set(self.meanings.values()) - set(POLARITIES):
+            questions["emotion"] = self.codes.emotion_of()
+        found = {
+            name: coder_agreement(self.codes, each, self._row_weights()) for name, each in questions.items()
+        }
+        return {name: pairs for name, pairs in found.items() if pairs}
 
     def summary(self) -> str:
         """How the file was read."""
-        read = []
-        for name, count in zip(CLASSES, np.bincount(self.labels + 1, minlength=3), strict=True):
-            if values := [value for value, meaning in self.meanings.items() if meaning == name]:
-                read.append(f"{' or '.join(values)} as {name} ({count:,})")
-        summary = f"Read {len(self.texts):,} texts from {self.path.name}, and the labels {', '.join(read)}."
-        if self.unlabelled:
-            summary += (
-                f" Left out {self.unlabelled:,} rows without a text, or with no label or a skipped one."
+        codes, read = Counter(code for own in self.codes.by_coder.values() for code in own), []
+        if len(self.codes.by_coder) == 1 and set(self.meanings.values()) <= set(POLARITIES):
+            codes = Counter(POLARITY_OF[name] for name in self.classes)  # without the emotions beside them
+        order = [*POLARITIES, *self.meanings.values()]
+        for name in sorted(set(self.meanings.values()), key=order.index):
+            labels = " or ".join(label for label, meaning in self.meanings.items() if meaning == name)
+            read.append(
+                f"{labels} as {name} ({codes[name]:,})" if labels != name else f"{name} ({codes[name]:,})"
             )
-        return f"{summary} {self.cells.columns_taken()}"
+        sentences = [
+            f"Read {self.count:,} texts from {self.sheet.path.name}, and the labels {', '.join(read)}."
+        ]
+        if self.unlabelled:
+            sentences.append(
+                f"Left out {self.unlabelled:,} rows without a text, or with no label or a skipped one."
+            )
+        sentences.append(_columns_taken(self.sheet, self.text_column, list(self.codes.by_coder)))
+        if models := self.codes.model_records:
+            sentences.append(f"The codes are {'; '.join(models)}.")
+        return " ".join(sentences)
 
-
-def read_label_cells(
-    path: Path, text_column: str | None = None, label_column: str | None = None
-) -> LabelCells:
-    texts, labels, first = list[str](), list[str](), None
-    for block, columns in read_roles(path, text=text_column, label=label_column):
-        first = first or (columns, block.rows.column_names)
-        texts += as_text(block.rows[columns["text"]]).to_pylist()
-        labels += as_text(block.rows[columns["label"]]).to_pylist()
-    assert first
-    columns, names = first
-    if columns["label"] in own_output(names):
-        message = (
-            f"{columns['label']!r} in {path} is the classifier's own output, unless you have changed it."
-        )
-        warnings.warn(message, stacklevel=2)
-    others = [name for name in names if name not in columns.values()]
-    return LabelCells(texts, labels, columns["text"], columns["label"], others)
+    def _row_weights(self) -> np.ndarray:
+        return self.sheet.weights() if self.is_weighted else np.ones(len(self.sheet))
 
 
 def read_labelled(
     path: Path, text_column: str | None = None, label_column: str | None = None, labels: str | None = None
 ) -> Labelled:
-    """Read texts with labels 1/0/-1, 1/0, or words. `labels`, such as `2=positive`, explains other values."""
-    stated, cells = _stated(labels or ""), read_label_cells(path, text_column, label_column)
-    plain = {label: _plain(label) for label in set(cells.labels)}
-    rows = [
-        (text, plain[label]) for text, label in zip(cells.texts, cells.labels, strict=True) if text.strip()
-    ]
+    """Read texts with labels 1/0/-1, 1/0, or words for polarities and emotions.
+
+    `labels`, such as `2=positive`, explains other values. Polarities may have a column `emotion` beside them.
+    """
+    sheet = read_sheet(path, text_column, label_column)
+    texts = sheet.text_column(text_column)
+    coders = [sheet.named(label_column)] if label_column else coding.sentiment_coders(sheet, labels, texts)
+    if set(coders) & set(own_output(list(sheet.columns))):
+        message = f"{coders[0]!r} in {path} is the classifier's own output, unless you have changed it."
+        warnings.warn(message, stacklevel=2)
     try:
-        meanings = _meanings({label for _, label in rows if label in stated or label not in EMPTY}, stated)
+        codes = coding.sentiment_codes(_without_textless(sheet, texts, coders), coders, labels)
     except PulseError as error:
-        raise PulseError(f"{path}: {error.cause} {cells.columns_taken()}", error.next_step) from None
-    rows = [(text, label) for text, label in rows if label in meanings]
-    values = np.array([CLASSES.index(meanings[label]) - 1 for _, label in rows], np.int8)
-    return Labelled(path, cells, [text for text, _ in rows], values, meanings, len(cells.texts) - len(rows))
+        raise PulseError(f"{error.cause} {_columns_taken(sheet, texts, coders)}", error.next_step) from None
+    codes = _with_emotions(codes, sheet)
+
+    classes, shares, emotion_of = [], [], codes.emotion_of()
+    for polarity, polarity_share in zip(POLARITIES, codes.polarities().T, strict=True):
+        within = {code: emotion for code, emotion in emotion_of.items() if POLARITY_OF[code] == polarity}
+        emotions = sorted(set(within.values()))
+        votes = codes.votes(emotions, within)
+        classes += [*emotions, polarity]
+        shares += [*(polarity_share * votes.T), polarity_share * ~votes.any(axis=1)]
+    return _labelled(sheet, texts, codes, classes, np.transpose(shares))
 
 
-def _meanings(found: Collection[str], stated: dict[str, str]) -> dict[str, str]:
-    """The class of each label that is not skipped."""
-    is_binary = set(found) == {"0", "1"}
-    usual = {"0": "negative", "1": "positive"} if is_binary else _CLASS_OF
-    is_another_scale = stated.get("1", "positive") not in ("positive", SKIP) or stated.get("0") == "positive"
-    if is_another_scale:
-        usual = {word: name for word, name in usual.items() if word not in ("-1", "0", "1")}
-    meanings = usual | stated
-    if unknown := sorted(label for label in found if label not in meanings):
-        shown = ", ".join(repr(label[:20]) for label in unknown[:8])
-        raise PulseError(f"It has labels whose meaning is not clear: {shown}.", _HOW_TO_SAY)
-    if "0" in found and "0" not in stated and "-1" not in found and not is_binary:
-        raise PulseError("The label 0 could be negative or neutral.", _HOW_TO_SAY)
-    if not (used := {label: meanings[label] for label in sorted(found) if meanings[label] != SKIP}):
-        raise PulseError("No row has a text and a label.", "Label the texts 1, 0 or -1, or name the columns.")
-    return used
+def read_measured(
+    path: Path,
+    measure: str,
+    classes: Collection[str] | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+) -> Labelled:
+    """Read texts with the `classes` of a measure, or with any, from its own column or from the coders'."""
+    sheet = read_sheet(path, text_column, label_column or measure)
+    texts = sheet.text_column(text_column)
+    coders = [sheet.named(label_column)] if label_column else coding.measure_coders(sheet, measure, classes)
+    codes = coding.measure_codes(_without_textless(sheet, texts, coders), coders, classes)
+    names = list(codes.meanings.values())
+    return _labelled(sheet, texts, codes, names, codes.votes(names))
 
 
-def _stated(labels: str) -> dict[str, str]:
-    stated = {}
-    for pair in filter(str.strip, re.split("[,;、]", fold(labels))):
-        value, equals, meaning = pair.rpartition("=")
-        if not equals or _plain(meaning) not in _MEANING_OF:
-            raise PulseError(f"--labels has {pair!r}, which gives no value a class.", _HOW_TO_SAY)
-        stated[_plain(value)] = _MEANING_OF[_plain(meaning)]
-    return stated
+def training_data(files: Sequence[Labelled], rows: int) -> dict[str, object]:
+    """The entry of a model's card for the user's files, of which it learned so many `rows`."""
+    models = sorted({record for file in files for record in file.codes.model_records})
+    return {
+        "name": ", ".join(file.sheet.path.name for file in files),
+        "rows": rows,
+        "labelled_by": "model" if models else "the user",
+        "models": models,
+        "terms": "the user's own",
+    }
 
 
-def _plain(cell: str) -> str:
-    """A label without the differences of typing: `+1.0` is 1, and `負面情緒` is 负面."""
-    value = fold(cell).strip().removeprefix("'").removeprefix("__label__")
-    number = read_number(value.replace(",", "."))
-    return re.sub("(?<=..)(情感|情绪|的)$", "", value) if number is None else f"{number:g}"
+def _labelled(sheet: Sheet, texts: str, codes: Codes, classes: Sequence[str], shares: np.ndarray) -> Labelled:
+    rows, places = np.nonzero(shares)
+    if not len(rows):
+        raise PulseError(
+            f"No row of {sheet.path} has a text and a label.",
+            "Label the texts 1, 0 or -1, or name the columns.",
+        )
+    return Labelled(
+        sheet, texts, codes, rows, [classes[place] for place in places.tolist()], shares[rows, places]
+    )
+
+
+def _without_textless(sheet: Sheet, texts: str, coders: list[str]) -> Sheet:
+    """The sheet without the labels of rows that have no text, such as a row of totals."""
+    has_text = [bool(text.strip()) for text in sheet.columns[texts]]
+    labels = {
+        coder: [cell if kept else "" for cell, kept in zip(sheet.columns[coder], has_text, strict=True)]
+        for coder in coders
+    }
+    return replace(sheet, columns=sheet.columns | labels)
+
+
+def _with_emotions(codes: Codes, sheet: Sheet) -> Codes:
+    """Take the emotions that stand beside one column of polarities, where they lie in those polarities."""
+    [(coder, own), *others] = codes.by_coder.items()
+    column = coding.emotion_column(sheet)
+    if others or column is None or column == coder or coding.is_named_as_a_coder(coder):
+        return codes
+    meaning_of = {cell: MEANING_OF.get(plain_label(cell), "") for cell in set(sheet.columns[column])}
+    emotions = map(meaning_of.__getitem__, sheet.columns[column])
+    refined = [
+        emotion if code and POLARITY_OF.get(emotion) == code else code
+        for code, emotion in zip(own, emotions, strict=True)
+    ]
+    return replace(codes, by_coder={coder: refined})
+
+
+def _columns_taken(sheet: Sheet, texts: str, coders: list[str]) -> str:
+    taken = f"The texts are from the column {texts!r}, and the labels from {', '.join(map(repr, coders))}."
+    others = [repr(name[:40]) for name in sheet.columns if name not in (texts, *coders, ID, WEIGHT)]
+    if not others:
+        return taken
+    return f"{taken} The other columns are {', '.join(others[:60])}; --label-column chooses another."

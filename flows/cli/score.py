@@ -41,7 +41,7 @@ def score(
     text_column: TextColumn = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show how the rule score comes about.")] = False,
     topic: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Use this topic's model, words and filters.")
+        str | None, typer.Option(metavar="NAME", help="Use this topic's model, measures, words and filters.")
     ] = None,
     model: Model = None,
     lexicon: OwnWords = None,
@@ -56,14 +56,16 @@ def score(
             "Try: weibo-pulse score 武汉加油, or: weibo-pulse score --input texts.csv --output scores.csv",
         )
     exclude: tuple[str, ...] = ()
+    models = [model]
     if topic is not None:
         settings = _settings_of(topic, data)
-        model, lexicon, exclude = model or settings.model, lexicon or settings.lexicon, settings.exclude
+        models = [settings.model, *settings.measures, model]
+        lexicon, exclude = lexicon or settings.lexicon, settings.exclude
     keep_inputs(output, source, lexicon)
 
-    from sentiment.scorer import load_scorer
+    from sentiment.measure import scorer_with_measures
 
-    scorer = load_scorer(model, lexicon, exclude, profile)
+    scorer = scorer_with_measures(list(filter(None, models)), lexicon, exclude, profile)
     typed = [text.encode(errors="replace").decode() for text in texts or []]  # no undecodable bytes
     if not source and not output:  # a quick command, which loads no library of tables
         _show(scorer, typed, explain, as_json)

@@ -37,7 +37,7 @@ def read_card(folder: Path | None = None) -> Card:
             f"There is no model in {path.parent}: {CARD} cannot be read ({error.strerror}).",
             "Name a folder that `weibo-pulse train` wrote, or none for the shipped model.",
         ) from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise PulseError(f"{path} is damaged or is no model card ({error!r}).", _REPLACE) from error
     return card
 
@@ -47,10 +47,24 @@ def outputs_of(card: Card) -> tuple[str, ...]:
     return tuple(card.get("outputs", POLARITY_OUTPUTS))
 
 
+def is_measure(folder: Path | None) -> bool:
+    """Whether the folder holds a user's own measure, and no classifier of sentiment."""
+    return "measure" in read_card(folder)
+
+
+def read_classifier(folder: Path | None = None) -> tuple[Card, dict[str, bytes]]:
+    if is_measure(folder):
+        raise PulseError(
+            f"{folder} holds a measure of your own, and no classifier of sentiment.",
+            f'In a topic\'s settings, name it as measures = ["{folder and folder.name}"].',
+        )
+    return read_model(folder)
+
+
 def read_model(folder: Path | None = None) -> tuple[Card, dict[str, bytes]]:
     """The card, and the content of the files that it vouches for."""
     card, files = read_card(folder), {}
-    for name in (NETWORK, KEYS):
+    for name in card["files"]:
         path = Path(folder or SHIPPED) / name
         try:
             files[name] = path.read_bytes()
@@ -59,6 +73,14 @@ def read_model(folder: Path | None = None) -> tuple[Card, dict[str, bytes]]:
         if _sha256(files[name]) != card["files"][name]:
             raise PulseError(f"{path} is damaged: its hash is not the one in {CARD}.", _REPLACE)
     return card, files
+
+
+def check_new_folder(folder: Path) -> None:
+    folder = folder.resolve()  # `absent/..` does not exist, until `absent` is made
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise PulseError(
+            f"{folder} already exists and is not an empty folder.", "Give --output a new folder."
+        )
 
 
 def write_model(folder: Path, files: dict[str, bytes], description: Card) -> None:
@@ -79,4 +101,5 @@ def _sha256(content: bytes) -> str:
 
 
 def _version(hashes: dict[str, str]) -> str:
-    return _sha256(f"{hashes[NETWORK]}{hashes[KEYS]}".encode())[:8]
+    further = [hashes[name] for name in sorted(hashes.keys() - {NETWORK, KEYS})]
+    return _sha256("".join([hashes[NETWORK], hashes[KEYS], *further]).encode())[:8]

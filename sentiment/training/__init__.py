@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from weibo_pulse.core.errors import missing_extra
 
-if not all(map(find_spec, ["fasttext", "keras", "onnx", "tensorflow"])):
+if not all(map(find_spec, ["fasttext", "keras", "onnx", "sklearn", "tensorflow"])):
     raise missing_extra("Training", "train")
 
 os.environ["KERAS_BACKEND"] = "tensorflow"

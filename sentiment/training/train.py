@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from sentiment.classifier import read_card
-from sentiment.classifier.card import write_card
+from sentiment.classifier.card import check_new_folder, write_card
 from sentiment.classifier.features import Vocabulary, feature_keys, lines
 from sentiment.classifier.outputs import EMOTION_OUTPUTS, allowed_outputs
 from sentiment.evaluation import CLASSES, evaluate
 from sentiment.filter import Filter
+from sentiment.labelled import Labelled, training_data
 from sentiment.scorer import load_scorer
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, place_new_words, skipgram, with_features
@@ -44,17 +45,15 @@ def train(
     unlabelled: Sequence[str | None],
     output: Path,
     options: Options,
-    sources: Sequence[str] = (),
+    sources: Sequence[Labelled] = (),
 ) -> dict[str, Any]:
     """Train on the `text` and `label` of `examples`, write a model to `output`, and return its card.
 
     With no neutral label, the model has two classes. Rows may also have an `emotion`.
+    The card names the `sources`.
     """
-    output = output.resolve()  # `absent/..` does not exist, until `absent` is made
-    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
-        raise PulseError(
-            f"{output} already exists and is not an empty folder.", "Give --output a new folder."
-        )
+    output = output.resolve()
+    check_new_folder(output)
     start = read_card(options.start)
     examples = examples.reindex(columns=["text", "label", "emotion"])
     rows = split(examples, options.seed, start.get("learned", "").split())
@@ -71,11 +70,7 @@ def train(
 
     earlier = {} if options.architecture else start
     learned = {*earlier.get("learned", "").split(), *rows["mark"][rows["part"] == "learn"]}
-    own = {
-        "name": ", ".join(sources),
-        "rows": int((rows["part"] == "learn").sum()),
-        "terms": "the user's own",
-    }
+    own = training_data(sources, int((rows["part"] == "learn").sum()))
     weights.save(
         output,
         {

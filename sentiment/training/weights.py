@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from sentiment.classifier.card import KEYS, NETWORK, Card, outputs_of, read_model, write_model
+from sentiment.classifier.card import KEYS, NETWORK, Card, outputs_of, read_classifier, write_model
 from sentiment.classifier.features import FEATURES, Vocabulary
 from sentiment.classifier.outputs import POLARITY_OUTPUTS
 from weibo_pulse.core.text import CLEANING_VERSION
@@ -31,7 +31,7 @@ class Weights:
 
     @classmethod
     def load(cls, folder: Path | None) -> "Weights":
-        card, files = read_model(folder)
+        card, files = read_classifier(folder)
         graph = onnx.load_from_string(files[NETWORK]).graph
         stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         layers: dict[str, list[np.ndarray]] = {}
@@ -46,6 +46,10 @@ class Weights:
 
     def files(self) -> dict[str, bytes]:
         return {NETWORK: _graph(self).SerializeToString(), KEYS: self.vocabulary.to_bytes()}
+
+    def encoder_files(self) -> dict[str, bytes]:
+        """The network without its dense layers: it gives what the recurrent ones have read in a text."""
+        return {NETWORK: _graph(self, as_encoder=True).SerializeToString(), KEYS: self.vocabulary.to_bytes()}
 
     def offsets(self) -> np.ndarray:
         """What is added to the logits: a two-class model gives neutral no probability."""
@@ -63,7 +67,7 @@ class Weights:
         write_model(folder, self.files(), facts | description)
 
 
-def _graph(weights: Weights) -> onnx.ModelProto:
+def _graph(weights: Weights, as_encoder: bool = False) -> onnx.ModelProto:
     """The network of `network.py`, for batches of one length: word × text × feature in, probabilities out."""
     extended, layers = weights.architecture == "extended", dict(weights.layers)
     step = np.maximum(np.abs(weights.vectors).max(axis=0), 1e-6) / 127
@@ -102,18 +106,24 @@ def _graph(weights: Weights) -> onnx.ModelProto:
             hidden = node("Gather", hidden, "first", axis=1)
     if extended:
         pooled = node("Transpose", node("ReduceMax", hidden, axes=[0], keepdims=0), perm=[1, 0, 2])
-        hidden = node("Relu", node("Gemm", node("Flatten", pooled), "dense.0", "dense.1"))
+        hidden = node("Flatten", pooled)
     else:
         hidden = node("Gather", hidden, "last")
-    logits = node("Add", node("Gemm", hidden, "classes.0", "classes.1"), "offsets")
-    nodes.append(helper.make_node("Softmax", [logits], ["probabilities"]))
+    if as_encoder:
+        output, width = hidden, len(layers["dense" if extended else "classes"][0])
+    else:
+        if extended:
+            hidden = node("Relu", node("Gemm", hidden, "dense.0", "dense.1"))
+        logits = node("Add", node("Gemm", hidden, "classes.0", "classes.1"), "offsets")
+        output, width = "probabilities", len(weights.outputs)
+        nodes.append(helper.make_node("Softmax", [logits], [output]))
 
     used = {name for each in nodes for name in each.input} | {"rnn.1"}
     graph = helper.make_graph(
         nodes,
         weights.architecture,
         [helper.make_tensor_value_info("rows", TensorProto.INT32, ["words", "texts", FEATURES])],
-        [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["texts", len(weights.outputs)])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["texts", width])],
         [numpy_helper.from_array(array, name) for name, array in constants.items() if name in used],
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)

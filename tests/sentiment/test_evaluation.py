@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sentiment.classifier.outputs import EMOTION_OUTPUTS
 from sentiment.evaluation import calibration, evaluate, measure
 from sentiment.labelled import read_labelled
 from sentiment.scorer import load_scorer
@@ -113,3 +117,51 @@ def test_it_says_how_it_read_the_labels(tmp_path):
 def test_unclear_labels_are_refused(tmp_path, values, stated, cause):
     with pytest.raises(PulseError, match=cause):
         read(tmp_path, values, stated)
+
+
+@pytest.mark.parametrize(
+    ("columns", "emotions"),
+    [
+        ({"label": ["Joy", "支持", "愤怒", "negative", "0"]}, ["joy", "support", "anger", None, "neutral"]),
+        (
+            {"emotion": ["happy", "happy", "angry", "sad", "neural"]},
+            ["happy", "happy", "anger", "sadness", "neutral"],
+        ),
+        (
+            {"情绪": ["积极", "积极", "恐惧", "悲伤", "无情绪"]},
+            ["happy", "happy", "fear", "sadness", "neutral"],
+        ),
+        (
+            {"polarity": [1, 1, -1, -1, 0], "emotion": ["support", "surprise", "joy", "fear", None]},
+            ["support", None, None, "fear", "neutral"],
+        ),
+        (
+            {
+                "label": [1, 1, -1, -1, 0],
+                "emotion": "joy",
+                "p_positive": 1,
+                "p_negative": 0,
+                "predicted_label": 1,
+            },
+            [None, None, None, None, "neutral"],
+        ),
+    ],
+)
+def test_emotions_are_read_alone_or_beside_polarities(columns, emotions):
+    pd.DataFrame({"text": list("甲乙丙丁戊")} | columns).to_csv("labels.csv", index=False)
+    labelled = read_labelled(
+        Path("labels.csv"), labels="0=neutral" if "0" in columns.get("label", []) else None
+    )
+    assert (labelled.labels.tolist(), labelled.emotions) == ([1, 1, -1, -1, 0], emotions)
+
+
+def test_happy_covers_joy_and_support(monkeypatch):
+    scorer = load_scorer()
+    answers = np.eye(6)[[EMOTION_OUTPUTS.index(name) for name in ("joy", "support", "anger", "fear")]]
+    monkeypatch.setattr(scorer.classifier, "outputs", EMOTION_OUTPUTS)
+    monkeypatch.setattr(scorer.classifier, "probabilities", lambda tokens: answers)
+    result = evaluate(scorer, list("甲乙丙丁"), np.array([1, 1, -1, -1]), ["happy", "happy", "fear", None])
+    assert result["classifier"]["emotions"]["confusion"] == {
+        "fear": {"anger": 1, "sadness": 0, "fear": 0, "neutral": 0, "happy": 0},
+        "happy": {"anger": 0, "sadness": 0, "fear": 0, "neutral": 0, "happy": 2},
+    }

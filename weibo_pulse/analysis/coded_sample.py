@@ -46,7 +46,7 @@ class CodedSample:
         labels: str | None = None,
     ) -> None:
         """`value` is the column of the comments whose mean is estimated."""
-        self.sheet = read_sheet(path, [label_column])
+        self.sheet = read_sheet(path, label_column=label_column)
         self._ids, self.weights = pa.array(self.sheet.ids(), pa.string()), self.sheet.weights()
         self.codes, self.values = _coded_values(self.sheet, comments, value, label_column, labels)
         """What the coders say that each row's value is. NaN where they do not."""

@@ -130,7 +130,7 @@ class _CodingError(NamedTuple):
             float(raises @ group.could_rise + lowers @ group.could_fall),
         )
         freedom = max(reach.sum() ** 2 / (reach @ reach) - 2, 1)
-        coded = np.count_nonzero(group.weights)
+        coded = int(np.count_nonzero(group.weights))
         return cls(seen + unseen, unseen, squares.sum() + unseen, freedom, coded, group.sums.n.sum(), slack)
 
 

@@ -157,10 +157,10 @@ class _Work:
 
 def _to_continue(file: Path, output: Path, text_column: str | None) -> Sheet:
     """The sheet to fill: the output of an earlier run on the same texts, or else the input."""
-    sheet = read_sheet(file, [text_column])
+    sheet = read_sheet(file, text_column)
     if not output.is_file() or not output.stat().st_size:
         return sheet
-    earlier = read_sheet(output, [text_column])
+    earlier = read_sheet(output, text_column)
     texts = (Counter(text.strip() for text in each.texts(text_column)) for each in (sheet, earlier))
     if next(texts) != next(texts):
         raise PulseError(

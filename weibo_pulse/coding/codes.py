@@ -17,10 +17,11 @@ from weibo_pulse.coding.labels import (
     plain_label,
     stated_meanings,
 )
-from weibo_pulse.coding.sheet import CODE, WEIGHT, Sheet
+from weibo_pulse.coding.sheet import CODE, ID, TEXT, WEIGHT, Sheet
 from weibo_pulse.core.classes import EMOTIONS, POLARITIES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.values import EMPTY
+from weibo_pulse.files.columns import candidates, find_column, listed, own_output
 from weibo_pulse.files.names import plain
 from weibo_pulse.schema import is_reserved
 
@@ -29,10 +30,12 @@ MODEL_LABELLED = "model-labelled"
 RECORD = "_by"
 LEAST_KNOWN = 0.8
 """A column of any name is a coder's if this share of what is written in it are codes."""
+MOST_SPELLINGS = 100
 
 _CODER = "(?:coder?|编码[员者]?)"
 _NUMBERED_CODER = re.compile(rf"{_CODER}\d*")
 _NAMED_CODER = re.compile(rf"{_CODER}.*")
+_EMOTIONS = re.compile("emotions?|情绪(?:类别|分类)?")
 
 
 @dataclass(frozen=True)
@@ -120,9 +123,36 @@ def measure_codes(sheet: Sheet, coders: Sequence[str], classes: Collection[str] 
     return _codes(sheet, written, meanings)
 
 
-def sentiment_coders(sheet: Sheet, labels: str | None = None) -> list[str]:
-    """The columns in which coders have written polarities or emotions."""
-    return _coders(sheet, {*MEANING_OF, *stated_meanings(labels)})
+def sentiment_coders(sheet: Sheet, labels: str | None = None, text_column: str = TEXT) -> list[str]:
+    """The columns in which coders have written polarities or emotions, or else the file's column of labels."""
+    coders = _coders(sheet, {*MEANING_OF, *stated_meanings(labels)})
+    is_a_sample = sheet.find(ID) and sheet.find(WEIGHT)
+    if is_a_sample and (coders or sheet.find(CODE)):
+        return coders
+    head, ours = sheet.head(), own_output(list(sheet.columns))
+    taken = [text_column, *ours]
+    best = next(iter(candidates(head, "label", taken)), [])
+    if any(map(is_named_as_a_coder, coders)) and all(map(is_named_as_a_coder, best)):
+        return coders
+    if len(best) > 1 and (emotions := emotion_column(sheet)):
+        taken.append(emotions)  # The other column holds their polarities.
+    try:
+        return [find_column(head, "label", None, taken)]
+    except PulseError as error:
+        why = f"{ours[0]!r} is the classifier's own output. " if ours else ""
+        raise PulseError(f"{sheet.path}: {why}{error.cause}", error.next_step) from None
+
+
+def emotion_column(sheet: Sheet) -> str | None:
+    """The user's own column of emotions, if there is one."""
+    ours = own_output(list(sheet.columns))
+    return next(
+        (name for name in sheet.columns if _EMOTIONS.fullmatch(plain(name)) and name not in ours), None
+    )
+
+
+def is_named_as_a_coder(column: str) -> bool:
+    return bool(_NAMED_CODER.fullmatch(plain(column)))
 
 
 def measure_coders(sheet: Sheet, name: str, classes: Collection[str] | None = None) -> list[str]:
@@ -131,15 +161,20 @@ def measure_coders(sheet: Sheet, name: str, classes: Collection[str] | None = No
     if own and _filled(sheet, own) and not _is_a_scorers(sheet, own):
         return [own]
     if classes is None:
-        named = (_filled(sheet, column) for column in sheet.columns if _NAMED_CODER.fullmatch(plain(column)))
+        named = (_filled(sheet, column) for column in sheet.columns if is_named_as_a_coder(column))
         classes = next((set(cells) for cells in named if 1 < len(set(cells)) <= MOST_CLASSES), set())
-    return _coders(sheet, set(map(plain_label, classes)))
+    if coders := _coders(sheet, set(map(plain_label, classes))):
+        return coders
+    raise PulseError(
+        f"{sheet.path} has no codes in a column {name!r} or {CODE!r}. {listed(list(sheet.columns))}",
+        "Fill one of them, or name another with --label-column.",
+    )
 
 
 def _written(sheet: Sheet, coders: Sequence[str]) -> dict[str, list[str]]:
     if not coders:
         raise PulseError(
-            f"{sheet.path} holds no codes. Its columns are: {', '.join(list(sheet.columns)[:60])}.",
+            f"{sheet.path} holds no codes. {listed(list(sheet.columns))}",
             f"Fill the column `{CODE}`, by hand or with `weibo-pulse code`, or name another with --label-column.",
         )
     return {coder: _plain_cells(sheet, coder) for coder in coders}
@@ -150,9 +185,11 @@ def _coders(sheet: Sheet, known: set[str]) -> list[str]:
     for column in sheet.columns:
         if plain(column) == WEIGHT or _is_a_scorers(sheet, column):
             continue
+        if not is_named_as_a_coder(column) and len(set(sheet.columns[column])) > MOST_SPELLINGS:
+            continue
         cells = _filled(sheet, column)
         holds_codes = sum(cell in known for cell in cells) >= LEAST_KNOWN * len(cells)
-        may_be_a_flag = set(cells) <= {"0", "1"} and not _NAMED_CODER.fullmatch(plain(column))
+        may_be_a_flag = set(cells) <= {"0", "1"} and not is_named_as_a_coder(column)
         if cells and (_NUMBERED_CODER.fullmatch(plain(column)) or (holds_codes and not may_be_a_flag)):
             coders.append(column)
     return coders
@@ -161,7 +198,8 @@ def _coders(sheet: Sheet, known: set[str]) -> list[str]:
 def _is_a_scorers(sheet: Sheet, column: str) -> bool:
     """Whether weibo-pulse writes a column of this name, which must never be checked against itself."""
     has_probabilities = any(other.startswith(f"p_{column}_") for other in sheet.columns)
-    return is_reserved(column) or column.startswith(("predicted_", "p_")) or has_probabilities
+    is_a_measures = has_probabilities and f"predicted_{column}" not in sheet.columns
+    return is_reserved(column) or column.startswith(("predicted_", "p_")) or is_a_measures
 
 
 def _codes(sheet: Sheet, written: dict[str, list[str]], meanings: dict[str, str]) -> Codes:

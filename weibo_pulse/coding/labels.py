@@ -26,6 +26,8 @@ _WORDS = {
 }
 MEANING_OF = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 
+_SKIP_WORDS = ("", "-", SKIP, "ignore", "omit", "drop", "exclude", "跳过", "忽略", "排除")
+
 _POLARITY_NAMES = {label: name for name, label in POLARITIES.items()}
 POLARITY_OF = (
     {name: name for name in POLARITIES}
@@ -51,7 +53,7 @@ def stated_meanings(labels: str | None) -> dict[str, str]:
     stated = {}
     for pair in filter(str.strip, re.split("[,;、]", fold(labels or ""))):
         value, equals, word = pair.rpartition("=")
-        meaning = SKIP if word.strip() == SKIP else MEANING_OF.get(plain_label(word))
+        meaning = SKIP if word.strip() in _SKIP_WORDS else MEANING_OF.get(plain_label(word))
         if not equals or meaning is None:
             raise PulseError(f"--labels has {pair!r}, which gives no value a class.", _HOW_TO_SAY)
         stated[plain_label(value)] = meaning
@@ -63,17 +65,15 @@ def meanings_of(labels: Collection[str], stated: dict[str, str], where: str) -> 
 
     `where` names the file and its column in messages.
     """
-    found = sorted(
-        label for label in labels if (label in stated or label not in EMPTY) and stated.get(label) != SKIP
-    )
+    found = sorted(label for label in labels if label in stated or label not in EMPTY)
     is_binary = found == ["0", "1"]
     usual = {"0": "negative", "1": "positive"} if is_binary else MEANING_OF
-    has_own_scale = stated.get("1", "positive") != "positive" or stated.get("0") == "positive"
+    has_own_scale = stated.get("1", "positive") not in ("positive", SKIP) or stated.get("0") == "positive"
     if has_own_scale:
         usual = {word: meaning for word, meaning in usual.items() if word not in ("-1", "0", "1")}
     if unknown := [label for label in found if label not in usual and label not in stated]:
         shown = ", ".join(repr(label[:20]) for label in unknown[:8])
-        raise PulseError(f"{where} has labels whose meaning is not clear: {shown}.", _HOW_TO_SAY)
+        raise PulseError(f"In {where} are labels whose meaning is not clear: {shown}.", _HOW_TO_SAY)
     if "0" in found and "0" not in stated and "-1" not in found and not is_binary:
         raise PulseError(f"In {where}, the label 0 could be negative or neutral.", _HOW_TO_SAY)
-    return {label: stated.get(label) or usual[label] for label in found}
+    return {label: stated.get(label) or usual[label] for label in found if stated.get(label) != SKIP}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +15,13 @@ from weibo_pulse.core.atomic import replacing
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.values import read_number
 from weibo_pulse.files import as_text, find_column, write_table
-from weibo_pulse.files.names import named, plain
+from weibo_pulse.files.columns import listed
+from weibo_pulse.files.names import column_called
 from weibo_pulse.files.reading import about, read_whole
 
 ID, TEXT, WEIGHT, CODE = "comment_id", "text", "weight", "code"
 MOST_ROWS = 1_000_000
+HEAD_ROWS = 5_000
 
 _WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)\.0+|(\d)\.(\d{15})[eE]\+15")
 _EXCEL_LIST_CHARACTERS = 255
@@ -37,15 +40,13 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The column of this name, whatever its letter case and spaces."""
-        if name in self.columns:
-            return name
-        return next((column for column in self.columns if plain(column) == plain(name)), None)
+        return column_called(name, self.columns)
 
     def named(self, name: str) -> str:
         """The same, for a column that must be there."""
         if (column := self.find(name)) is None:
             raise PulseError(
-                f"{self.path} has no column {name!r}. Its columns are: {', '.join(list(self.columns)[:60])}.",
+                f"{self.path} has no column {name!r}. {listed(list(self.columns))}",
                 f"Check the name. A sheet from `weibo-pulse sample` has {ID}, {TEXT}, {WEIGHT} and {CODE}.",
             )
         return column
@@ -53,10 +54,19 @@ class Sheet:
     def cells(self, name: str) -> list[str]:
         return self.columns[self.named(name)]
 
-    def texts(self, given: str | None = None) -> list[str]:
+    def text_column(self, given: str | None = None) -> str:
         """The column that the user named, or else the one that has a usual name for texts."""
         with about(self.path):
-            return self.columns[find_column(pa.table(self.columns), "text", given)]
+            return find_column(self.head(), "text", given)
+
+    def texts(self, given: str | None = None) -> list[str]:
+        return self.columns[self.text_column(given)]
+
+    def head(self) -> pa.Table:
+        """The first rows, by which to tell what a column holds."""
+        return pa.table(
+            {name: pa.array(cells[:HEAD_ROWS], pa.string()) for name, cells in self.columns.items()}
+        )
 
     def ids(self) -> list[str]:
         """The comments' ids, also where a program has written them as decimal numbers."""
@@ -77,23 +87,33 @@ class Sheet:
         return weights
 
 
-def read_sheet(path: str | Path, given: Sequence[str | None] = ()) -> Sheet:
-    """The rows of every worksheet that has texts or ids. `given` are column names that the user gave."""
-    path, wanted = Path(path).expanduser(), [ID, *filter(None, given)]
-    blocks = list(read_whole(path, wanted))
-    with_comments = [
-        block
-        for block in blocks
-        if named(block.rows.column_names, "text")
-        or not set(map(plain, wanted)).isdisjoint(map(plain, block.rows.column_names))
-    ]
-    blocks = with_comments or blocks
-    tables = [
-        pa.table({name: as_text(block.rows[name]) for name in block.rows.column_names}) for block in blocks
-    ]
+def read_sheet(path: str | Path, text_column: str | None = None, label_column: str | None = None) -> Sheet:
+    """The rows of every worksheet that has weights or, failing that, texts. A guide or notes are passed over."""
+    path = Path(path).expanduser()
+    blocks = list(read_whole(path, [ID, text_column, label_column]))
+    roles = [_roles(block.rows, text_column, label_column) for block in blocks]
+    needed = next((role for role in (WEIGHT, "text") if any(role in found for found in roles)), None)
+    tables, lines, first_names = [], [], dict[str, str]()
+    for block, found in zip(blocks, roles, strict=True):
+        if needed is None or needed in found:
+            # Later worksheets may call the same columns otherwise.
+            names = {name: first_names.setdefault(role, name) for role, name in found.items()}
+            names = {name: first for name, first in names.items() if first not in block.rows.column_names}
+            cells = {names.get(name, name): as_text(block.rows[name]) for name in block.rows.column_names}
+            tables.append(pa.table(cells))
+            lines.append(block.lines)
     rows = pa.concat_tables(tables, promote_options="default")
     columns = {name: rows[name].fill_null("").to_pylist() for name in rows.column_names}
-    return Sheet(path, columns, np.concatenate([block.lines for block in blocks]))
+    return Sheet(path, columns, np.concatenate(lines))
+
+
+def _roles(rows: pa.Table, text_column: str | None, label_column: str | None) -> dict[str, str]:
+    """Those of the columns for texts, labels and weights that the rows clearly have."""
+    found: dict[str, str] = {}
+    for role, given in (("text", text_column), ("label", label_column), (WEIGHT, WEIGHT)):
+        with suppress(PulseError):
+            found[role] = find_column(rows, role, given, list(found.values()))
+    return found
 
 
 def write_sheet(path: Path, columns: dict[str, list[str]], coders: Sequence[str], book: Codebook) -> None:

@@ -25,6 +25,7 @@ class TopicSettings(Sources):
     """A `[topics.NAME]` table."""
 
     model: SettingsPath | None = None
+    measures: tuple[SettingsPath, ...] = ()
     lexicon: SettingsPath | None = None
     exclude: tuple[str, ...] = ()
     retention_days: PositiveInt | None = None

@@ -17,6 +17,7 @@ from weibo_pulse.files import as_text, read_times
 from weibo_pulse.files.names import named, plain
 from weibo_pulse.importing import details
 from weibo_pulse.schema import TEXT, is_reserved
+from weibo_pulse.selection.columns import measure_columns
 from weibo_pulse.store.catalog import Built, KeptType
 
 MAX_NAME_LENGTH = 100
@@ -42,11 +43,9 @@ _EMPTY = pa.array(EMPTY, TEXT)
 
 def check_names(names: Iterable[str], built: Built) -> None:
     """Refuse a name that one of our columns or of the topic's measures has."""
-    measured = set(built.measures)
-    for measure, described in built.measures.items():
-        measured |= {
-            form.format(measure, name) for name in described.classes for form in ("p_{}_{}", "{}_{}_share")
-        }
+    measured = [
+        column for name, each in built.measures.items() for column in measure_columns(name, each.classes)
+    ]
     for name in names:
         if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
             raise PulseError(

@@ -1,17 +1,19 @@
 """The columns of a topic's comments as users see them: ours, those kept from their files, and their measures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.schema import COMMENTS, COUNT, FLAG, NUMBER, TEXT, TIME, Column
+from weibo_pulse.schema import COMMENTS, COUNT, FLAG, NUMBER, TEXT, TIME, Column, is_reserved
 from weibo_pulse.schema.comments import KEPT, MEASURES
 from weibo_pulse.schema.scores import SHARES
 from weibo_pulse.schema.table import SCORE
 from weibo_pulse.store.catalog import Built, KeptType
+
+LONGEST_MEASURE_NAME = 40
 
 _KEPT_TYPES: dict[KeptType, pa.DataType] = {
     "flag": FLAG,
@@ -30,15 +32,17 @@ class Columns:
         self.shares = dict(SHARES)
         """Each share of the topic's series, and the probability whose mean it is."""
         self._stored_in: dict[str, Column] = {}
-        self._classes = {name: measure.classes for name, measure in built.measures.items()}
-        for name, kind in _kept_types(built).items():
+        self._measures = built.measures
+        for name, kind in kept_types(built).items():
             self._add(Column(name, kind, "Kept from the imported files.", personal=True), KEPT)
-        for name, classes in self._classes.items():
-            self._add(Column(name, TEXT, "The likeliest class of the user's measure."), MEASURES)
-            for class_name in classes:
+        for name, measure in self._measures.items():
+            origin = ", learned from model-labelled codes" if measure.model_labelled else ""
+            self._add(Column(name, TEXT, f"The class of the user's measure{origin}."), MEASURES)
+            for class_name in measure.classes:
                 probability = f"p_{name}_{class_name}"
                 self._add(
-                    Column(probability, SCORE, f"The probability that `{name}` is {class_name}."), MEASURES
+                    Column(probability, SCORE, f"The probability that `{name}` is {class_name}{origin}."),
+                    MEASURES,
                 )
                 self.shares[f"{name}_{class_name}_share"] = probability
 
@@ -78,15 +82,41 @@ class Columns:
             return rows[name]
         if self._stored_in[name] is KEPT:
             return pc.map_lookup(rows[KEPT.name], name, "first").cast(self.declared[name].type)
-        if name not in self._classes:
+        if name not in self._measures:
             return pc.map_lookup(rows[MEASURES.name], name.removeprefix("p_"), "first")
-        classes = self._classes[name]
+        classes, weights = self._measures[name].classes, self._measures[name].class_weights
         probabilities = np.array([self._values(rows, f"p_{name}_{each}").to_numpy() for each in classes])
-        likeliest = pa.array(probabilities.argmax(axis=0), mask=np.isnan(probabilities).any(axis=0))
-        return pa.array(classes, TEXT).take(likeliest)
+        weighted = probabilities.T * (weights or 1)
+        return pa.array(classes, TEXT).take(
+            pa.array(weighted.argmax(axis=1), mask=np.isnan(weighted).any(axis=1))
+        )
 
 
-def _kept_types(built: Built) -> dict[str, pa.DataType]:
+def measure_columns(name: str, classes: Iterable[str]) -> list[str]:
+    """Every column that a measure adds to comments and series."""
+    return [name, *(form.format(name, each) for each in classes for form in ("p_{}_{}", "{}_{}_share"))]
+
+
+def check_measure_names(measures: Mapping[str, Iterable[str]], kept: Iterable[str] = ()) -> None:
+    """Refuse measures, given with their classes, whose columns would collide with any others."""
+    taken = {name.lower() for name in kept}
+    for name, classes in measures.items():
+        if not name.isidentifier() or len(name) > LONGEST_MEASURE_NAME:
+            raise PulseError(
+                f"{name[:LONGEST_MEASURE_NAME]!r} cannot name a measure.",
+                f"Use up to {LONGEST_MEASURE_NAME} letters, digits and underscores, as in --measure stance. "
+                "If the codes are in a column of another name, add --label-column.",
+            )
+        for column in measure_columns(name, classes):
+            if is_reserved(column) or column.lower() in taken:
+                raise PulseError(
+                    f"The measure {name!r} needs a column {column!r}, and comments or series already have one.",
+                    f"Train it under another name, as in --measure my_{name} --label-column {name}.",
+                )
+            taken.add(column.lower())
+
+
+def kept_types(built: Built) -> dict[str, pa.DataType]:
     """Where files disagree about a column's type, it gets one that holds all their values."""
     found: dict[str, set[KeptType]] = {}
     for file in built.imports.values():

@@ -40,6 +40,8 @@ class Measure(BaseModel):
 
     version: str
     classes: list[str]
+    class_weights: list[float] = []
+    """A comment's class is the one whose probability is greatest times its weight. Rare classes have more."""
     model_labelled: bool = False
     """Whether a model gave the codes that it was learned from."""
     paused: bool = False

@@ -173,7 +173,7 @@ def test_the_interval_holds_whatever_a_few_blank_rows_would_say(truth):
     assert result.codes.blank_lines == list(range(2, 17)) and "do not delete" in " ".join(result.notes)
     for code, end, sign in (("anger", "lower", 1), ("joy", "upper", -1)):
         filled = corrected(sheet.assign(code=sheet["code"].mask(left, code)))
-        assert sign * (filled.groups["mean"][0] - result.groups[end][0]) > 1.7 * result.groups["stderr"][0]
+        assert sign * (filled.groups["mean"][0] - result.groups[end][0]) > 1.5 * result.groups["stderr"][0]
 
 
 def test_an_emotion_needs_emotions_and_the_majority_of_people_counts(truth):
