@@ -89,19 +89,13 @@ def _post(item: dict[str, Any]) -> ListedPost:
     post_id = _id(item)
     plausible(id_seconds(post_id))
     whole = _object(item.get("longText")).get("content")
-    original = _object(item.get("retweeted_status"))
     return ListedPost(
         id=post_id,
         created_at=read_stamp(item.get("created_at")),
         text=read_text(whole or item.get("text_raw", item.get("text"))),
         comments=read_count(item.get("comments_count")),
-        reposts=read_count(item.get("reposts_count")),
-        likes=read_count(item.get("attitudes_count")),
-        long=bool(item.get("isLongText")),
         cut="continue_tag" in item and not whole,
         pinned=bool(item.get("isTop")),
-        region=_region(item.get("region_name")),
-        original_id=_id(original) if original.keys() & {"idstr", "id"} else None,
     )
 
 

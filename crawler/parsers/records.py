@@ -10,15 +10,9 @@ class ListedPost(NamedTuple):
     created_at: int
     text: str
     comments: int | None
-    reposts: int | None = None
-    likes: int | None = None
-    long: bool = False
-    """Whether Weibo folds the text."""
     cut: bool = False
     """Whether `text` is only its beginning."""
     pinned: bool = False
-    region: str | None = None
-    original_id: str | None = None
 
 
 class Listing(NamedTuple):

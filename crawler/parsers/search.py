@@ -25,8 +25,7 @@ _FULL_TEXT = _css('.card-feed > .content > p[node-type="feed_list_content_full"]
 _TEXT = _css('.card-feed > .content > p[node-type="feed_list_content"]')
 _DATE = _css('.card-feed > .content > .from > a[href*="weibo.com/"]')
 _COMMENTS = _css('.card > .card-act a[action-type="feed_list_comment"]')
-_REPOSTS = _css('.card > .card-act a[action-type="feed_list_forward"]')
-_LIKES = _css('.card > .card-act span.woo-like-count, .card > .card-act a[action-type="feed_list_like"] em')
+_FOLD_LINKS = ("fl_unfold", "fl_fold")
 _WALLS = {"Sina Visitor System": "visitor", "passport.weibo.com/visitor": "visitor", "geetest": "captcha"}
 
 
@@ -40,7 +39,9 @@ def parse_search(body: bytes, now: int) -> Listing:
         for mark, target in _WALLS.items():
             if mark.encode() in body and "搜索" not in title:
                 raise wall(target)
-        raise wall("captcha") if "验证" in title else BlankPage("a blank search page")
+        if "验证" in title:
+            raise wall("captcha")
+        raise BlankPage("a blank search page")
     posts: list[ListedPost] = []
     warnings: set[str] = set()
     for card in cards:
@@ -63,26 +64,13 @@ def _card(card: etree._Element, now: int, warnings: set[str]) -> ListedPost:
             warnings.add("a post's date differs from the time in its id")
     except ValueError:
         warnings.add("a post's date has an unknown spelling")
-
-    def count(selector: etree.XPath, word: str, *for_none: str) -> int | None:
-        found = selector(card)
-        number = 0 if found and _words(found).strip() in (word, *for_none) else read_count(_words(found))
-        if number is None:
-            warnings.add(f"a post's count of {word} was not found")
-        return number
-
-    full = _FULL_TEXT(card)
-    if not (text := full or _TEXT(card)):
+    button = _words(_COMMENTS(card)).strip()
+    comments = 0 if button == "评论" else read_count(button)  # the bare word means none
+    if comments is None:
+        warnings.add("a post's count of comments was not found")
+    if not (text := _FULL_TEXT(card) or _TEXT(card)):
         warnings.add("a post's text was not found")
-    return ListedPost(
-        id=post_id,
-        created_at=created_at,
-        text=read_text(_words(text).strip()),
-        comments=count(_COMMENTS, "评论"),
-        reposts=count(_REPOSTS, "转发"),
-        likes=count(_LIKES, "赞", ""),
-        long=bool(full),
-    )
+    return ListedPost(post_id, created_at, read_text(_words(text).strip()), comments)
 
 
 def _words(elements: list[etree._Element]) -> str:
@@ -95,10 +83,7 @@ def _pieces(element: etree._Element) -> Iterator[str]:
         yield "\n"
     elif element.tag == "img":
         yield alt if (alt := element.get("alt", "")).startswith("[") else ""
-    elif "wbicon" not in element.get("class", "") and element.get("action-type") not in (
-        "fl_unfold",
-        "fl_fold",
-    ):
+    elif "wbicon" not in element.get("class", "") and element.get("action-type") not in _FOLD_LINKS:
         yield element.text or ""
         for child in element.iterchildren("*"):
             yield from _pieces(child)

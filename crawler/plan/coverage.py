@@ -134,7 +134,7 @@ def _source_changes(scope: Scope, start: int) -> Iterator[Hole]:
     """Where a source begins or ends while others go on, `n` changes its meaning."""
     topic = scope.topic
     looked = [search for search in topic.searches.values() if search.looked_at]
-    for hour in {search.start for search in looked if start - scope.tracking - HOUR <= search.start < start}:
+    for hour in {search.start for search in looked if not start <= search.start < scope.end}:
         if any(
             not search.looked_at for query in topic.queries for search in topic.hours(query, hour, hour + 1)
         ):

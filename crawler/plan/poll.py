@@ -10,7 +10,7 @@ from crawler.failures import Gone, RequestFailed, TransientError
 from crawler.parsers.records import Comment, CommentPage, ListedPost
 from crawler.plan import schedule, shortfall
 from crawler.plan.scope import Scope
-from crawler.plan.state import Fetching, Post, Sighting, Task, Thread, Walk, fetch
+from crawler.plan.state import Count, Fetching, Post, Sighting, Task, Thread, Walk, fetch
 from crawler.protocol import PAGE_SIZE, Page, Request
 from weibo_pulse.core.ids import id_to_bid
 from weibo_pulse.core.times import BIN_SECONDS
@@ -19,6 +19,8 @@ MAX_IDLE_PAGES = 3
 """Pages in a row that are empty, or hold only what the walk has seen, before it is given up."""
 SUSPICIOUS_FALL = 0.9
 """A list's count is checked against the post's own page if it has fallen below this share of the last."""
+SUSPICIOUS_STALL = 5
+"""So it is if it has not risen although this many comments were expected, and when tracking ends."""
 SWEEP_GAIN = 0.5
 """The new comments that a page of a sweep is taken to bring."""
 
@@ -116,11 +118,8 @@ class Poll:
         post = self._post
         gain = schedule.expected(post, self._scope.now)
         page = yield from self._fetch(protocol.comments(post.post_id, replies=False), gain)
-        read_at, last_count = self._clock(), post.announced or 0
-        count = last_count if page.total is None else page.total
-        if count < SUSPICIOUS_FALL * last_count:
-            shown = (yield from self._show()).comments
-            count = max(count, last_count if shown is None else shown)
+        read_at = self._clock()
+        count = yield from self._believable_count(page, gain)
         own = post.thread(post.post_id)
         unchanged = count == own.announced and not own.unread
         post.polled_at, post.unfinished, post.again, post.curated = read_at, True, False, page.curated
@@ -130,6 +129,24 @@ class Poll:
         own.announced = count
         schedule.observe(post, count, self._clock())
         self._begin_walk(own, page, unchanged)
+
+    def _believable_count(self, page: CommentPage, expected_gain: float) -> Fetching[int]:
+        """A list may count only what it serves. If its count falls or stalls, ask the post's own page."""
+        post, last_count = self._post, self._post.announced or 0
+        count = last_count if page.total is None else page.total
+        if count < SUSPICIOUS_FALL * last_count:
+            shown = (yield from self._show()).comments
+            return max(count, last_count if shown is None else shown)
+        stalled = self._scope.live and count == last_count > 0 and not schedule.unseen(post)
+        if stalled and (expected_gain >= SUSPICIOUS_STALL or self._thorough()):
+            with suppress(RequestFailed):
+                shown = (yield from self._show()).comments or 0
+                if count < SUSPICIOUS_FALL * shown:  # the list's counts since its last comment were false too
+                    last_comment_at = post.last_comment_at()
+                    earlier = [known for known in post.counts if known.at < last_comment_at]
+                    post.counts = [*earlier, Count(max(last_comment_at, post.created_at), count)]
+                    return shown
+        return count
 
     def _begin_walk(self, thread: Thread, first_page: CommentPage, count_unchanged: bool) -> None:
         """Take in the top of a list, and leave a walk if there is more to read."""

@@ -80,6 +80,8 @@ class Faults:
     """The share of comments that are announced and never served."""
     served: slice = field(default_factory=lambda: slice(None))
     """The part of each thread, oldest first, that is served in any order: `slice(-300, None)` for the newest 300."""
+    counts_what_it_serves: bool = False
+    """Whether a list's count leaves out what `served` does. Search and the post's own page count all."""
     ceiling: int | None = None
     """The most comments that a list gives in one order."""
     curated: set[int] = field(default_factory=set)

@@ -124,8 +124,9 @@ class Site:
         else:
             return RESPONSES["gone"]
         replies = thread[stream.root_of[thread] != thread]
-        rows = self._ordered(self._visible(rows)[self.faults.served], query.get("flow") == "1")
-        rows = rows[: self.faults.ceiling]
+        rows = self._visible(rows)[self.faults.served]
+        count = len(rows if self.faults.counts_what_it_serves else thread)
+        rows = self._ordered(rows, query.get("flow") == "1")[: self.faults.ceiling]
         if cursor and (place := (cursor ^ _CURSOR) >> 8):
             after = np.flatnonzero(rows == place - 1)
             rows = rows[after[0] + 1 :] if len(after) else rows[:0]
@@ -144,7 +145,7 @@ class Site:
                 "ok": 1,
                 "data": [self._comment(row, replies) for row in _withheld(served, fault)],
                 "max_id": following,
-                "total_number": 0 if fault == "no-comments" else len(thread),
+                "total_number": 0 if fault == "no-comments" else count,
                 "trendsText": "以下为博主精选评论" if curated else "已加载全部评论",
             }
         )

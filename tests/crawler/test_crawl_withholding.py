@@ -97,16 +97,29 @@ def test_bins_that_a_thread_withholds_are_partial_and_make_no_surge(long_thread,
     assert not load_turning_points().bin_start.map(bin_of).isin([lacking.stop, lacking.stop + 1]).any()
 
 
-@pytest.mark.parametrize("per_bin", [3, 40])
-def test_a_followed_thread_that_stops_serving_is_partial_for_as_long_as_it_grows(per_bin):
+@pytest.mark.parametrize(("per_bin", "false_count"), [(3, False), (40, False), (40, True)])
+def test_a_followed_thread_that_stops_serving_is_partial_for_as_long_as_it_grows(per_bin, false_count):
     world = World()
     world.post(1, spread(per_bin * 30, 2, 6 * HOURS))
     site = world.site(0)
-    site.faults.served = slice(per_bin * 5)
+    site.faults.served, site.faults.counts_what_it_serves = slice(per_bin * 5), false_count
     follow(site, range(12, 20 * HOURS, 12))
     series = built_series()
     assert set(series.status.loc[0:3]) == set(series.status.loc[32:90]) == {"complete"}
     assert set(series.status.loc[6:29]) == {"partial"}
+
+
+def test_a_count_that_stalled_unnoticed_is_found_out_when_tracking_ends():
+    world = World()
+    world.post(1, [*spread(10, 2, 2 * HOURS), *spread(100, 4 * HOURS, 5 * HOURS)])
+    site = world.site(0)
+    site.faults.served, site.faults.counts_what_it_serves = slice(10), True
+    config = settings(tracking_hours=12)
+    topic = follow(site, range(12, 3 * HOURS, 12), config)
+    for search in topic.searches.values():
+        search.rechecks = 2  # so that no search gives the count away
+    follow(site, range(3 * HOURS, 14 * HOURS, 24), config, topic)
+    assert verdicts(4 * HOURS, 5 * HOURS) == {Reason.WITHHELD}
 
 
 def test_a_shortfall_is_remembered_after_its_post_has_left_the_tracking_period(long_thread):

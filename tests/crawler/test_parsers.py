@@ -91,7 +91,7 @@ def test_a_cards_text_keeps_emoticons_and_loses_icons_and_fold_links():
         '<br><a><i class="wbicon">O</i>链接</a>\u200b <a action-type="fl_fold">收起<i class="wbicon">d</i></a>'
     )
     [post] = search(card("BODY").replace("BODY", body)).posts
-    assert (post.text, post.long) == ("大雨[裂开]\n链接", True)
+    assert post.text == "大雨[裂开]\n链接"
 
 
 def test_the_original_inside_a_repost_is_no_hit():
@@ -106,8 +106,8 @@ def test_the_original_inside_a_repost_is_no_hit():
 
 
 def test_a_count_that_is_not_found_is_null_with_a_warning():
-    page = search(card().replace("woo-like-count", "other") + card("长" * 30_000))
-    assert [(post.likes, post.reposts) for post in page.posts] == [(None, 0)]
+    page = search(card().replace("feed_list_comment", "other") + card("长" * 30_000))
+    assert [post.comments for post in page.posts] == [None]
     assert (page.refused, len(page.warnings)) == (1, 2)
 
 
@@ -231,8 +231,8 @@ def test_recorded_search_pages(recorded):
         assert expected.startswith(f"{len(posts)} card")
         assert f"first {posts[0].id} " in expected
         assert f"(id time {clock(posts[0].created_at)}); last {posts[-1].id};" in expected
-        counts = sum(post.comments for post in posts), sum(post.long for post in posts), page.pages
-        assert "sum to {}; {} with full text; pager {};".format(*counts) in expected
+        assert f"sum to {sum(post.comments for post in posts)};" in expected
+        assert f"pager {page.pages};" in expected
         assert not page.warnings
         assert all(
             post.text and not re.search("展开全文|收起全文|\ue627|\u200b", post.text) for post in posts
@@ -260,11 +260,8 @@ def test_recorded_posts(recorded):
     for response, expected in recorded("show"):
         post, raw = parse("show", response, NOW), json.loads(response.body)
         assert expected.startswith(f"id {post.id}, bid {id_to_bid(post.id)}, {clock(post.created_at)};")
-        assert post.region == region_of(re.search("region (.*?);", expected)[1])
-        assert f"likes {post.reposts}/{post.comments}/{post.likes};" in expected
-        assert f"isLongText {str(post.long).lower()}" in expected
+        assert re.search(rf"likes \d+/{post.comments}/\d+;", expected)
         assert (post.text, post.cut) == (readable(raw["text_raw"]), False)
-        assert f"original {post.original_id}" in expected if post.original_id else "original" not in expected
 
 
 def test_recorded_timelines_long_text_and_errors(recorded):

@@ -147,7 +147,7 @@ def test_a_post_a_long_one_and_a_repost_of_a_deleted_one():
         "今晚有雨",
         284,
     )
-    assert (plain.region, plain.cut) == ("北京", False)
+    assert not plain.cut
     assert from_json("show", **status(isLongText=True, continue_tag={"title": "全文"})).cut
     assert (
         from_json("show", **status(continue_tag={}, longText={"content": "今晚有雨，明天转晴"})).text
@@ -205,13 +205,7 @@ def test_a_search_page(layout):
     page = search_page(layout, after=pager)
     [post] = page.posts
     assert (post.id, post.created_at, "".join(post.text.split())) == (str(POST), 1718367365, "今晚有雨[太阳]")
-    assert (post.comments, post.reposts, post.likes, page.pages, page.warnings) == (
-        12000,
-        0,
-        9,
-        2,
-        frozenset(),
-    )
+    assert (post.comments, page.pages, page.warnings) == (12000, 2, frozenset())
 
 
 def test_the_cards_beside_no_result_are_no_hits_and_a_page_with_neither_is_blank():
