@@ -78,10 +78,10 @@ def forecast(topic: str, store: Store, now: datetime | None) -> bool:
 
 
 @task(task_run_name="report {topic}", **_OPTIONS)
-def report(topic: str, store: Store, output: Path, settings: Settings) -> Path:
-    from flows import reporting
+def report(topic: str, store: Store, output: Path) -> Path:
+    from weibo_pulse.report import write_report
 
-    return reporting.report(output, [topic], store.root, settings)
+    return write_report(output, topic, store.root)
 
 
 @flow(name="weibo-pulse")
@@ -157,7 +157,7 @@ def _publish(store: Store, settings: Settings, done: TopicSummary, now: datetime
             warnings.append(f"No forecast for {done.topic}: {cause_of(error)}")
     if wanted.report:
         try:
-            done.report = report(done.topic, store, wanted.report, settings)
+            done.report = report(done.topic, store, wanted.report)
         except Exception as error:
             warnings.append(f"No report for {done.topic}: {cause_of(error)}")
     return warnings

@@ -22,15 +22,16 @@ def demo(
     from dataclasses import asdict
 
     from flows.cli.run import print_summary
-    from flows.demo.show import TOPIC, run_demo
+    from flows.demo.show import TOPIC, run_demo, write_export
     from weibo_pulse.schema import COMMENTS, FORECASTS, SERIES
     from weibo_pulse.store import Store
 
     note("SYNTHETIC DATA: a fictional zoo and model-written comments. Nothing is sent to Weibo.")
     store = Store(data)
     story, summary = run_demo(store)
+    export = write_export(story, store.root)
     if as_json:
-        print_json(asdict(summary))
+        print_json(asdict(summary) | {"export": export})
         return
     print("The story:")
     for start, name in story.chapters.items():
@@ -45,5 +46,6 @@ def demo(
     print("\nThe files:")
     for table in (SERIES, COMMENTS, FORECASTS):
         print(f"  {table.name:10} {store.root / table.name}")
+    print(f"  {'export':10} {export}  (a file to try `weibo-pulse import` on)")
     if report := summary.topics[0].report:
         print(f"  {'report':10} {report}  (open it in a browser)")

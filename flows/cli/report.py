@@ -6,12 +6,30 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from flows.cli.common import DEFAULT_DATA, Data, Json, Since, Topic, Until, note, print_json, print_table
+from flows.cli.common import (
+    DEFAULT_DATA,
+    By,
+    Data,
+    Json,
+    Mentions,
+    OncePerCampaign,
+    Since,
+    Top,
+    Topic,
+    Topics,
+    Until,
+    Where,
+    mentioned,
+    note,
+    print_json,
+    print_table,
+)
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.times import period, show
 
 if TYPE_CHECKING:
-    from weibo_pulse.analysis.causes import Cause, Explanation
+    from weibo_pulse.analysis.causes import Explanation
+    from weibo_pulse.analysis.naming import Cause
     from weibo_pulse.analysis.ranking import Ranked
 
 app = typer.Typer()
@@ -31,24 +49,47 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")] = Path(
         "report.html"
     ),
-    topics: Annotated[
-        list[str] | None,
-        typer.Option("--topic", metavar="NAME", help="The topic. Repeat it to compare several."),
-    ] = None,
+    topics: Topics = None,
     data: Data = DEFAULT_DATA,
     since: Since = None,
     until: Until = None,
-    language: Annotated[Literal["en", "zh"], typer.Option(case_sensitive=False, help="The page's.")] = "en",
+    where: Where = None,
+    mentions: Mentions = None,
+    by: By = None,
+    top: Top = None,
+    once_per_campaign: OncePerCampaign = False,
+    events: Annotated[
+        list[str] | None,
+        typer.Option("--event", metavar="TIME=LABEL", help="Mark an event of your own. Repeat it for more."),
+    ] = None,
+    language: Annotated[
+        Literal["en", "zh"], typer.Option(case_sensitive=False, help="The page's language.")
+    ] = "en",
     quotes: Quotes = False,
     as_json: Json = False,
 ) -> None:
-    """Write one HTML page that opens offline: timeline, turning points and their causes, and the map."""
-    from flows import reporting
+    """Write one HTML page that opens offline: the mood now, when it moved most and why, and the map."""
+    from weibo_pulse.report import write_report
 
-    path = reporting.report(
-        output, topics or [], data, since=since, until=until, language=language, quotes=quotes
+    path = write_report(
+        output,
+        topics,
+        data,
+        since=since,
+        until=until,
+        where=where,
+        mentions=mentioned(mentions),
+        by=by,
+        top=top,
+        once_per_campaign=once_per_campaign,
+        events=events or (),
+        language=language,
+        quotes=quotes,
     )
-    print_json({"output": path}) if as_json else print(path)
+    if as_json:
+        print_json({"output": path})
+    else:
+        print(path)
 
 
 @app.command()
@@ -67,77 +108,128 @@ def explain(
     heat: Annotated[
         bool, typer.Option("--heat", help="Explain a period's number of comments, not its mood.")
     ] = False,
+    where: Where = None,
+    mentions: Mentions = None,
+    by: By = None,
+    top: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="The rows of each list, and the groups of --by.")
+    ] = 8,
+    once_per_campaign: OncePerCampaign = False,
     quotes: Quotes = False,
-    top: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="The rows of each list.")] = 8,
     as_json: Json = False,
 ) -> None:
     """Say what accounts for a turning point, or for the change between two periods.
 
-    With no turning point and no period, list the turning points.
+    With no turning point and no period, list the turning points, the largest first.
     With both, the turning point is the one that a report of that period shows.
     """
-    from weibo_pulse.analysis import causes, ranking
+    from weibo_pulse.analysis import causes
+    from weibo_pulse.analysis.crowd import Crowd
+    from weibo_pulse.analysis.ranking import ranked
+    from weibo_pulse.selection import Selection, StoredComments
     from weibo_pulse.store import Store
 
-    store = Store(data)
-    topic = store.topic(topic)
-    comparing = baseline_since or baseline_until or heat
+    has_half_a_period = point is None and bool(since or until)
     if point is None and since and until:
-        baseline = {"baseline_since": baseline_since, "baseline_until": baseline_until}
-        kind = "heat" if heat else "mood"
         why = causes.explain(
-            topic, data, since=since, until=until, **baseline, kind=kind, quotes=quotes, top=top
+            topic,
+            data,
+            since=since,
+            until=until,
+            baseline_since=baseline_since,
+            baseline_until=baseline_until,
+            kind="heat" if heat else "mood",
+            quotes=quotes,
+            where=where,
+            mentions=mentioned(mentions),
+            by=by,
+            top=top,
+            once_per_campaign=once_per_campaign,
         )
-    elif comparing or (point is None and (since or until)):
+    elif has_half_a_period or baseline_since or baseline_until or heat:
         raise PulseError(
             "Comparing two periods takes both --since and --until, and no turning point.",
             "For example: weibo-pulse explain --since 2020-02-07 --until 2020-02-08",
         )
+    elif point is None and by:
+        raise PulseError(
+            "--by splits one change into groups, and the list of turning points has none.",
+            "Name a turning point, as in `explain M1 --by region`, or list one group's with --where.",
+        )
     else:
-        points = {_name(found): found for found in ranking.ranked(store, topic, *period(since, until))}
+        selection = Selection.of(where, mentioned(mentions), None, once_per_campaign)
+        crowd = Crowd(StoredComments.of(Store(data), topic), selection, *period(since, until))
+        points = ranked(crowd)
         if point is None:
             return _list(points, top, as_json)
-        if not (chosen := points.get(point.upper().replace("情", "M").replace("热", "H"))):
-            raise PulseError(
-                f"{topic!r} has no turning point {point!r}.", "`weibo-pulse explain` lists them."
-            )
-        why = chosen.explain(store, quotes=quotes, top=top)
-    print_json(asdict(why)) if as_json else _tell(why)
-
-
-def _name(point: "Ranked") -> str:
-    return f"{point.kind[0].upper()}{point.rank}"
-
-
-def _list(points: dict[str, "Ranked"], top: int, as_json: bool) -> None:
+        why = _named(point, points).explain(crowd, quotes, top, by)
     if as_json:
-        return print_json([{"point": name} | asdict(point) for name, point in points.items()])
-    rows = [
-        (name, point.kind, show(point.start), show(point.end), point.before, point.after, point.n)
-        for name, point in points.items()
-        if point.rank <= top
-    ]
-    if not rows:
+        print_json(asdict(why))
+    else:
+        _tell(why, by)
+
+
+def _named(name: str, points: list["Ranked"]) -> "Ranked":
+    """The turning point of this name, as the English or the Chinese page writes it."""
+    for point in points:
+        if point.name == name.strip().upper().replace("情", "M").replace("热", "H"):
+            return point
+    raise PulseError(f"There is no turning point {name!r}.", "`weibo-pulse explain` lists them.")
+
+
+def _list(points: list["Ranked"], top: int, as_json: bool) -> None:
+    if as_json:
+        return print_json([{"point": point.name} | asdict(point) for point in points])
+    if not points:
         return print("No turning points.")
-    print_table(("point", "kind", "from", "until", "before", "after", "comments"), rows)
+    rows = [
+        (
+            p.name,
+            p.kind,
+            show(p.start),
+            show(p.end),
+            p.before,
+            p.after,
+            p.change,
+            p.n,
+            p.cause,
+            _yes(p.strict),
+        )
+        for p in points
+        if p.rank <= top
+    ]
+    header = ("point", "kind", "from", "until", "before", "after", "change", "comments", "cause", "strict")
+    print_table(header, rows)
     note(
-        f"{len(rows)} of {len(points)}, in Beijing time. `weibo-pulse explain {rows[0][0]}` gives the causes of one."
+        f"{len(rows)} of {len(points)}, in Beijing time. Heat is in comments a bin. "
+        f"`weibo-pulse explain {points[0].name}` gives the causes of one."
     )
 
 
-def _tell(why: "Explanation") -> None:
+def _yes(flag: bool) -> str:
+    return "yes" if flag else "no"
+
+
+def _tell(why: "Explanation", by: str | None) -> None:
     unit = "mood" if why.kind == "mood" else "comments a bin"
-    sides = {"baseline": why.before, "period": why.after}
+    emotions = list(why.before.emotions or why.after.emotions)
     print_table(
-        ("", "from", "until", "comments", unit),
-        [(name, show(side.start), show(side.end), side.n, side.value) for name, side in sides.items()],
+        ("", "from", "until", "comments", unit, *emotions),
+        [
+            (name, show(side.start), show(side.end), side.n, side.value, *map(side.emotions.get, emotions))
+            for name, side in (("baseline", why.before), ("period", why.after))
+        ],
     )
-    error = "" if why.stderr is None else f" (standard error {why.stderr:.3f}, clustered by thread)"
+    error = "" if why.stderr is None else f" (standard error {why.stderr:.3f}, allowing for threads)"
     print(f"\nChange: {why.change:+.3f}{error}")
     for part, value in why.parts.items():
-        if value:
+        if round(value, 3):
             print(f"  {value:+.3f}  {PARTS[part]}")
-    for title, found in (("post", why.posts), ("word", why.words), ("repeated text", why.repeats)):
+    if why.emotion:
+        before, after = (side.emotions[why.emotion] for side in (why.before, why.after))
+        print(f"The emotion that rose most is {why.emotion}, from {before:.0%} to {after:.0%}.")
+    lists = [(by or "", why.groups), ("post", why.posts), ("word", why.words), ("repeated text", why.repeats)]
+    for title, found in lists:
         if found:
             print()
             header = (title, "contribution", "n before", "n after", "mood before", "mood after")
@@ -147,5 +239,6 @@ def _tell(why: "Explanation") -> None:
 
 
 def _row(cause: "Cause") -> tuple[object, ...]:
-    name = f"{cause.name} {cause.quote or ' '.join(cause.keywords)}".strip() or "(see --quotes)"
+    known_by = cause.quote or " ".join([*(f"#{tag}#" for tag in cause.hashtags), *cause.keywords])
+    name = f"{cause.name} {known_by}".strip() or "(see --quotes)"
     return name, cause.contribution, cause.n_before, cause.n_after, cause.mean_before, cause.mean_after

@@ -2,6 +2,9 @@
 
 import os
 from datetime import timedelta
+from pathlib import Path
+
+import pyarrow as pa
 
 from crawler.replay import ReplayServer
 from flows.build import build
@@ -10,11 +13,17 @@ from flows.demo.story import Story, tell
 from flows.server import environment, prefect_server
 from flows.summary import Summary
 from weibo_pulse.core.settings import Settings
+from weibo_pulse.files import write_table
+from weibo_pulse.report import write_report
 from weibo_pulse.store import Store
 
 TOPIC = "synthetic-demo"
 LEAD_IN_HOURS = 2
 """A bin is complete once the tracking period before it is searched. Nothing precedes the story."""
+
+EXPORT = "synthetic-export.csv"
+EXPORTED_ACCOUNTS = 5
+"""The export holds the comments of every fifth account."""
 
 SETTINGS = f"""# Written by `weibo-pulse demo`, for its own run.
 [crawl]
@@ -45,4 +54,15 @@ def run_demo(store: Store) -> tuple[Story, Summary]:
 
             note(f"Crawling {len(story.comments):,} comments from {server.url}.")
             since = min(story.chapters) - timedelta(hours=LEAD_IN_HOURS)
-            return story, run(store.root, TOPIC, since, story.end)
+            summary = run(store.root, TOPIC, since, story.end)
+    if report := summary.topics[0].report:  # a run's own report quotes nothing, but these texts are made up
+        write_report(report, TOPIC, store.root, quotes=True, events=story.events)
+    return story, summary
+
+
+def write_export(story: Story, folder: Path) -> Path:
+    """Write a part of the story as a file such as a researcher would bring, with columns of her own."""
+    comments = story.comments.drop_columns("parent_id")
+    is_exported = comments["author_id"].to_numpy() % EXPORTED_ACCOUNTS == 0
+    write_table(folder / EXPORT, comments.filter(pa.array(is_exported)))
+    return folder / EXPORT

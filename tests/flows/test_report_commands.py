@@ -1,15 +1,17 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from flows import reporting
 from flows.cli.app import app
-from tests.crowds import DAY, crowd, keep, step
-from tests.stores import comment, fill
+from tests.crowds import DAY, crowd, feeling, keep, step
+from tests.stores import comment, contents, fill
 from weibo_pulse import PulseError
+from weibo_pulse.store import Store
 
 
 def run(*arguments):
@@ -36,26 +38,53 @@ def test_explain_compares_two_periods(fallen):
     assert json.loads(run("explain", *period, "--heat", "--json"))["change"] == 0
 
 
-@pytest.mark.parametrize("arguments", [["M9"], ["--since", "2024-03-04"], ["M1", "--heat"]])
+@pytest.mark.parametrize(
+    "arguments", [["M9"], ["--since", "2024-03-04"], ["M1", "--heat"], ["--by", "region"]]
+)
 def test_explain_refuses(fallen, arguments):
     with pytest.raises(PulseError):
         run("explain", *arguments)
 
 
-FIGURE = {"value": 0.81}
+def test_the_list_and_the_explanation_give_one_size(fallen):
+    [listed] = json.loads(run("explain", "--json"))
+    why = json.loads(run("explain", "情1", "--json"))
+    assert (listed["point"], listed["cause"], listed["strict"]) == ("M1", "tone", True)
+    assert listed["change"] == pytest.approx(why["change"])
 
 
-@pytest.mark.parametrize(
-    "figures",
-    [
-        {"other_eval": {"rows": 1234, "accuracy": 0.81, "macro_f1": FIGURE}},
-        {"rows": {"test": 1234}, "after": {"accuracy": FIGURE, "macro_f1": FIGURE}},
-    ],
-)
-def test_the_report_shows_the_accuracy_of_the_scorer_that_built_the_topic(monkeypatch, figures):
-    monkeypatch.setattr(reporting, "read_card", lambda _: {"figures": figures})
-    fill([comment(minute, minute) for minute in range(30)], topic="built")
+def test_both_commands_select_and_group():
+    falling = feeling(crowd(np.full(DAY, 30), step(DAY, 60, 0.3, -0.3), region="湖北", text="涨价"), "anger")
+    rising = crowd(np.full(DAY, 30), step(DAY, 60, -0.3, 0.3), region="广东")
+    keep(pd.concat([falling, rising], ignore_index=True))
+    assert run("explain").strip() == "No turning points."
+    for selection in (("--where", "region = '湖北'"), ("--mentions", "涨价,门票", "--once-per-campaign")):
+        told = run("explain", "M1", *selection, "--by", "region")
+        assert "Change: -0.600" in told and "湖北" in told and "anger" in told
+
+    options = ("--mentions", "涨价", "--by", "region", "--top", "1", "--event", "2024-03-04 20:00=Prices=up")
+    page = Path(run("report", *options).strip()).read_text(encoding="utf-8")
+    for statement in (
+        "Only comments that mention 涨价",
+        "Groups by region",
+        "2024-03-04 20:00 Prices=up",
+        "−0.30",
+    ):
+        assert statement in page
+
+
+def test_the_report_shows_the_accuracy_of_the_scorer_that_built_the_topic():
+    store = fill([comment(minute, minute) for minute in range(30)], topic="built")
     keep(crowd([5]), topic="older")
+    measured = store.record("built").built.accuracy[0]
     for topic, shown in (("built", True), ("older", False)):
         page = Path(run("report", "--topic", topic, "--language", "ZH").strip()).read_text(encoding="utf-8")
-        assert ("准确率 81%，宏平均 F1 0.81（1,234 条）" in page) == shown
+        assert (f"宏平均 F1 {measured.macro_f1:.2f}（{measured.rows:,} 条）" in page) == shown
+
+
+def test_a_released_store_gives_a_report_and_is_left_as_it_is():
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "format-1", "data")
+    before = contents()
+    for topic in Store("data").topics():
+        assert "The mood now" in Path(run("report", "--topic", topic).strip()).read_text(encoding="utf-8")
+    assert contents() == before

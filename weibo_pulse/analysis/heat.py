@@ -1,82 +1,114 @@
 """Surges of heat: far more comments than the day's level and the time of day lead one to expect."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from weibo_pulse.analysis.window import TODAY, Point, Window, around, observed, running
+from weibo_pulse.analysis.window import (
+    BINS_AN_HOUR,
+    TODAY,
+    Bins,
+    Point,
+    Stretches,
+    Window,
+    is_covered,
+    moving_sum,
+    running_sum,
+)
 from weibo_pulse.core.times import BINS_A_DAY
 
-RECENT = np.array([1, 2, 5])
-"""The lengths, in bins, of the stretch that is tested."""
-LONG, SHORT = 115, 15
-"""The level is that of the last 23 hours or the last 3, whichever is higher."""
-FEWEST = 30
-SMALLEST = 3.0
-"""Times what was expected."""
-THRESHOLD = 3.0
+TESTED_BINS = np.array([1, 2, 5])
+"""The lengths of the stretches that are tested."""
+LONG_BASELINE, SHORT_BASELINE = 23 * BINS_AN_HOUR, 3 * BINS_AN_HOUR
+"""The topic's level is that of whichever of these is higher."""
+FEWEST_COMMENTS = 30
+SMALLEST_RATIO = 3.0
+"""Of the comments to those expected."""
+SURGE_Z = 3.0
 """In the topic's usual scatter around its rhythm."""
-PAUSE = 30
-"""Bins after a surge in which no other begins."""
+PAUSE_BINS = 6 * BINS_AN_HOUR
+"""After a surge, no other begins for so long."""
+QUIETEST = 0.2
+"""No time of day is expected to have less than this multiple of the day's mean."""
+_MAD_TO_DEVIATION = 1.48
 
 
-def heat_surges(window: Window, settled: int) -> list[Point]:
-    """Today's surges. The last one was detected at bin `settled`."""
-    rhythm, scatter = _rhythm(window.week)
+def heat_surges(window: Window, earlier: Sequence[Point]) -> list[Point]:
+    """The surges that are detected on the window's second day, after the `earlier` ones."""
+    rhythm, scatter = _daily_rhythm(window.week)
     rhythm = np.tile(rhythm, 2)
-    end = np.broadcast_to(TODAY + 1, (len(RECENT), len(TODAY)))
-    onset = end - RECENT[:, None]
+    end = np.broadcast_to(TODAY + 1, (len(TESTED_BINS), len(TODAY)))
+    onset = end - TESTED_BINS[:, None]
 
-    # For each stretch, the bins that it may be compared with. A partial bin's count is a lower bound,
+    # These masks have a row for each set of sources. A partial bin's count is a lower bound,
     # which can show a surge but is no baseline.
     sources, source = np.unique(window.source, return_inverse=True)
-    same = (window.source == sources[:, None]) & ~np.isnan(rhythm)
-    usable = same & observed(window.status)
-    rhythm = np.nan_to_num(rhythm)
+    same_source = (window.source == sources[:, None]) & ~np.isnan(rhythm)
+    in_baseline = same_source & is_covered(window.bins.status)
+    rhythm, counts = np.nan_to_num(rhythm), window.bins.n
 
     def total(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
-        sums = np.array([running(row) for row in values])
+        """For each tested stretch, the sum over `[start, stop)` in the row of its last bin's sources."""
+        sums = np.array([running_sum(row) for row in values])
         return sums[source[TODAY], stop] - sums[source[TODAY], start]
 
-    level = np.maximum.reduce(
-        [
-            total(usable * window.n, onset - back, onset)
-            / np.maximum(total(usable * rhythm, onset - back, onset), 1)
-            for back in (LONG, SHORT)
-        ]
-    )
-    n, expected = total(same * window.n, onset, end), level * total(same * rhythm, onset, end)
-    comparable = (
-        (total(usable, onset - LONG, onset) >= LONG / 2)
-        & (total(usable, onset - SHORT, onset) >= SHORT / 2)
-        & (total(same, onset - 1, end) == end - onset + 1)
-    )
-    ratio = (n + 1) / (expected + 1)
-    z = np.log(ratio) / np.sqrt(scatter**2 + 1 / np.sqrt((n + 1) * (expected + 1)))
-    z *= comparable & (n >= FEWEST) & (ratio >= SMALLEST)
+    level = np.zeros(end.shape)
+    comparable = total(same_source, onset - 1, end) == end - onset + 1
+    for length in (LONG_BASELINE, SHORT_BASELINE):
+        usual = np.maximum(total(in_baseline * rhythm, onset - length, onset), 1)
+        level = np.maximum(level, total(in_baseline * counts, onset - length, onset) / usual)
+        comparable &= total(in_baseline, onset - length, onset) >= length / 2
 
-    points = []
-    for column in np.flatnonzero(z.max(axis=0) >= THRESHOLD):
-        at = z[:, column].argmax(), column
-        start, stop = window.first + int(onset[at]), window.first + int(end[at])
-        if start >= settled + PAUSE:
-            rates = expected[at] / (stop - start), n[at] / (stop - start)
-            points.append(Point("heat", start - SHORT, start, stop, *rates, int(n[at]), z[at]))
-            settled = stop
+    n, expected = total(same_source * counts, onset, end), level * total(same_source * rhythm, onset, end)
+    ratio = (n + 1) / (expected + 1)
+    poisson_variance = 1 / np.sqrt((n + 1) * (expected + 1))
+    z = np.log(ratio) / np.sqrt(scatter**2 + poisson_variance)
+    z *= comparable & (n >= FEWEST_COMMENTS) & (ratio >= SMALLEST_RATIO)
+
+    points, last_detected = [], earlier[-1].detected_at if earlier else 0
+    for column in np.flatnonzero(z.max(axis=0) >= SURGE_Z):
+        best = z[:, column].argmax(), column
+        stretches = Stretches(int(onset[best]) - SHORT_BASELINE, int(onset[best]), int(end[best]))
+        if window.first + stretches.onset >= last_detected + PAUSE_BINS:
+            points.append(_surge(window, stretches, int(n[best]), expected[best], z[best]))
+            last_detected = points[-1].detected_at
     return points
 
 
-def _rhythm(week: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each time of day's heat as a multiple of the day's mean (NaN if never seen), and the hours' scatter."""
-    status, _, n, *_ = week
-    seen = observed(status)
-    seen &= seen.sum(axis=1, keepdims=True) >= BINS_A_DAY / 2
-    daily = (n * seen).sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
-    hours = around(seen, 2)
-    shares = (around(n * seen, 2) + 1) / (hours * daily + 1)
-    rhythm = _median(np.where(hours > 0, shares, np.nan))
-    excess = np.abs(np.log(shares / rhythm))[hours > 0]
-    return np.maximum(rhythm, 0.2), 1.48 * float(np.median(excess)) if len(excess) else 0
+def _surge(window: Window, stretches: Stretches, n: int, expected: float, z: float) -> Point:
+    length = stretches.end - stretches.onset
+    return Point(
+        kind="heat",
+        baseline_start=window.first + stretches.start,
+        bin_start=window.first + stretches.onset,
+        detected_at=window.first + stretches.end,
+        before=expected / length,
+        after=n / length,
+        n=n,
+        z=z,
+        strict=True,
+        cause=window.cause("heat", stretches),
+    )
 
 
-def _median(days: np.ndarray) -> np.ndarray:
-    """Over the days that are not NaN; of an even number, the upper. `nanmedian` is fifty times slower."""
-    return np.take_along_axis(np.sort(days, axis=0), (~np.isnan(days)).sum(axis=0)[None] // 2, axis=0)[0]
+def _daily_rhythm(week: Bins) -> tuple[np.ndarray, float]:
+    """Return each time of day's heat as a multiple of its day's mean, or NaN if it was never seen.
+
+    The second value is the standard deviation of the logarithm of the hours' heat around that rhythm.
+    """
+    counted = is_covered(week.status)
+    counted &= counted.sum(axis=1, keepdims=True) >= BINS_A_DAY / 2
+    n = week.n * counted
+    daily_mean = n.sum(axis=1, keepdims=True) / np.maximum(counted.sum(axis=1, keepdims=True), 1)
+    bins_in_hour = moving_sum(counted, BINS_AN_HOUR // 2)
+    multiples = (moving_sum(n, BINS_AN_HOUR // 2) + 1) / (bins_in_hour * daily_mean + 1)
+    rhythm = _median_of_days(np.where(bins_in_hour > 0, multiples, np.nan))
+    deviations = np.abs(np.log(multiples / rhythm))[bins_in_hour > 0]
+    scatter = _MAD_TO_DEVIATION * float(np.median(deviations)) if len(deviations) else 0
+    return np.maximum(rhythm, QUIETEST), scatter
+
+
+def _median_of_days(days: np.ndarray) -> np.ndarray:
+    """The upper median of each column, without its NaN. `nanmedian` is fifty times slower."""
+    middle = (~np.isnan(days)).sum(axis=0) // 2
+    return np.take_along_axis(np.sort(days, axis=0), middle[None], axis=0)[0]

@@ -1,4 +1,4 @@
-"""jieba's keyword extraction: its words, weighted by its table of inverse document frequencies."""
+"""Which texts hold which words or hashtags, and which of those tell a text from the others."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,33 +9,58 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from weibo_pulse.selection.words import words_in
+from weibo_pulse.core.arrays import Values
+
+QUOTED_CHARACTERS = 80
 
 
-class Words:
-    """Which of some texts hold which words."""
+class Terms:
+    """The words, hashtags or other values that each of some rows holds."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        held = words_in(pa.array(texts, pa.string()))
-        encoded = held.flatten().dictionary_decode().dictionary_encode()
-        self.words: list[str] = encoded.dictionary.to_pylist()
-        idf, unknown = _idf()
-        self._idf = np.array([idf.get(word, unknown) for word in self.words])
-        self._word, self._text = encoded.indices.to_numpy(), pc.list_parent_indices(held).to_numpy()
+    def __init__(self, held: Values) -> None:
+        """`held` has a list of distinct terms for each row, or a single value. Null is no term."""
+        held = held.combine_chunks() if isinstance(held, pa.ChunkedArray) else held
+        if pa.types.is_list(held.type):
+            rows, values = pc.list_parent_indices(held), held.flatten()
+        else:
+            rows, values = pc.indices_nonzero(held.is_valid()), held.drop_null()
+        encoded = values.cast(pa.string()).dictionary_encode()
+        self.names: list[str] = encoded.dictionary.to_pylist()
+        self._terms, self._rows = encoded.indices.to_numpy(), rows.to_numpy().astype(np.int64)
+
+    def _is_emoticon(self) -> np.ndarray:
+        """True for each term such as `[泪]`. They show a mood, but not what it is about."""
+        return np.array([name.startswith("[") for name in self.names], bool)
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """For each word, the sum of a value over the texts that hold it."""
-        return np.bincount(self._word, values[self._text], len(self.words))
+        """For each term, the sum of a value over the rows that hold it."""
+        return np.bincount(self._terms, values[self._rows], len(self.names))
 
     def keywords(self, weights: np.ndarray, top: int) -> list[int]:
-        """The words whose positive weight, times their IDF, is greatest."""
-        merit = weights * self._idf
-        return np.argsort(-merit, kind="stable")[: min(top, np.count_nonzero(merit > 0))].tolist()
+        """The terms whose positive weight, times their rarity in ordinary Chinese, is greatest.
+
+        This is jieba's keyword extraction, with any weight in place of a word's count, and without emoticons.
+        """
+        idf, unknown = _inverse_document_frequencies()
+        candidates = np.flatnonzero((weights > 0) & ~self._is_emoticon())
+        merit = weights[candidates] * np.array([idf.get(self.names[term], unknown) for term in candidates])
+        return candidates[np.argsort(-merit, kind="stable")[:top]].tolist()
+
+    def named(self, terms: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self.names[term] for term in terms)
+
+
+def quotation(text: str) -> str | None:
+    """The text on one line, cut to a length. None if it is empty."""
+    line = " ".join(text.split())
+    if len(line) > QUOTED_CHARACTERS:
+        return f"{line[: QUOTED_CHARACTERS - 1]}…"
+    return line or None
 
 
 @cache
-def _idf() -> tuple[dict[str, float], float]:
-    """The table, and its median for the words that it lacks. Importing jieba would take a second more."""
+def _inverse_document_frequencies() -> tuple[dict[str, float], float]:
+    """jieba's table, and its median for the words that it lacks. Importing jieba would take a second more."""
     table = csv.read_csv(
         str(distribution("jieba").locate_file("jieba/analyse/idf.txt")),
         csv.ReadOptions(column_names=["word", "idf"]),

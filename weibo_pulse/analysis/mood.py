@@ -1,155 +1,315 @@
-"""Shifts of mood: the latest bins against those before them."""
+"""Moves of mood: the latest bins against those before them.
 
+There are two ways to become a turning point. A move that passes the strict test is more than threads
+usually differ by, and is found within minutes. A large move counts whatever made it, once it has
+lasted for an hour.
+"""
+
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from weibo_pulse.analysis.window import TODAY, Point, Window, around, running
-from weibo_pulse.core.arrays import codes
+from weibo_pulse.analysis.parts import Change, Comments
+from weibo_pulse.analysis.window import (
+    BINS_AN_HOUR,
+    TODAY,
+    Bins,
+    Point,
+    Stretches,
+    Window,
+    is_covered,
+    moving_sum,
+    running_sum,
+)
 from weibo_pulse.core.times import BINS_A_DAY
 
-RECENT = np.array([1, 2, 3, 5, 10, 30])
-"""The lengths, in bins, of the stretch that is tested."""
-BASELINE_BINS = (15, 90)
+TESTED_BINS = np.array([1, 2, 3, 5, 10, 30])
+"""The lengths of the stretches that get the strict test."""
+SHORTEST_BASELINE, LONGEST_BASELINE = 3 * BINS_AN_HOUR, 18 * BINS_AN_HOUR
 BASELINE_COMMENTS = 500
-"""Within those bounds, the baseline goes back until it holds this many."""
-FEWEST = 20
-"""Comments, on either side."""
-SMALLEST = 0.15
-THRESHOLD = 3.6
-"""In standard errors."""
-CALMEST = 0.02
-"""The least variance that scores are given: comments that all say the same are not infinitely sure."""
-HOUR = 5
+"""Within those bounds, the strict test's baseline goes back until it holds this many."""
+FEWEST_COMMENTS = 20
+"""On either side."""
+SMALLEST_CHANGE = 0.15
+STRICT_Z = 3.6
+
+LARGE_MOVE_BINS = 3 * BINS_AN_HOUR
+"""The length of either side of a large move."""
+LARGE_MOVE_COMMENTS = 150
+"""On either side."""
+LARGE_CHANGE = 0.5
+LARGE_MOVE_Z = 4.5
+"""In the standard errors of independent comments, so that it is no accident of who commented."""
+
+SMALLEST_VARIANCE = 0.02
+"""Comments that all say the same are not infinitely sure."""
+TELLING_THREAD = 30
+"""A thread with fewer comments says little about how much threads differ."""
 
 
-def mood_shifts(window: Window, settled: int) -> list[Point]:
-    """Today's shifts. No baseline reaches back past bin `settled`, at which the last one was detected."""
-    bins, points = window.bins, []
-    # Only bins of the same status, sources and scorer are compared.
-    regime = codes(window.status, window.source, window.scorer)
-    adjusted = window.scores - _rhythm(window.week)[bins % BINS_A_DAY]
-    suspects: list[tuple[int, int, int, _Comments]] = []
-    for kind in np.unique(regime[TODAY][window.n[TODAY] > 0]):
-        own = regime[bins] == kind
-        like = _Comments(bins[own], window.threads[own], window.scores[own], adjusted[own])
-        suspects += [(end, onset, start, like) for end, onset, start in like.suspects()]
-    for end, onset, start, like in sorted(suspects, key=lambda suspect: suspect[0]):
-        if point := like.shift(max(start, settled - window.first), onset, end, window.first):
+class _Candidate(NamedTuple):
+    """A move that would be one if comments were independent of their threads."""
+
+    stretches: Stretches
+    direction: int
+    is_large: bool
+    scores: "_Scores"
+
+
+def mood_shifts(window: Window, earlier: Sequence[Point]) -> list[Point]:
+    """The turning points of mood that are detected on the window's second day, after the `earlier` ones."""
+    comments, usual = window.comments.scored(), _usual_mood(window.week)
+    candidates: list[_Candidate] = []
+    for conditions in np.unique(window.conditions[TODAY][window.bins.n_scored[TODAY] > 0]):
+        alike = window.conditions == conditions
+        scores = _Scores(comments.take(alike[comments.bins]), usual, window.first)
+        candidates += scores.strict_candidates()
+        # In partial bins, a thread that seems to come or go may only have escaped the crawl.
+        if is_covered(window.bins.status[alike]).all():
+            candidates += scores.large_candidates()
+
+    points = [point for point in earlier if point.detected_at > window.first]
+    known = len(points)
+    for candidate in sorted(candidates, key=lambda each: (each.stretches.end, each.is_large)):
+        start = max(candidate.stretches.start, _earliest_baseline(candidate, points) - window.first)
+        stretches = candidate.stretches._replace(start=start)
+        confirm = candidate.scores.large_move if candidate.is_large else candidate.scores.strict_move
+        if start < stretches.onset and (point := confirm(stretches, candidate.direction)):
             points.append(point)
-            settled = point.detected_at
-    return points
+    return points[known:]
 
 
-class _Comments:
-    """Scored comments in order of time. `adjusted` is the score less the usual mood of that time of day."""
+def _earliest_baseline(candidate: _Candidate, points: list[Point]) -> int:
+    """A baseline does not reach back past a move in the same direction, which would then be found twice.
 
-    def __init__(self, bins: np.ndarray, threads: np.ndarray, scores: np.ndarray, adjusted: np.ndarray):
-        self.bins, self.threads, self.scores, self.adjusted = bins, threads, scores, adjusted
-        self.rows = np.searchsorted(bins, np.arange(TODAY[-1] + 2))
-        self.size, self.scatter = threads.max(initial=0) + 1, cache(self._scatter)
-        self.raw, self.sums, self.squares = (running(values) for values in (scores, adjusted, adjusted**2))
+    Nor does the strict test's baseline reach back past any move that passed that test.
+    """
+    bounds = [
+        point.detected_at
+        for point in points
+        if point.direction == candidate.direction or (point.strict and not candidate.is_large)
+    ]
+    last = points[-1] if points else None
+    if last and last.detected_at == candidate.scores.first + candidate.stretches.end:
+        bounds.append(last.detected_at)  # one bin detects one point at most
+    return max(bounds, default=0)
 
-    def suspects(self) -> list[list[int]]:
-        """End, onset and baseline start of each stretch that would be a shift were comments independent."""
-        rows = self.rows
-        sums, squares = self.sums[rows], self.squares[rows]
-        end = np.broadcast_to(TODAY + 1, (len(RECENT), len(TODAY)))
-        onset = end - RECENT[:, None]
-        filled = np.searchsorted(rows, rows[onset] - BASELINE_COMMENTS, side="right") - 1
-        shortest = np.maximum(BASELINE_BINS[0], 2 * RECENT[:, None])
-        start = np.clip(filled, onset - BASELINE_BINS[1], onset - shortest)
-        n0, n1 = rows[onset] - rows[start], rows[end] - rows[onset]
-        enough = (np.minimum(n0, n1) >= FEWEST) & (rows[end] > rows[end - 1])
-        n0, n1 = np.maximum(n0, FEWEST), np.maximum(n1, FEWEST)
-        m0, m1 = (sums[onset] - sums[start]) / n0, (sums[end] - sums[onset]) / n1
-        variance = np.maximum(
-            (squares[end] - squares[start] - n0 * m0**2 - n1 * m1**2) / (n0 + n1 - 2), CALMEST
-        )
-        z = np.abs(m1 - m0) / np.sqrt(variance * (1 / n0 + 1 / n1)) * (enough & (np.abs(m1 - m0) >= SMALLEST))
-        found = np.flatnonzero(z.max(axis=0) >= THRESHOLD)
-        # At each bin, the clearest and the shortest. Threads that come and go disturb the shortest least.
-        chosen = np.zeros(z.shape, bool)
-        chosen[z.argmax(axis=0)[found], found] = chosen[(z >= THRESHOLD).argmax(axis=0)[found], found] = True
-        return np.stack([end, onset, start], axis=-1)[chosen].tolist()
 
-    def shift(self, start: int, onset: int, end: int, first: int) -> Point | None:
-        """The shift at `onset`, if it stands when the likeness of a thread's comments is allowed for."""
-        a, b, c = self.rows[[start, onset, end]].tolist()
-        if b - a < FEWEST:
-            return None
-        change, raw = (
-            (sums[c] - sums[b]) / (c - b) - (sums[b] - sums[a]) / (b - a) for sums in (self.sums, self.raw)
-        )
-        if min(abs(change), abs(raw)) < SMALLEST or change * raw < 0:
-            return None
-        (n0, s0), (n1, s1) = self._by_thread(a, b), self._by_thread(b, c)
-        explained = s0 @ (s0 / np.maximum(n0, 1)) + s1 @ (s1 / np.maximum(n1, 1))
-        freedom = c - a - np.count_nonzero(n0) - np.count_nonzero(n1)
-        squares = self.squares[c] - self.squares[a]
-        within = max(
-            (squares - explained) / freedom if freedom >= FEWEST else self.adjusted[a:c].var(), CALMEST
-        )
+class _ThreadSums(NamedTuple):
+    n: np.ndarray
+    total: np.ndarray
 
-        # The whole crowd, of which each thread brings a mood of its own.
-        moved = n1 / (c - b) - n0 / (b - a)
-        scatter, sampling = self.scatter(onset - onset % HOUR)
-        between = max(scatter - sampling * within, 0)
-        overall = change / np.sqrt(within * (1 / (b - a) + 1 / (c - b)) + between * (moved @ moved))
-        # The threads that are on both sides, each against itself.
-        n = np.maximum(n0 + n1, 1)
-        weights = n0 * n1 / n
-        drift = ((s1 * n0 - s0 * n1) / n).sum() * np.sign(change)
-        tone = drift / np.sqrt(within * max(weights.sum(), FEWEST / 2))
-        if tone >= THRESHOLD:  # they may be more divided than the others
-            own = np.bincount(self.threads[a:c], self.adjusted[a:c] ** 2, self.size) - (s0 + s1) ** 2 / n
-            tone = min(tone, drift / np.sqrt(weights @ (own / np.maximum(n - 1, 1))))
 
-        z = max(abs(overall), tone)
-        if z < THRESHOLD:
-            return None
-        b = self._likeliest_onset(a, b, c, np.sign(change))
-        before, after = self.scores[a:b].mean(), self.scores[b:c].mean()
-        return Point("mood", first + self.bins[a], first + self.bins[b], first + end, before, after, c - b, z)
+class _Scores:
+    """The scored comments of a window's bins that have the same conditions, in order of time.
 
-    def _likeliest_onset(self, start: int, onset: int, end: int, sign: float) -> int:
-        """Only a few lengths are tested, so the shift may have begun in a later bin. These are rows."""
-        splits = self.rows[(self.rows >= onset) & (self.rows <= end - FEWEST)] - start
-        sums, n = self.sums[start : end + 1] - self.sums[start], end - start
-        lack = (sums[-1] * splits / n - sums[splits]) * sign
-        return start + int(splits[(lack / np.sqrt(splits * (n - splits))).argmax()])
+    The tests use `adjusted` scores, from which the usual mood of that time of day is subtracted.
+    """
 
-    def _by_thread(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        threads, values = self.threads[start:stop], self.adjusted[start:stop]
-        return np.bincount(threads, None, self.size), np.bincount(threads, values, self.size)
+    def __init__(self, comments: Comments, usual_mood: np.ndarray, first: int) -> None:
+        self.first, self._comments = first, comments
+        self._adjusted = comments.scores - usual_mood[comments.bins % BINS_A_DAY]
+        self._n_threads = comments.threads.max(initial=0) + 1
+        self._thread_variance = cache(self._variance_of_thread_means)
 
-    def _scatter(self, stop: int) -> tuple[float, float]:
-        """The variance of the threads' means in the day up to a bin, and how many comments' variance is in it.
+        # Running totals by bin: `self._n[b] - self._n[a]` is the number of comments in the bins `[a, b)`.
+        self._n = np.searchsorted(comments.bins, np.arange(2 * BINS_A_DAY + 1))
+        self._raw_sums = running_sum(comments.scores)[self._n]
+        self._sums = running_sum(self._adjusted)[self._n]
+        self._squares = running_sum(self._adjusted**2)[self._n]
 
-        Small threads say less of it.
+    def strict_candidates(self) -> list[_Candidate]:
+        """For each bin, the clearest stretch that ends with it, and the shortest that is clear enough.
+
+        Threads that come and go disturb the shortest least.
         """
-        n, sums = self._by_thread(self.rows[max(stop - BINS_A_DAY, 0)], self.rows[stop])
-        means, n = sums[n > 0] / n[n > 0], n[n > 0]
+        end = np.broadcast_to(TODAY + 1, (len(TESTED_BINS), len(TODAY)))
+        onset = end - TESTED_BINS[:, None]
+        holding_enough = np.searchsorted(self._n, self._n[onset] - BASELINE_COMMENTS, side="right") - 1
+        shortest = np.maximum(SHORTEST_BASELINE, 2 * TESTED_BINS[:, None])
+        start = np.clip(holding_enough, onset - LONGEST_BASELINE, onset - shortest)
+        z = self._independent_z(start, onset, end, FEWEST_COMMENTS, SMALLEST_CHANGE)
+
+        is_clear = np.abs(z) >= STRICT_Z
+        ends = np.flatnonzero(is_clear.any(axis=0))
+        chosen = np.zeros(z.shape, bool)
+        chosen[np.abs(z).argmax(axis=0)[ends], ends] = True
+        chosen[is_clear.argmax(axis=0)[ends], ends] = True
+        return self._candidates(start[chosen], onset[chosen], end[chosen], z[chosen], is_large=False)
+
+    def large_candidates(self) -> list[_Candidate]:
+        end = TODAY + 1
+        onset = end - LARGE_MOVE_BINS
+        start = onset - LARGE_MOVE_BINS
+        z = self._independent_z(start, onset, end, LARGE_MOVE_COMMENTS, SMALLEST_CHANGE)
+        chosen = np.abs(z) >= LARGE_MOVE_Z
+        return self._candidates(start[chosen], onset[chosen], end[chosen], z[chosen], is_large=True)
+
+    def strict_move(self, stretches: Stretches, direction: int) -> Point | None:
+        if not self._moved(stretches, direction, FEWEST_COMMENTS, SMALLEST_CHANGE):
+            return None
+        z = self._strict_z(stretches, direction)
+        return self._point(self._with_likeliest_onset(stretches, direction), z) if z >= STRICT_Z else None
+
+    def large_move(self, stretches: Stretches, direction: int) -> Point | None:
+        if not self._moved(stretches, direction, LARGE_MOVE_COMMENTS, LARGE_CHANGE):
+            return None
+        stretches = self._with_likeliest_onset(stretches, direction)
+        if stretches.end - stretches.onset < BINS_AN_HOUR:
+            return None
+        return self._point(stretches, self._strict_z(stretches, direction))
+
+    def _candidates(
+        self, start: np.ndarray, onset: np.ndarray, end: np.ndarray, z: np.ndarray, is_large: bool
+    ) -> list[_Candidate]:
+        bounds = np.column_stack([start, onset, end]).tolist()
+        return [
+            _Candidate(Stretches(*bins), 1 if value > 0 else -1, is_large, self)
+            for bins, value in zip(bounds, z, strict=True)
+        ]
+
+    def _independent_z(
+        self, start: np.ndarray, onset: np.ndarray, end: np.ndarray, fewest: int, smallest: float
+    ) -> np.ndarray:
+        """Student's t for each pair of stretches. It is 0 for too few comments or too small a change."""
+        n_before, n_after = self._n[onset] - self._n[start], self._n[end] - self._n[onset]
+        has_enough = np.minimum(n_before, n_after) >= fewest
+        last_bin_has_comments = self._n[end] > self._n[end - 1]
+        n_before, n_after = np.maximum(n_before, fewest), np.maximum(n_after, fewest)
+        before = (self._sums[onset] - self._sums[start]) / n_before
+        after = (self._sums[end] - self._sums[onset]) / n_after
+        squares = self._squares[end] - self._squares[start] - n_before * before**2 - n_after * after**2
+        variance = np.maximum(squares / (n_before + n_after - 2), SMALLEST_VARIANCE)
+        z = (after - before) / np.sqrt(variance * (1 / n_before + 1 / n_after))
+        return z * (has_enough & last_bin_has_comments & (np.abs(after - before) >= smallest))
+
+    def _moved(self, stretches: Stretches, direction: int, fewest: int, smallest: float) -> bool:
+        """Whether the mood moved so far in that direction, and by more than the time of day explains."""
+        bounds = list(stretches)
+        n = np.diff(self._n[bounds])
+        if n.min() < fewest:
+            return False
+        raw, adjusted = (np.diff(np.diff(sums[bounds]) / n)[0] for sums in (self._raw_sums, self._sums))
+        return bool(raw * direction >= smallest and adjusted * direction >= SMALLEST_CHANGE)
+
+    def _strict_z(self, stretches: Stretches, direction: int) -> float:
+        """The larger result of two tests that allow for threads."""
+        start, onset, end = stretches
+        before, after = self._by_thread(start, onset), self._by_thread(onset, end)
+        within = self._variance_within_threads(stretches, before, after)
+        of_crowd = self._z_of_whole_crowd(onset, before, after, within) * direction
+        return max(of_crowd, self._z_of_same_threads(stretches, before, after, within, direction))
+
+    def _variance_within_threads(self, stretches: Stretches, *sides: _ThreadSums) -> float:
+        start, _, end = stretches
+        freedom = sum(side.n.sum() - np.count_nonzero(side.n) for side in sides)
+        if freedom < FEWEST_COMMENTS:  # nearly every comment is alone in its thread
+            return max(self._adjusted[self._n[start] : self._n[end]].var(), SMALLEST_VARIANCE)
+        explained = sum(side.total @ (side.total / np.maximum(side.n, 1)) for side in sides)
+        return max((self._squares[end] - self._squares[start] - explained) / freedom, SMALLEST_VARIANCE)
+
+    def _z_of_whole_crowd(self, onset: int, before: _ThreadSums, after: _ThreadSums, within: float) -> float:
+        """The change of all comments. Each thread that gains or loses share adds its own lean to the error."""
+        n_before, n_after = before.n.sum(), after.n.sum()
+        change = after.total.sum() / n_after - before.total.sum() / n_before
+        share_gained = after.n / n_after - before.n / n_before
+        of_thread_means, inflation = self._thread_variance(onset - onset % BINS_AN_HOUR)
+        between = max(of_thread_means - inflation * within, 0)
+        variance = within * (1 / n_before + 1 / n_after) + between * (share_gained @ share_gained)
+        return change / np.sqrt(variance)
+
+    def _z_of_same_threads(
+        self, stretches: Stretches, before: _ThreadSums, after: _ThreadSums, within: float, direction: int
+    ) -> float:
+        """The change of the threads that are on both sides, each against itself."""
+        n = np.maximum(before.n + after.n, 1)
+        weights = before.n * after.n / n
+        weighted_change = ((after.total * before.n - before.total * after.n) / n).sum() * direction
+        z = weighted_change / np.sqrt(within * max(weights.sum(), FEWEST_COMMENTS / 2))
+        if z < STRICT_Z:
+            return z
+        # These threads may be more divided than the others, so it must also hold with their own variances.
+        rows = slice(self._n[stretches.start], self._n[stretches.end])
+        squares = np.bincount(self._comments.threads[rows], self._adjusted[rows] ** 2, self._n_threads)
+        variances = (squares - (before.total + after.total) ** 2 / n) / np.maximum(n - 1, 1)
+        return min(z, weighted_change / np.sqrt(weights @ variances))
+
+    def _with_likeliest_onset(self, stretches: Stretches, direction: int) -> Stretches:
+        """Only a few lengths are tested, so the move may have begun later: where the two sides differ most."""
+        start, onset, end = stretches
+        splits = np.arange(onset, end)
+        splits = splits[self._n[splits + 1] > self._n[splits]]  # the bins that hold a comment
+        n_before, n_after = self._n[splits] - self._n[start], self._n[end] - self._n[splits]
+        before = (self._sums[splits] - self._sums[start]) / n_before
+        after = (self._sums[end] - self._sums[splits]) / n_after
+        contrast = (after - before) * direction * np.sqrt(n_before * n_after)
+        return Stretches(start, int(splits[contrast.argmax()]), end)
+
+    def _point(self, stretches: Stretches, z: float) -> Point | None:
+        """None while the onset is too recent to have enough comments after it. A later bin then detects it."""
+        start, onset, end = stretches
+        baseline, period = self._comments.between(start, onset), self._comments.between(onset, end)
+        if len(period.scores) < FEWEST_COMMENTS:
+            return None
+        change = Change("mood", self._comments.between(start, end), range(start, onset), range(onset, end))
+        return Point(
+            kind="mood",
+            baseline_start=self.first + int(baseline.bins[0]),
+            bin_start=self.first + onset,
+            detected_at=self.first + end,
+            before=baseline.scores.mean(),
+            after=period.scores.mean(),
+            n=len(period.scores),
+            z=z,
+            strict=bool(z >= STRICT_Z),
+            cause=change.main_part(),
+        )
+
+    def _by_thread(self, start: int, stop: int) -> _ThreadSums:
+        rows = slice(self._n[start], self._n[stop])
+        threads = self._comments.threads[rows]
+        n = np.bincount(threads, minlength=self._n_threads)
+        return _ThreadSums(n, np.bincount(threads, self._adjusted[rows], self._n_threads))
+
+    def _variance_of_thread_means(self, stop: int) -> tuple[float, float]:
+        """Return the variance of thread means over the 24 hours before a bin, and a factor.
+
+        The variance of single comments, times that factor, is the part of it that comes from sampling.
+        """
+        n, total = self._by_thread(max(stop - BINS_A_DAY, 0), stop)
+        means, n = total[n > 0] / n[n > 0], n[n > 0]
         if len(n) < 2:
             return 0, 0
-        weights = (n / (n + 30)) ** 2
+        weights = (n / (n + TELLING_THREAD)) ** 2
         weights /= weights.sum()
         bias = 1 - weights @ weights
-        return weights @ (means - weights @ means) ** 2 / bias, (weights * (1 - weights)) @ (1 / n) / bias
+        variance = weights @ (means - weights @ means) ** 2 / bias
+        return variance, (weights * (1 - weights)) @ (1 / n) / bias
 
 
-def _rhythm(week: np.ndarray) -> np.ndarray:
-    """How far the mood of each time of day lay from the day's mean, as far as the days agree on it."""
-    *_, n, sums = week
-    means = sums.sum(axis=1, keepdims=True) / np.maximum(n.sum(axis=1, keepdims=True), 1)
-    rhythm = np.zeros(BINS_A_DAY)
-    for reach in (2, 0):  # by the hour, and then what single bins add, as at a daily bulletin
-        counts = around(n, reach)
-        seen = counts >= 5 * (reach + 1)
-        offsets = around(sums - (means + rhythm) * n, reach) / np.maximum(counts, 1) * seen
-        days = seen.sum(axis=0)
-        usual = offsets.sum(axis=0) / np.maximum(days, 1)
-        error = (((offsets - usual) * seen) ** 2).sum(axis=0) / np.maximum(days * (days - 1), 1)
-        error = np.maximum(error, (seen / np.maximum(counts, 1)).sum(axis=0) / 4 / np.maximum(days, 1) ** 2)
-        rhythm += usual * np.maximum(1 - 4 * error / np.maximum(usual**2, 1e-9), 0) * (days >= 3)
-    return rhythm
+def _usual_mood(week: Bins) -> np.ndarray:
+    """How far the mood of each time of day lay from its day's mean, as far as the days agree on it.
+
+    It is estimated by the hour first, and then for what single bins add, as at a daily bulletin.
+    """
+    n, sums = week.n_scored, week.score_sum
+    daily_means = sums.sum(axis=1, keepdims=True) / np.maximum(n.sum(axis=1, keepdims=True), 1)
+    usual = np.zeros(BINS_A_DAY)
+    for reach, fewest in ((BINS_AN_HOUR // 2, 15), (0, 5)):
+        counts = moving_sum(n, reach)
+        offsets = moving_sum(sums - (daily_means + usual) * n, reach) / np.maximum(counts, 1)
+        usual += _agreed_offset(offsets, counts, counted=counts >= fewest)
+    return usual
+
+
+def _agreed_offset(offsets: np.ndarray, counts: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """The mean offset of three or more counted days, shrunk to 0 where it is within two standard errors."""
+    days = counted.sum(axis=0)
+    mean = (offsets * counted).sum(axis=0) / np.maximum(days, 1)
+    between_days = ((offsets - mean) ** 2 * counted).sum(axis=0) / np.maximum(days * (days - 1), 1)
+    from_sampling = (0.25 * counted / np.maximum(counts, 1)).sum(axis=0) / np.maximum(days, 1) ** 2
+    squared_error = np.maximum(between_days, from_sampling)
+    shrinkage = np.maximum(1 - 2**2 * squared_error / np.maximum(mean**2, 1e-9), 0)
+    return mean * shrinkage * (days >= 3)

@@ -1,28 +1,59 @@
 """The table of turning points: keeping it up to date, and reading it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from weibo_pulse.analysis.crowd import Crowd
 from weibo_pulse.analysis.heat import heat_surges
 from weibo_pulse.analysis.mood import mood_shifts
-from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS, Bins, Point, Window
+from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS, Point, Windows, keyword_changes
 from weibo_pulse.core import times
+from weibo_pulse.core.arrays import with_column
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import COMMENTS, SERIES, TURNING_POINTS
-from weibo_pulse.schema.reasons import Reason
-from weibo_pulse.series.coverage import gaps
-from weibo_pulse.store import Imported, Store, Transaction, locked
+from weibo_pulse.selection import Mentions, Selection, StoredComments
+from weibo_pulse.store import Store, Transaction, locked
+from weibo_pulse.store.catalog import FORMAT_VERSION
 from weibo_pulse.store.folder import between
 
 _DETECTORS = {"mood": mood_shifts, "heat": heat_surges}
 _TIMES = ("baseline_start", "bin_start", "detected_at")
+
+
+def load_turning_points(
+    topic: str | None = None,
+    data: str | Path | None = None,
+    *,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    where: str | None = None,
+    mentions: Mentions | None = None,
+    once_per_campaign: bool = False,
+) -> pd.DataFrame:
+    """A topic's moves of mood and surges of heat that began in `[since, until)`, in order of detection.
+
+    With `where`, `mentions` or `once_per_campaign`, as in `load_series`, they are found in that selection.
+    """
+    comments, period = StoredComments.of(Store(data), topic), times.period(since, until)
+    if selection := Selection.of(where, mentions, None, once_per_campaign):
+        rows = _as_table(points_of(Crowd(comments, selection, *period)), comments.topic)
+    else:
+        rows = comments.store.read_file(TURNING_POINTS, comments.topic)
+    return between(rows, "bin_start", *period).to_pandas()
+
+
+def points_of(crowd: Crowd) -> list[Point]:
+    """The stored turning points, unless they must be found afresh: for a selection, or in an older store."""
+    store, days = crowd.comments.store, crowd.comments.built.days
+    if not crowd.selection and store.catalog().format_version == FORMAT_VERSION:
+        return _as_points(store.read_file(TURNING_POINTS, crowd.comments.topic))
+    return detect(crowd.windows, sorted(days)) if days else []
 
 
 def examine(store: Store, topic: str) -> None:
@@ -36,68 +67,45 @@ def examine(store: Store, topic: str) -> None:
 def update_turning_points(store: Store, topic: str, since: datetime | None = None) -> None:
     """Find the turning points again from the UTC day of `since` on. Earlier ones cannot have changed."""
     with locked(store):
-        first = since.astimezone(UTC).date() if since else date.min
+        first, built = since.astimezone(UTC).date() if since else date.min, store.record(topic).built
         old = store.read_file(TURNING_POINTS, topic) if since else TURNING_POINTS.schema.empty_table()
         kept = between(old, "detected_at", None, times.day_start(first) + times.BIN)
-        settled = dict(zip(kept["kind"].to_pylist(), FINEST.bins(kept["detected_at"]).tolist(), strict=True))
-        found = detect(
-            store.read_file(SERIES, topic, columns=SERIES_COLUMNS),
-            [day for day in store.record(topic).built.days if day >= first],
-            lambda day: store.read_file(COMMENTS, topic, day, COMMENT_COLUMNS),
-            settled,
-            store.record(topic).built.imports,
-            _source_changes(store, topic),
-        )
-        new = pa.concat_tables([kept, TURNING_POINTS.conform(found, topic=topic)])
+        series, found = store.read_file(SERIES, topic, columns=SERIES_COLUMNS), list[Point]()
+        if len(series):
+            windows = Windows(
+                series,
+                lambda day: store.read_file(COMMENTS, topic, day, COMMENT_COLUMNS),
+                built.imports,
+                keyword_changes(store, topic),
+            )
+            found = detect(windows, sorted(day for day in built.days if day >= first), _as_points(kept))
+        new = pa.concat_tables([kept, _as_table(found, topic)])
         if not since or not new.equals(old):
             transaction = Transaction(store, topic)
             transaction.put(TURNING_POINTS, new)
             transaction.commit()
 
 
-def _source_changes(store: Store, topic: str) -> list[int]:
-    """The edges of the bins in which a change of the crawl's keywords or accounts is still taking effect."""
-    marked = [gap for gap in gaps(store, topic) if gap.reason == Reason.SOURCES_CHANGED]
-    return [edge for gap in marked for edge in range(FINEST.bin(gap.start), FINEST.bin(gap.end) + 1)]
-
-
-def detect(
-    series: pa.Table,
-    days: Iterable[date],
-    read: Callable[[date], pa.Table],
-    settled: Mapping[str, int],
-    imports: Mapping[str, Imported] | None = None,
-    breaks: Sequence[int] = (),
-) -> pa.Table:
-    """The turning points of these UTC days. `settled` has the bin at which each kind was last detected.
-
-    Nothing is compared across the bins in `breaks`, which are in order.
-    """
-    if not len(series):
-        return TURNING_POINTS.schema.empty_table()
-    bins, read, points = Bins(series), lru_cache(2)(read), list[Point]()
-    last = {kind: settled.get(kind, 0) for kind in _DETECTORS}
+def detect(windows: Windows, days: Iterable[date], earlier: Sequence[Point] = ()) -> list[Point]:
+    """The turning points of these UTC days, which follow the `earlier` ones, in order of detection."""
+    known = {kind: [point for point in earlier if point.kind == kind] for kind in _DETECTORS}
+    found = []
     for day in days:
-        comments = pa.concat_tables([read(day - timedelta(days=1)), read(day)])
-        window = Window.of(bins, FINEST.bin(times.day_start(day)), comments, imports or {}).split_at(breaks)
+        window = windows.ending_with(day)
         for kind, detector in _DETECTORS.items():
-            for point in detector(window, last[kind]):
-                points.append(point)
-                last[kind] = point.detected_at
-    points.sort(key=lambda point: point.detected_at)
+            points = detector(window, known[kind])
+            known[kind] += points
+            found += points
+    return sorted(found, key=lambda point: point.detected_at)
+
+
+def _as_table(points: list[Point], topic: str) -> pa.Table:
     columns = {name: [getattr(point, name) for point in points] for name in Point._fields}
     stamps = {name: FINEST.starts(np.array(columns[name], np.int64)) for name in _TIMES}
-    return TURNING_POINTS.conform(pa.table(columns | stamps))
+    return TURNING_POINTS.conform(pa.table(columns | stamps), topic=topic)
 
 
-def load_turning_points(
-    topic: str | None = None,
-    data: str | Path | None = None,
-    *,
-    since: Moment | None = None,
-    until: Moment | None = None,
-) -> pd.DataFrame:
-    """A topic's shifts of mood and surges of heat that began in `[since, until)`, in order of detection."""
-    store = Store(data)
-    rows = store.read_file(TURNING_POINTS, store.topic(topic))
-    return between(rows, "bin_start", *times.period(since, until)).to_pandas()
+def _as_points(rows: pa.Table) -> list[Point]:
+    for name in _TIMES:
+        rows = with_column(rows, name, pa.array(FINEST.bins(rows[name])))
+    return [Point(**row) for row in rows.select(Point._fields).to_pylist()]

@@ -1,84 +1,237 @@
-"""The numbers behind a topic's charts, from the one aggregation, in the form that the page's script reads."""
+"""The numbers behind a topic's charts. All of them come from the one aggregation."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from weibo_pulse.analysis.crowd import Crowd
+from weibo_pulse.analysis.window import BINS_AN_HOUR
+from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
 from weibo_pulse.core.grid import FINEST, Grid
-from weibo_pulse.core.times import BEIJING
-from weibo_pulse.selection import Selected, StoredComments
+from weibo_pulse.core.times import BINS_A_DAY
+from weibo_pulse.schema import SERIES
+from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.series import load_regions
 from weibo_pulse.series.by_region import PERIODS, calendar_periods
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.coverage import MISSING, PARTIAL, status_codes
 from weibo_pulse.series.periods import Periods
+from weibo_pulse.store.catalog import FORMAT_VERSION
+from weibo_pulse.store.folder import between
 
-LEVELS = (1, 5, 30, 120, 840)
-"""The timeline's zoom levels, in bins."""
+Z_95 = 1.96
+LEVELS = (1, BINS_AN_HOUR, 6 * BINS_AN_HOUR, BINS_A_DAY, 7 * BINS_A_DAY)
+"""The timeline's zoom levels, in 12-minute bins."""
+FITS_ANY_SCREEN = 160
+"""A level with so few bins needs no coarser one."""
+LATEST_BINS, LATEST_COMMENTS, FEWEST_LATEST = 3 * BINS_AN_HOUR, 300, 30
+"""The latest mood is that of three hours, or of up to a day if it takes that to find so many comments.
+It reaches further back only for the fewest."""
 
-_SHOWN = {"n": "n", "scored": "n_scored", "mean": "score_mean", "error": "score_stderr", "rule": "rule_mean"}
+_MOOD = ("n", "n_scored", "score_mean", "score_stderr")
+_SHARES = tuple(f"{emotion}_share" for emotion in POLAR_EMOTIONS)
+_OF_A_TOPIC = (*_MOOD, "rule_mean", *_SHARES, "seen_share", "n_curated")
+
+Columns: TypeAlias = dict[str, list[float | None]]
+"""By their names in the series, with `margin_95`. One that is null throughout is left out."""
 
 
-def overall(comments: StoredComments, span: range) -> dict[str, Any]:
-    rows = _computed(comments, calendar_periods("all", span)[0])
-    return {
-        name: plain(_floats(rows[column]))[0] for name, column in (_SHOWN | {"threads": "n_posts"}).items()
-    }
+@dataclass(frozen=True)
+class Totals:
+    """The figures of one stretch of time."""
 
+    start: datetime
+    end: datetime
+    n: int
+    n_scored: int
+    n_posts: int
+    n_imported: int
+    n_curated: int
+    mood: float | None
+    margin: float | None
+    """Half of the mood's 95% interval."""
+    polarities: dict[str, float]
+    emotions: dict[str, float]
+    seen_share: float | None
 
-def timeline(comments: StoredComments, span: range) -> list[dict[str, Any]]:
-    """For each zoom level, the bins that are not missing. `steps` adds up to their numbers."""
-    levels = []
-    for size in LEVELS:
-        periods, uncut = Periods.cut(Grid(size), span)
-        rows = _computed(comments, periods)
-        status = status_codes(rows["status"])
-        status = np.where(periods.shorter_than(uncut), np.minimum(status, PARTIAL), status)
-        known = np.flatnonzero(status != MISSING)
-        columns = {name: _floats(rows[column]) for name, column in _SHOWN.items()} | {"status": status}
-        levels.append(
-            {"size": size, "steps": np.diff(uncut[known] // size, prepend=0).tolist()}
-            | {name: plain(values[known]) for name, values in columns.items()}
+    @classmethod
+    def of(cls, row: pa.Table, span: range) -> Self:
+        [values] = row.to_pylist()
+        counts = (values[name] or 0 for name in ("n", "n_scored", "n_posts", "n_imported", "n_curated"))
+        n, n_scored, n_posts, n_imported, n_curated = counts
+        shares = {emotion: values[f"{emotion}_share"] for emotion in POLAR_EMOTIONS}
+        return cls(
+            start=FINEST.start(span.start),
+            end=FINEST.start(span.stop),
+            n=n,
+            n_scored=n_scored,
+            n_posts=n_posts,
+            n_imported=n_imported,
+            n_curated=n_curated,
+            mood=values["score_mean"],
+            margin=values["score_stderr"] and Z_95 * values["score_stderr"],
+            polarities={name: values[f"n_{name}"] / n_scored for name in POLARITIES} if n_scored else {},
+            emotions={emotion: share for emotion, share in shares.items() if share is not None},
+            seen_share=values["seen_share"],
         )
-    return levels
 
 
-def by_region(comments: StoredComments, span: range) -> dict[str, pd.DataFrame]:
-    since, until = FINEST.start(span.start), FINEST.start(span.stop)
-    return {
-        unit: load_regions(comments.topic, comments.store.root, unit, since=since, until=until)
+@dataclass(frozen=True)
+class Level:
+    """The bins of one zoom level that are not missing."""
+
+    size: int
+    steps: list[int]
+    """Their running sum is each bin's number."""
+    columns: Columns
+
+
+@dataclass(frozen=True)
+class Group:
+    """The comments with one value of `by`."""
+
+    name: str
+    totals: Totals
+    levels: list[Level]
+
+
+@dataclass(frozen=True)
+class MappedPeriod:
+    start: int
+    end: int
+    """Bin numbers. A day, week or month is cut down to the report's period."""
+    regions: list[str]
+    columns: Columns
+
+
+@dataclass(frozen=True)
+class Regions:
+    located: dict[str, float]
+    """The share of all comments that have a region from `ip`, and from `profile`."""
+    periods: dict[str, list[MappedPeriod]]
+    """For `day`, `week`, `month` and `all`, those with a located comment."""
+
+
+def totals(crowd: Crowd, span: range) -> Totals:
+    return Totals.of(_in_one_period(crowd, span), span)
+
+
+def finest_rows(crowd: Crowd, span: range) -> pa.Table:
+    """The 12-minute series. The stored one serves, unless it lacks the selection or today's errors."""
+    store = crowd.comments.store
+    if crowd.selection or store.catalog().format_version < FORMAT_VERSION:
+        return compute(crowd, Periods.on(FINEST, span)).rows
+    return between(store.read_file(SERIES, crowd.comments.topic), "bin_start", crowd.since, crowd.until)
+
+
+def latest(crowd: Crowd, finest: pa.Table) -> Totals | None:
+    """The figures of the last hours that hold a scored comment."""
+    counts = np.trim_zeros(finest["n_scored"].fill_null(0).to_numpy(), "b")
+    if not len(counts):
+        return None
+    backwards = counts[::-1].cumsum()
+    for_fewest, for_enough = np.searchsorted(backwards, [FEWEST_LATEST, LATEST_COMMENTS]) + 1
+    bins = int(max(LATEST_BINS, for_fewest, min(for_enough, BINS_A_DAY)))
+    whole_hours = -(-bins // BINS_AN_HOUR) * BINS_AN_HOUR
+    first = int(FINEST.bins(finest["bin_start"][:1])[0])
+    return totals(crowd, range(first + max(len(counts) - whole_hours, 0), first + len(counts)))
+
+
+def level_sizes(bins: int) -> list[int]:
+    """The zoom levels of a timeline of so many 12-minute bins."""
+    too_fine = [size for size in LEVELS if bins / size > FITS_ANY_SCREEN]
+    return list(LEVELS[: len(too_fine) + 1])
+
+
+def levels(crowd: Crowd, span: range, sizes: list[int], finest: pa.Table) -> list[Level]:
+    tables = [finest, *(compute(crowd, Periods.cut(Grid(size), span)[0]).rows for size in sizes[1:])]
+    return [_level(rows, size, span, _OF_A_TOPIC) for size, rows in zip(sizes, tables, strict=True)]
+
+
+def groups(crowd: Crowd, span: range, sizes: list[int], drawn: int) -> list[Group]:
+    """The groups of the crowd's `by`. Only the first `drawn` get levels."""
+    whole = _in_one_period(crowd, span)
+    tables = [compute(crowd, Periods.cut(Grid(size), span)[0]).rows for size in sizes]
+    found = []
+    for place, name in enumerate(whole[GROUP].cast(pa.string()).to_pylist()):
+        own_levels = []
+        for size, rows in zip(sizes, tables, strict=True) if place < drawn else ():
+            length = len(rows) // len(whole)
+            own_levels.append(_level(rows.slice(place * length, length), size, span, _MOOD))
+        found.append(Group(name, Totals.of(whole.slice(place, 1), span), own_levels))
+    return found
+
+
+def regions(crowd: Crowd, span: range) -> Regions | None:
+    """None if no selected comment has a region."""
+    comments, selection = crowd.comments, crowd.selection
+    if all(
+        rows["region"].null_count == len(rows)
+        for rows in comments.parts(["region"], crowd.since, crowd.until)
+    ):
+        return None
+    tables = {
+        unit: load_regions(
+            comments.topic,
+            comments.store.root,
+            unit,
+            since=crowd.since,
+            until=crowd.until,
+            where=selection.where,
+            mentions=selection.mentions or None,
+            once_per_campaign=selection.once_per_campaign,
+        )
         for unit in PERIODS
     }
-
-
-def located(whole: pd.DataFrame) -> dict[str, float]:
-    """The share of comments that have a region, by where it comes from."""
-    placed = whole.dropna(subset="region")
+    placed = tables["all"].dropna(subset="region")
     counts = {"ip": placed["n"].sum() - placed["n_profile"].sum(), "profile": placed["n_profile"].sum()}
-    return {name: count / whole["n"].sum() for name, count in counts.items() if count}
+    located = {origin: float(n / tables["all"]["n"].sum()) for origin, n in counts.items() if n}
+    periods = {unit: _mapped_periods(table, unit, span) for unit, table in tables.items()}
+    return Regions(located, periods) if located else None
 
 
-def regions_drawn(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """The periods with a located comment: each region's counts, mood and error."""
+def compact(values: np.ndarray) -> list[float | None]:
+    """Numbers to four places, as short as JSON can write them. NaN is null.
+
+    The page rounds them again, to two places. A number that would then lie halfway keeps more places.
+    """
+    rounded = values.round(4)
+    is_halfway = np.abs(rounded * 10_000).round() % 100 == 50
+    numbers = np.where(is_halfway, values.round(12), rounded).tolist()
+    return [None if x != x else int(x) if x.is_integer() else x for x in numbers]
+
+
+def _in_one_period(crowd: Crowd, span: range) -> pa.Table:
+    periods, _ = calendar_periods("all", span)
+    return compute(crowd.during(*periods.span), periods).rows
+
+
+def _level(rows: pa.Table, size: int, span: range, names: tuple[str, ...]) -> Level:
+    periods, uncut = Periods.cut(Grid(size), span)
+    status = status_codes(rows["status"])
+    status = np.where(periods.shorter_than(uncut), np.minimum(status, PARTIAL), status)
+    known = np.flatnonzero(status != MISSING)
+    values = {name: rows[name].cast(pa.float64()).to_numpy()[known] for name in names}
+    steps = np.diff(uncut[known] // size, prepend=0).tolist()
+    return Level(size, steps, _columns(values | {"status": status[known].astype(float)}))
+
+
+def _mapped_periods(table: pd.DataFrame, unit: str, span: range) -> list[MappedPeriod]:
+    _, calendar = calendar_periods(unit, span)
+    ends = dict(zip(calendar[:-1].tolist(), calendar[1:].tolist(), strict=True))
     periods = []
-    for start, rows in table[table["region"].notna() & (table["n"] > 0)].groupby("period_start"):
-        figures = rows[["n", "n_scored", "score_mean", "score_stderr"]].astype(float).to_numpy()
-        regions = dict(zip(rows["region"], map(plain, figures), strict=True))
-        periods.append({"start": f"{start.tz_convert(BEIJING):%Y-%m-%d}", "regions": regions})
+    for time, rows in table[table["region"].notna() & (table["n"] > 0)].groupby("period_start"):
+        start = FINEST.bin(time)
+        columns = _columns({name: rows[name].to_numpy(float, na_value=np.nan) for name in (*_MOOD, *_SHARES)})
+        cut = max(start, span.start), min(ends[start], span.stop)
+        periods.append(MappedPeriod(*cut, rows["region"].tolist(), columns))
     return periods
 
 
-def plain(values: np.ndarray) -> list[float | None]:
-    """Numbers as short as JSON can write them, to three places. NaN is null."""
-    return [None if x != x else int(x) if x == int(x) else x for x in values.round(3).tolist()]
-
-
-def _computed(comments: StoredComments, periods: Periods) -> pa.Table:
-    since, until = periods.span
-    return compute(Selected(comments, since=since, until=until), periods).rows
-
-
-def _floats(column: pa.ChunkedArray) -> np.ndarray:
-    return column.cast(pa.float64()).to_numpy()
+def _columns(values: dict[str, np.ndarray]) -> Columns:
+    values = values | {"margin_95": Z_95 * values["score_stderr"]}
+    return {name: compact(column) for name, column in values.items() if not np.isnan(column).all()}

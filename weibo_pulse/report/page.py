@@ -2,43 +2,37 @@
 
 import base64
 import hashlib
-import tomllib
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
+from weibo_pulse.analysis.window import BINS_AN_HOUR
 from weibo_pulse.core import atomic, times
+from weibo_pulse.core.classes import POLAR_EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import ORIGIN
 from weibo_pulse.core.regions import ABROAD, regions
 from weibo_pulse.core.times import Moment
+from weibo_pulse.report import wording
+from weibo_pulse.report.events import Event, Events, read_events
+from weibo_pulse.report.figures import level_sizes
 from weibo_pulse.report.outlines import outlines
-from weibo_pulse.report.topic import describe
+from weibo_pulse.report.topic import EXPLAINED, Accuracy, Options, TopicReport, describe, span_within
+from weibo_pulse.report.wording import Wording
+from weibo_pulse.selection import Mentions, Selection, StoredComments
 from weibo_pulse.series.coverage import STATUSES
 from weibo_pulse.store import Store
 
 LANGUAGES = ("en", "zh")
-MOST_TOPICS = 6
-FEWEST = 30
+MOST_TOPICS, MOST_GROUPS = 6, 50
+FEWEST_ON_THE_MAP = 30
 """A region with fewer scored comments is not coloured."""
 
-_SCRIPTS = ("common.js", "timeline.js", "map.js")
-
-
-class Accuracy(NamedTuple):
-    """How a scorer did on one labelled set. It is shown for the topics that this version scored."""
-
-    scorer_version: str
-    dataset: str
-    rows: int
-    accuracy: float
-    macro_f1: float
+_SCRIPTS = ("common.js", "chart.js", "timeline.js", "periods.js", "map.js", "terms.js")
 
 
 def write_report(
@@ -48,6 +42,12 @@ def write_report(
     *,
     since: Moment | None = None,
     until: Moment | None = None,
+    where: str | None = None,
+    mentions: Mentions | None = None,
+    by: str | None = None,
+    top: int | None = None,
+    once_per_campaign: bool = False,
+    events: Events = (),
     language: str = "en",
     quotes: bool = False,
     accuracy: Sequence[Accuracy] | None = None,
@@ -56,53 +56,40 @@ def write_report(
 
     Args:
         topics: one, or several to compare. May be left out if the store has only one.
+        by, top: also show the `top` largest groups of this column; six by default.
+        events: your own events to mark, as in `{"2020-01-23 10:00": "Lockdown"}`.
         language: `en` or `zh`.
-        quotes: quote posts and repeated comments. Without it the page holds single words only.
+        quotes: quote posts, campaigns and repeated comments. Without it the page holds no sentence of theirs.
+        accuracy: figures to show in place of those that the build recorded for its scorer.
+
+    `where`, `mentions` and `once_per_campaign` select comments as in `load_series`.
     """
     path, store = Path(output).expanduser().absolute(), Store(data)
-    named = [topics] if isinstance(topics, str) else list(dict.fromkeys(topics or ()))
-    names = [store.topic(name) for name in named] or [store.topic()]
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise PulseError(
-            f"A report is a web page, and {path.name} is not named as one.", "End its name in .html."
-        )
-    if language not in LANGUAGES:
-        raise PulseError(f"The report is not written in {language!r}.", f"Choose {' or '.join(LANGUAGES)}.")
-    if len(names) > MOST_TOPICS:
-        raise PulseError(
-            f"{len(names)} topics cannot be told apart in one chart.", f"Name at most {MOST_TOPICS}."
-        )
-    described = [describe(store, name, *times.period(since, until), quotes) for name in names]
+    stored = [StoredComments.of(store, name) for name in store.chosen_topics(topics)]
+    _check(path, language, len(stored), by, top)
+    store.refuse_as_output(path)
+    selection, marked = Selection.of(where, mentions, None, once_per_campaign), read_events(events)
+    spans = [span_within(comments, *times.period(since, until)) for comments in stored]
+    bins = max(span.stop for span in spans) - min(span.start for span in spans)
+    options = Options(selection, by, top, quotes, level_sizes(bins))
+    reports = [describe(comments, span, options) for comments, span in zip(stored, spans, strict=True)]
 
-    words = {key: texts[language] for key, texts in tomllib.loads(_asset("words.toml")).items()}
-    places = {name: region.english if language == "en" else name for name, region in regions().items()}
-    drawn = {
-        "topics": [topic["drawn"] for topic in described],
-        "words": words,
-        "places": places | {ABROAD: words["abroad"]},
-        "codes": {name: region.code for name, region in regions().items()},
-        "outlines": outlines() if any(topic["located"] for topic in described) else None,
-        "fewest": FEWEST,
-        "statuses": STATUSES.to_pylist(),
-        # Bin 0 on a clock that shows Beijing time, wherever the page is read.
-        "origin": ORIGIN.astimezone(times.BEIJING).replace(tzinfo=UTC).timestamp() * 1000,
-        "bin": times.BIN_SECONDS * 1000,
-    }
-    scripts = [get_plotlyjs(), "\n".join(map(_asset, _SCRIPTS))]
+    say, assets = Wording(language), files(__package__).joinpath("assets")
+    script = "\n".join(assets.joinpath(name).read_text(encoding="utf-8") for name in _SCRIPTS)
     page = (
         _environment()
         .get_template("page.html")
         .render(
             language=language,
-            w=words,
-            topics=described,
-            drawn=drawn,
-            quotes=quotes,
-            accuracy=accuracy or (),
-            scripts=scripts,
-            hashes=[
-                base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts
-            ],
+            say=say,
+            topics=reports,
+            numbers={report.name: number for number, report in enumerate(reports)},
+            options=options,
+            events=marked,
+            accuracy=accuracy,
+            data=_for_the_script(reports, options, marked, say, language),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             version=version("weibo-pulse"),
             now=times.now(),
         )
@@ -112,8 +99,64 @@ def write_report(
     return path
 
 
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
+def _check(path: Path, language: str, topics: int, by: str | None, top: int | None) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise PulseError(
+            f"A report is a web page, and {path.name} is not named as one.", "End its name in .html."
+        )
+    if language not in LANGUAGES:
+        raise PulseError(f"The report is not written in {language!r}.", f"Choose {' or '.join(LANGUAGES)}.")
+    if topics > MOST_TOPICS:
+        raise PulseError(
+            f"{topics} topics cannot be told apart in one chart.", f"Name at most {MOST_TOPICS}."
+        )
+    if top is not None and (by is None or not 1 <= top <= MOST_GROUPS):
+        raise PulseError(
+            "`top` keeps the largest groups of `by`.", f"Give `by`, and a `top` from 1 to {MOST_GROUPS}."
+        )
+
+
+def _for_the_script(
+    reports: list[TopicReport], options: Options, events: list[Event], say: Wording, language: str
+) -> dict[str, object]:
+    """What the page's script draws. As JSON, a record becomes an object, and a time a number of bins."""
+    places = {name: region.english if language == "en" else name for name, region in regions().items()}
+    topics = [
+        {
+            "name": topic.name,
+            "span": [topic.span.start, topic.span.stop],
+            "levels": topic.levels,
+            "forecast": topic.forecast,
+            "points": topic.points,
+            "groups": [
+                {"name": group.name, "levels": group.levels} for group in topic.groups if group.levels
+            ],
+            "regions": topic.regions and topic.regions.periods,
+            "terms": topic.terms,
+        }
+        for topic in reports
+    ]
+    return {
+        "topics": topics,
+        "selection": say.selection(options.selection),
+        "by": options.by,
+        "events": events,
+        "explained": EXPLAINED,
+        "emotions": POLAR_EMOTIONS,
+        "words": say.words,
+        "places": places | {ABROAD: say("abroad")},
+        "codes": {name: region.code for name, region in regions().items()},
+        "outlines": outlines() if any(topic.regions for topic in reports) else None,
+        "fewest": FEWEST_ON_THE_MAP,
+        "statuses": STATUSES.to_pylist(),
+        # Bin 0 on a clock that shows Beijing time, wherever the page is read.
+        "origin": ORIGIN.astimezone(times.BEIJING).replace(tzinfo=UTC).timestamp() * 1000,
+        "bin": times.BIN_SECONDS * 1000,
+    }
+
+
+def _as_json(value: object) -> object:
+    return (value - ORIGIN) / times.BIN if isinstance(value, datetime) else vars(value)
 
 
 def _environment() -> Environment:
@@ -125,15 +168,14 @@ def _environment() -> Environment:
         "separators": (",", ":"),
         "ensure_ascii": False,
         "allow_nan": False,
+        "default": _as_json,
     }
-    environment.filters |= {"time": times.show, "count": "{:,.0f}".format, "mood": _mood, "share": _share}
+    environment.filters |= {
+        "time": times.show,
+        "count": wording.count,
+        "signed": wording.signed,
+        "percent": wording.percent,
+        "margin": wording.margin,
+        "hourly": lambda in_a_bin: wording.count(in_a_bin * BINS_AN_HOUR),
+    }
     return environment
-
-
-def _mood(value: float | None) -> str:
-    return "–" if value is None else f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
-
-
-def _share(value: float) -> str:
-    """Never 0% or 100% by rounding."""
-    return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 - 1e-9 else f"{value:.0%}"

@@ -1,124 +1,206 @@
 """All that the page says of one topic."""
 
 from collections import Counter
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from weibo_pulse.analysis.causes import Explanation
+from weibo_pulse.analysis.crowd import Crowd
 from weibo_pulse.analysis.ranking import Ranked, ranked
+from weibo_pulse.analysis.window import BINS_AN_HOUR
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.forecasting import ShortHistoryError, forecast
-from weibo_pulse.report import figures
-from weibo_pulse.report.figures import plain
-from weibo_pulse.schema import SERIES
-from weibo_pulse.selection import StoredComments
-from weibo_pulse.series.coverage import STATUSES, gaps, span_of, status_codes
-from weibo_pulse.store import Store
-from weibo_pulse.store.folder import between
+from weibo_pulse.report import figures, talk
+from weibo_pulse.report.figures import Group, Level, Regions, Totals
+from weibo_pulse.report.talk import Campaign, TalkOfPeriod
+from weibo_pulse.schema.reasons import Reason, kind_of
+from weibo_pulse.selection import Selected, Selection, StoredComments
+from weibo_pulse.series.coverage import STATUSES, gaps, status_codes
+from weibo_pulse.series.read import stored_bins
 
-SHOWN = {"mood": 6, "heat": 3}
-"""How many turning points of each kind are explained. The rest are in the CSV."""
+EXPLAINED = {"mood": 6, "heat": 3}
+"""How many turning points of each kind get a card. The rest are in the CSV."""
 CAUSES = 6
+GROUPS_DRAWN = 6
+REASONS_SHOWN = 3
+SAME_EVENT = BINS_AN_HOUR * times.BIN
+"""A surge that begins so close to a move of mood shares its card."""
 
 
-def describe(
-    store: Store, topic: str, since: datetime | None, until: datetime | None, quotes: bool
-) -> dict[str, Any]:
-    """`drawn` is for the page's script, and the rest for its template."""
-    whole = store.read_file(SERIES, topic)
-    series = between(whole, "bin_start", since, until)
-    span, status = span_of(FINEST.bins(series["bin_start"])), status_codes(series["status"])
-    start, end = FINEST.start(span.start), FINEST.start(span.stop)
-    comments = StoredComments.of(store, topic)
-    if not pc.sum(series["n"]).as_py():
-        raise PulseError(
-            f"Topic {topic!r} has no comments" + (" in that period." if since or until else " yet."),
-            "`weibo-pulse status` shows what it holds, and `weibo-pulse build` merges what is waiting.",
+class Accuracy(NamedTuple):
+    """How a scorer did on one labelled set. It is shown for the topics that this version scored."""
+
+    scorer_version: str
+    dataset: str
+    rows: int
+    accuracy: float
+    macro_f1: float
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for, which is the same for every topic."""
+
+    selection: Selection
+    by: str | None
+    top: int | None
+    quotes: bool
+    level_sizes: list[int]
+
+
+@dataclass(frozen=True)
+class Card:
+    point: Ranked
+    why: Explanation
+    surge: Ranked | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    first: int
+    """The number of its first bin."""
+    forecast: list[float | None]
+    lower: list[float | None]
+    upper: list[float | None]
+
+
+@dataclass(frozen=True)
+class TopicReport:
+    name: str
+    span: range
+    totals: Totals
+    latest: Totals | None
+    reaches_the_end: bool
+    """Whether its period ends where the topic's series does."""
+    levels: list[Level]
+    forecast: Forecast | None
+    points: list[Ranked]
+    cards: list[Card]
+    groups: list[Group]
+    regions: Regions | None
+    terms: dict[str, list[TalkOfPeriod]]
+    campaigns: list[Campaign]
+    n_campaigns: int
+    coverage: dict[str, float]
+    """The share of the bins that has each status."""
+    reasons: list[tuple[Reason | None, int]]
+    """The commonest reasons for gaps, with their bins."""
+    origin: str
+    versions: list[str]
+    accuracy: list[Accuracy]
+
+
+def span_within(comments: StoredComments, since: datetime | None, until: datetime | None) -> range:
+    """The bins of the topic's series that start in `[since, until)`."""
+    stored = stored_bins(comments)
+    first = max(stored.start, FINEST.bin_after(since)) if since else stored.start
+    stop = min(stored.stop, FINEST.bin_after(until)) if until else stored.stop
+    if first >= stop:
+        raise _no_comments(comments.topic, Selection(), in_a_period=bool(since or until))
+    return range(int(first), int(stop))
+
+
+def describe(comments: StoredComments, span: range, options: Options) -> TopicReport:
+    period = FINEST.start(span.start), FINEST.start(span.stop)
+    crowd = Crowd(comments, options.selection, *period)
+    grouped = crowd.grouped_by(options.by, options.top or GROUPS_DRAWN) if options.by else None
+    finest = figures.finest_rows(crowd, span)
+    counts = finest["n"].fill_null(0).to_numpy()
+    if not counts.any():
+        raise _no_comments(comments.topic, options.selection, in_a_period=span != stored_bins(comments))
+
+    # Finding the campaigns takes as long as all the rest, so it runs beside it.
+    with ThreadPoolExecutor(1) as background:
+        own_files = StoredComments(comments.store, comments.topic, comments.built)
+        with_copies = Selected(own_files, replace(options.selection, once_per_campaign=False), *period)
+        campaigns = background.submit(talk.largest_campaigns, with_copies, options.quotes)
+
+        points, reaches_the_end = ranked(crowd), span.stop == stored_bins(comments).stop
+        day = np.array(span) // times.BINS_A_DAY
+        statuses = np.bincount(status_codes(finest["status"]), minlength=len(STATUSES))
+        built = comments.built
+        return TopicReport(
+            name=comments.topic,
+            span=span,
+            totals=figures.totals(crowd, span),
+            latest=figures.latest(crowd, finest),
+            reaches_the_end=reaches_the_end,
+            levels=figures.levels(crowd, span, options.level_sizes, finest),
+            forecast=_forecast(crowd) if reaches_the_end else None,
+            points=points,
+            cards=_cards(crowd, points, options.quotes),
+            groups=figures.groups(grouped, span, options.level_sizes, GROUPS_DRAWN) if grouped else [],
+            regions=figures.regions(crowd, span),
+            terms=talk.commonest_terms(crowd, span, np.bincount(day - day[0], counts).astype(np.int64)),
+            campaigns=campaigns.result()[0],
+            n_campaigns=campaigns.result()[1],
+            coverage=dict(zip(STATUSES.to_pylist(), (statuses / len(span)).tolist(), strict=True)),
+            reasons=_reasons_for_gaps(comments, *period),
+            origin=comments.store.record(comments.topic).origin or "weibo",
+            versions=_scorer_versions(finest),
+            accuracy=[
+                Accuracy(str(built.scorer_version), row.texts, row.rows, row.accuracy, row.macro_f1)
+                for row in built.accuracy
+            ],
         )
-    points = ranked(store, topic, start, end)
-    shown = [point for point in points if point.rank <= SHOWN[point.kind]]
-    record = store.record(topic)
-    versions = pc.unique(series["scorer_version"]).drop_null().to_pylist()
-    reasons = Counter[str]()
-    for gap in gaps(store, topic):
-        if gap.reason and gap.start < end and gap.end > start:
-            reasons[gap.reason] += (min(gap.end, end) - max(gap.start, start)) // times.BIN
-    imported = pc.sum(series["n_imported"]).as_py()
-    overall, regions = figures.overall(comments, span), figures.by_region(comments, span)
-    located = figures.located(regions["all"])
-    return {
-        "name": topic,
-        "start": start,
-        "end": end,
-        **overall,
-        "threads": overall["threads"] or 0,
-        "labels": {
-            name: _share(series, name, overall["scored"]) for name in ("negative", "neutral", "positive")
-        },
-        "coverage": dict(
-            zip(STATUSES.to_pylist(), np.bincount(status, minlength=4) / len(span), strict=True)
-        ),
-        "reasons": reasons.most_common(3),
-        "sources": {record.origin or "weibo": overall["n"] - imported, "files": imported},
-        "versions": sorted({version for joined in versions for version in joined.split("+")}),
-        "located": located,
-        "found": Counter(point.kind for point in points),
-        "points": [
-            (point, surge, point.explain(store, quotes=quotes, top=CAUSES)) for point, surge in _cards(shown)
-        ],
-        "drawn": {
-            "name": topic,
-            "span": [span.start, span.stop],
-            "levels": figures.timeline(comments, span),
-            "regions": {unit: figures.regions_drawn(table) for unit, table in regions.items()}
-            if located
-            else {},
-            "points": [_drawn(point, point in shown) for point in points],
-            "forecast": _forecast(store, topic)
-            if series["bin_start"][-1] == whole["bin_start"][-1]
-            else None,
-        },
-    }
 
 
-def _cards(points: list[Ranked]) -> list[tuple[Ranked, Ranked | None]]:
-    """Each turning point. A surge that began with a shift of mood is the same event, and shares its card."""
-    surges, cards = [point for point in points if point.kind == "heat"], []
-    for point in points:
+def _no_comments(topic: str, selection: Selection, in_a_period: bool) -> PulseError:
+    which = f" {selection.in_words()}" if selection else ""
+    when = " in that period" if in_a_period else "" if selection else " yet"
+    return PulseError(
+        f"Topic {topic!r} has no comments{which}{when}.",
+        "`weibo-pulse status` shows what it holds, and `weibo-pulse build` merges what is waiting.",
+    )
+
+
+def _cards(crowd: Crowd, points: list[Ranked], quotes: bool) -> list[Card]:
+    explained = [point for point in points if point.rank <= EXPLAINED[point.kind]]
+    surges = [point for point in explained if point.kind == "heat"]
+    pairs: list[tuple[Ranked, Ranked | None]] = []
+    for point in explained:
         if point.kind == "mood":
-            surge = next((surge for surge in surges if abs(surge.start - point.start) <= 2 * times.BIN), None)
+            surge = next((surge for surge in surges if abs(surge.start - point.start) < SAME_EVENT), None)
             surges = [other for other in surges if other is not surge]
-            cards.append((point, surge))
-    return [*cards, *((surge, None) for surge in surges)]
+            pairs.append((point, surge))
+    pairs += [(surge, None) for surge in surges]
+    return [Card(point, point.explain(crowd, quotes, CAUSES), surge) for point, surge in pairs]
 
 
-def _drawn(point: Ranked, shown: bool) -> dict[str, Any]:
-    before, after = plain(np.array([point.before, point.after]))
-    bins = {name: FINEST.bin(getattr(point, name)) for name in ("start", "detected_at", "end")}
-    return {
-        "kind": point.kind,
-        "rank": point.rank,
-        **bins,
-        "before": before,
-        "after": after,
-        "n": point.n,
-        "shown": shown,
-    }
+def _forecast(crowd: Crowd) -> Forecast | None:
+    selection = crowd.selection
+    try:
+        rows = forecast(
+            crowd.comments.topic,
+            crowd.comments.store.root,
+            where=selection.where,
+            mentions=selection.mentions or None,
+            once_per_campaign=selection.once_per_campaign,
+        )
+    except ShortHistoryError:
+        return None
+    values = (figures.compact(rows[name].to_numpy()) for name in ("forecast", "lower", "upper"))
+    return Forecast(FINEST.bin(rows["bin_start"].iloc[0].to_pydatetime()), *values)
 
 
-def _forecast(store: Store, topic: str) -> dict[str, Any] | None:
-    with suppress(ShortHistoryError):
-        rows = forecast(topic, store.root)
-        values = {name: plain(rows[name].to_numpy()) for name in ("forecast", "lower", "upper")}
-        return {"first": FINEST.bin(rows["bin_start"].iloc[0].to_pydatetime()), **values}
-    return None
+def _reasons_for_gaps(
+    comments: StoredComments, start: datetime, end: datetime
+) -> list[tuple[Reason | None, int]]:
+    bins = Counter[Reason | None]()
+    for gap in gaps(comments.store, comments.topic):
+        if gap.reason and gap.start < end and gap.end > start:
+            bins[kind_of(gap.reason)] += (min(gap.end, end) - max(gap.start, start)) // times.BIN
+    return bins.most_common(REASONS_SHOWN)
 
 
-def _share(series: pa.Table, label: str, scored: int) -> float:
-    return pc.sum(series[f"n_{label}"]).as_py() / max(scored, 1)
+def _scorer_versions(series: pa.Table) -> list[str]:
+    of_bins = pc.unique(series["scorer_version"]).drop_null().to_pylist()
+    return sorted({version for joined in of_bins for version in joined.split("+")})

@@ -1,10 +1,10 @@
 """What is worked out from a series and stored beside it: turning points and forecasts."""
 
-from weibo_pulse.schema.table import BIN_START, COUNT, NUMBER, TEXT, TIME, TOPIC, Column, Table
+from weibo_pulse.schema.table import BIN_START, COUNT, FLAG, NUMBER, TEXT, TIME, TOPIC, Column, Table
 
 TURNING_POINTS = Table(
     "turning_points",
-    "Shifts of mood and surges of heat, each found from what had been written by `detected_at`.",
+    "Moves of mood and surges of heat. Every value is what could be known at `detected_at`.",
     key=("kind", "detected_at"),
     by_day=None,
     columns=(
@@ -14,9 +14,13 @@ TURNING_POINTS = Table(
         Column("bin_start", TIME, "The bin in which it began."),
         Column("detected_at", TIME, "The end of the bin that made it certain."),
         Column("before", NUMBER, "The baseline's mean `score`; for `heat`, the comments expected in a bin."),
-        Column("after", NUMBER, "The mean `score`, or the comments in a bin, from `bin_start` on."),
+        Column(
+            "after", NUMBER, "The mean `score`, or the comments in a bin, from `bin_start` to `detected_at`."
+        ),
         Column("n", COUNT, "The comments that `after` rests on."),
-        Column("z", NUMBER, "The change in standard errors."),
+        Column("z", NUMBER, "The change in standard errors, which for `mood` allow for threads."),
+        Column("strict", FLAG, "Whether it is more than threads usually differ by. Always true for `heat`."),
+        Column("cause", TEXT, "What made most of it: `new_posts`, `attention`, `tone` or `unknown`."),
     ),
 )
 

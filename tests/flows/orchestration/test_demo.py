@@ -5,9 +5,13 @@ from datetime import timedelta
 from pathlib import Path
 
 import pandas as pd
+from typer.testing import CliRunner
 
+from flows.cli.app import app
+from flows.demo.show import write_export
 from flows.demo.story import tell
-from weibo_pulse import load_comments, load_series, load_turning_points
+from weibo_pulse import campaigns, compare, load_comments, load_series, load_turning_points
+from weibo_pulse.core.classes import EMOTIONS
 from weibo_pulse.core.regions import regions
 from weibo_pulse.core.times import BEIJING
 
@@ -27,6 +31,26 @@ def test_the_story_is_large_varied_and_repeatable():
     assert sizes.max() > 5 * sizes.median()
     hours = Counter(comments.created_at.dt.tz_convert(BEIJING).dt.hour)
     assert hours[21] > 5 * hours[4]
+    assert comments.text.str.contains("#").mean() > 0.1
+    leading = comments.groupby(comments.created_at.dt.floor("6h")).true_emotion.agg(
+        lambda names: names.mode()[0]
+    )
+    assert set(leading) >= {"anger", "sadness", "fear", "joy", "support"}
+
+
+def test_the_export_holds_a_study():
+    path = write_export(tell(), Path())
+    keep = ("--keep", "gender,account_type,true_emotion")
+    CliRunner().invoke(
+        app, ["import", str(path), "--topic", "zoo", "--workers", "1", *keep], catch_exceptions=False
+    )
+    comments = load_comments()
+    assert len(comments) == len(pd.read_csv(path)) < 6_000
+    assert set(comments.true_emotion) == {emotion.name for emotion in EMOTIONS}
+    [verified] = compare(by="account_type").differences.itertuples()
+    assert verified.group == "verified" and verified.lower > 0.05
+    assert abs(compare(by="gender").differences["difference"].iloc[0]) < verified.difference / 3
+    assert campaigns()["text"].str.contains("合理调价").tolist() == [True]
 
 
 def test_the_demo_collects_it_all_and_finds_its_turns_whatever_the_users_settings(monkeypatch):
@@ -50,4 +74,5 @@ def test_the_demo_collects_it_all_and_finds_its_turns_whatever_the_users_setting
     assert len(pd.read_parquet("demo-data/forecasts"))
     assert "The last bins" in done.stdout
     assert str(Path("demo-data/synthetic-demo.html").absolute()) in done.stdout
-    assert Path("demo-data/synthetic-demo.html").stat().st_size
+    assert "<q>【虚构】" in Path("demo-data/synthetic-demo.html").read_text(encoding="utf-8")
+    assert "synthetic-export.csv" in done.stdout and len(campaigns(data="demo-data")) == 1

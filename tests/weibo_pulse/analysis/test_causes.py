@@ -2,16 +2,16 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.crowds import at, crowd, keep, step
-from weibo_pulse import PulseError, explain
-from weibo_pulse.analysis import causes
-from weibo_pulse.analysis.keywords import Words
-from weibo_pulse.schema import POSTS
-from weibo_pulse.store import Transaction, locked
+from tests.crowds import at, crowd, feeling, keep, step
+from weibo_pulse import PulseError, compare, explain, load_series
+from weibo_pulse.analysis import keywords, naming
+from weibo_pulse.analysis.keywords import Terms
+from weibo_pulse.selection.words import words_in
 
 STEADY = np.full(20, 50)
 PERIOD = {"since": at(10), "until": at(20)}
@@ -32,7 +32,7 @@ def test_a_new_post_drew_a_different_crowd():
     assert (why.posts[0].name, why.posts[0].n_before, why.posts[0].n_after) == ("new", 0, 1000)
     assert why.words[0].name == why.posts[0].keywords[0] == "涨价"
     assert why.repeats[0].n_after == 250
-    assert why.unlike == []
+    assert (why.cause, why.unlike, why.emotion, why.after.emotions) == ("new_posts", [], None, {})
 
 
 def test_the_same_threads_changed_their_tone():
@@ -60,18 +60,83 @@ def test_heat_is_per_bin_that_is_not_missing():
 
 
 def test_text_is_quoted_only_on_request():
-    store = with_new_post()
-    with locked(store):
-        transaction = Transaction(store, "t")
-        transaction.upsert(
-            POSTS, [{"post_id": "new", "created_at": at(9), "text": "动物园调整票价" + "。" * 99}]
-        )
-        transaction.commit()
+    with_new_post(posts={"new": "动物园调整票价" + "。" * 99})
     plain, quoted = explain(**PERIOD), explain(**PERIOD, quotes=True)
     assert not any(cause.quote for cause in plain.posts + plain.repeats)
-    assert plain.posts[0].keywords == ("动物园", "调整", "票价")
-    assert quoted.posts[0].quote.startswith("动物园调整票价") and len(quoted.posts[0].quote) == causes.QUOTED
+    assert set(plain.posts[0].keywords) == {"动物园", "调整", "票价"}
+    assert (
+        quoted.posts[0].quote.startswith("动物园调整票价")
+        and len(quoted.posts[0].quote) == keywords.QUOTED_CHARACTERS
+    )
     assert quoted.repeats[0].quote in COMPLAINTS
+
+
+def test_a_post_is_named_by_what_other_posts_do_not_say():
+    subjects = ["熊猫", "老虎", "大象", "孔雀", "河马"]
+    posts = {str(number): f"#动物园# 新闻 {subject}" for number, subject in enumerate(subjects)}
+    with_new_post(posts=posts | {"new": "#动物园# #门票风波# 新闻 涨价"})
+    post = explain(**PERIOD).posts[0]
+    assert post.hashtags == ("门票风波",) and "涨价" in post.keywords
+    assert not {"新闻", "动物园"} & set(post.keywords)
+
+
+def test_without_its_text_a_post_is_named_by_what_other_threads_do_not_say():
+    angry = crowd(step(20, 10, 0, 100), -0.6, post_id="new", text="#门票# 动物园涨价[怒]")
+    keep(pd.concat([crowd(STEADY, 0.3, text="动物园开门"), angry], ignore_index=True))
+    post = explain(**PERIOD).posts[0]
+    assert post.hashtags == ("门票",) and "涨价" in post.keywords
+    assert not {"动物园", "[怒]"} & set(post.keywords)
+
+
+def test_the_emotion_that_rose_is_named_and_comments_without_emotions_are_not_zeros():
+    rows = crowd(STEADY, step(20, 10, 0.3, -0.3))
+    joyful, afraid, unknown = (
+        rows[rows["bin"] < 10],
+        rows[rows["bin"].between(10, 14)],
+        rows[rows["bin"] > 14],
+    )
+    keep(pd.concat([feeling(joyful, "joy"), feeling(afraid, "fear"), unknown]))
+    why = explain(**PERIOD)
+    assert why.emotion == "fear"
+    assert (why.before.emotions["fear"], why.after.emotions["fear"]) == pytest.approx((0.05, 0.6))
+
+
+@pytest.mark.parametrize("selection", [{}, {"where": "likes >= 2"}, {"mentions": ["涨价"]}])
+def test_its_figures_are_those_of_the_series_and_of_compare(selection):
+    rows = crowd(STEADY, step(20, 10, 0.3, -0.3))
+    keep(
+        feeling(rows, "anger").assign(
+            likes=rows.index % 4, text=np.resize(["涨价", "天气", "门票"], len(rows))
+        )
+    )
+    why = explain(**PERIOD, **selection)
+    series = load_series(freq="2h", **selection)
+    assert [why.before.n, why.after.n] == series["n_scored"].tolist()
+    assert [why.before.value, why.after.value] == series["score_mean"].tolist()
+    assert why.after.emotions["anger"] == series["anger_share"].iloc[1]
+    [difference] = compare(event=at(10), window="2h", **selection).differences.itertuples()
+    assert (why.change, why.stderr) == pytest.approx((difference.difference, difference.stderr))
+
+
+def test_groups_show_who_changed():
+    changing = crowd(STEADY, step(20, 10, 0.3, -0.3), region="湖北")
+    keep(pd.concat([changing, crowd(np.full(20, 20), 0.3, region="广东")], ignore_index=True))
+    why = explain(**PERIOD, by="Region")
+    assert [(group.name, round(group.mean_after, 2)) for group in why.groups] == [
+        ("湖北", -0.3),
+        ("广东", 0.3),
+    ]
+    assert sum(group.contribution for group in why.groups) == pytest.approx(why.change)
+    assert [group.name for group in explain(**PERIOD, by="word", top=1).groups] == ["今天天气"]
+
+
+def test_a_campaign_can_be_counted_once_a_bin():
+    template = "请大家为青岚动物园的年度评选投上宝贵的一票"
+    copies = crowd(step(20, 10, 0, 50), 0.9, spread=0, text=template)
+    keep(pd.concat([crowd(STEADY), copies], ignore_index=True))
+    assert explain(**PERIOD).change == pytest.approx(0.45)
+    once = explain(**PERIOD, once_per_campaign=True)
+    assert once.after.n == 510 == load_series(once_per_campaign=True, **PERIOD)["n"].sum()
 
 
 def test_what_one_person_wrote_is_never_named():
@@ -90,7 +155,7 @@ def test_erased_text_leaves_the_threads():
 
 
 def test_a_sample_of_the_words_is_scaled_up(monkeypatch):
-    monkeypatch.setattr(causes, "MOST_TEXTS", 300)
+    monkeypatch.setattr(naming, "MOST_TEXTS", 300)
     with_new_post()
     assert explain(**PERIOD).words[0].n_after == pytest.approx(1000, rel=0.1)
 
@@ -111,6 +176,9 @@ def test_periods_of_other_coverage_and_source_are_named():
         ({"since": "2024-03-04 10:01", "until": "2024-03-04 10:05"}, "No 12-minute bin"),
         (PERIOD | {"baseline_until": at(12)}, "overlap"),
         (PERIOD | {"kind": "anger"}, "mood or heat"),
+        (PERIOD | {"by": "author_key"}, "follows no person"),
+        (PERIOD | {"mentions": "口罩"}, "among the comments that mention 口罩"),
+        (PERIOD | {"top": 0}, "1 or more"),
     ],
 )
 def test_refusals(options, message):
@@ -137,6 +205,6 @@ def test_keywords_are_those_that_jieba_extracts(tmp_path, monkeypatch):
 
     monkeypatch.setattr(jieba.dt, "tmp_dir", str(tmp_path))
     texts = ["动物园的门票", "门票和停车场", "熊猫", "动物园门票"]
-    words = Words(texts)
+    words = Terms(words_in(pa.array(texts)))
     chosen = words.keywords(words.total(np.ones(len(texts))), 4)
-    assert [words.words[at] for at in chosen] == jieba.analyse.extract_tags(" ".join(texts), 4)
+    assert list(words.named(chosen)) == jieba.analyse.extract_tags(" ".join(texts), 4)

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from tests.crowds import DAY, at, crowd, keep, step
 from weibo_pulse import explain, load_turning_points
 from weibo_pulse.analysis import update_turning_points
+from weibo_pulse.analysis.crowd import Crowd
 from weibo_pulse.analysis.ranking import ranked
+from weibo_pulse.selection import StoredComments
 from weibo_pulse.store import Store
 
 LENGTH, TURN = 3 * DAY, 2 * DAY + 40
@@ -24,7 +26,7 @@ def found(rows, cover=None, **options):
 
 def test_a_shift_is_found_once_where_it_began():
     [point] = found(crowd(STEADY, FALL)).itertuples()
-    assert (point.kind, point.bin_start) == ("mood", at(TURN))
+    assert (point.kind, point.bin_start, point.strict, point.cause) == ("mood", at(TURN), True, "tone")
     assert point.detected_at <= at(TURN + 3)
     assert (point.before, point.after) == pytest.approx((0.2, -0.2), abs=0.15)
 
@@ -65,9 +67,36 @@ def threads_with_moods(shift):
     return rows.assign(post_id=thread.astype(str), score=rows["score"] + random.normal(0, 0.3, 50)[thread])
 
 
-def test_threads_of_different_moods_come_and_go_quietly():
+def test_threads_of_different_moods_come_and_go_without_passing_the_strict_test():
     points = found(threads_with_moods(0))
-    assert not (points["bin_start"] >= at(DAY)).any()
+    assert not points.loc[points["bin_start"] >= at(DAY), "strict"].any()
+
+
+def with_an_angry_post():
+    """Among threads that differ a lot, a new post draws most of the comments for four hours."""
+    counts = step(LENGTH, TURN, 0, 80) - step(LENGTH, TURN + 20, 0, 80)
+    angry = crowd(counts, -0.9, post_id="angry", text="门票涨价")
+    return pd.concat([threads_with_moods(0), angry], ignore_index=True)
+
+
+def test_a_large_move_that_a_new_post_made_is_found_and_named():
+    points = found(with_an_angry_post()).query("kind == 'mood'")
+    [point] = points[(points["bin_start"] - at(TURN)).abs() <= at(10) - at(0)].itertuples()
+    assert (point.bin_start, point.cause, point.strict) == (at(TURN), "new_posts", False)
+    assert point.after - point.before < -0.5 and point.detected_at <= at(TURN + 15)
+
+
+def test_a_thread_that_escapes_a_failing_crawl_is_no_large_move():
+    points = found(with_an_angry_post(), [(0, LENGTH, "partial")])
+    assert points["strict"].all() and at(TURN) not in set(points["bin_start"])
+
+
+def test_a_selection_has_the_turning_points_of_its_own_comments():
+    rows = pd.concat([crowd(STEADY, FALL, text="口罩"), crowd(STEADY, -FALL, seed=1)], ignore_index=True)
+    assert found(rows).empty
+    alone = found(rows[rows["text"] == "口罩"], data="alone")
+    assert len(alone) == 1
+    pd.testing.assert_frame_equal(load_turning_points(mentions="口罩"), alone)
 
 
 def test_a_change_of_tone_is_found_among_threads_of_different_moods():
@@ -136,6 +165,7 @@ def test_each_cycle_finds_what_the_whole_history_finds_by_then(seed, cuts):
     random = np.random.default_rng(seed)
     counts = np.repeat(random.choice([1, 10, 10, 10, 10, 90], LENGTH // 10), 10)
     rows = crowd(counts, np.repeat(random.choice([-0.4, 0.4], LENGTH // 30), 30), seed)
+    rows["post_id"] = (rows["bin"] // 30 * random.integers(2)).astype(str) + rows["post_id"]
     rows["source"] = np.where(rows["bin"] < random.integers(DAY), "a.csv", "crawl")
     for folder in ("whole", "cycles"):
         shutil.rmtree(folder, ignore_errors=True)
@@ -164,9 +194,56 @@ def test_a_revision_withdraws_a_turning_point():
     assert found(crowd(STEADY), since=at(2 * DAY)).empty
 
 
-def test_the_larger_shift_ranks_first():
-    store = keep(crowd(STEADY, step(LENGTH, DAY, 0, 0.4) + step(LENGTH, TURN, 0, -0.9)))
-    points = ranked(store, "t", None, None)
-    assert [(point.rank, point.start) for point in points] == [(1, at(TURN)), (2, at(DAY))]
-    assert points[0].end > points[0].detected_at
-    assert [point.start for point in ranked(store, "t", None, at(TURN))] == [at(DAY)]
+def largest(store, since=None, until=None):
+    whole = Crowd(StoredComments.of(store, "t"), since=since, until=until)
+    return whole, ranked(whole)
+
+
+def test_the_larger_move_ranks_first_however_many_comments_the_smaller_has():
+    counts = step(LENGTH, DAY + 60, 100, 25)
+    store = keep(crowd(counts, step(LENGTH, DAY, 0, 0.5) + step(LENGTH, TURN, 0, -0.7)))
+    _, points = largest(store)
+    assert [(point.name, point.start) for point in points] == [("M1", at(TURN)), ("M2", at(DAY))]
+    assert (points[0].baseline_start, points[0].end) == (at(TURN - 15), at(TURN + 15))
+    assert points[0].change == pytest.approx(-0.7, abs=0.01)
+    assert [point.start for point in largest(store, until=at(TURN))[1]] == [at(DAY)]
+
+
+def test_a_move_that_did_not_last_ranks_after_one_that_did():
+    mood = step(LENGTH, DAY, 0, 0.3)
+    mood[TURN] = -0.9
+    _, points = largest(keep(crowd(STEADY, mood, spread=0.3)))
+    assert [point.start for point in points[:2]] == [at(DAY), at(TURN)]
+    assert points[1].change < -1
+
+
+def test_bins_of_another_coverage_do_not_add_to_a_points_size():
+    partial = np.arange(LENGTH) >= TURN + 8
+    store = keep(
+        crowd(STEADY, np.where(partial, -0.9, FALL)),
+        [(0, TURN + 8, "complete"), (TURN + 8, LENGTH, "partial")],
+    )
+    [point] = largest(store)[1]
+    assert (point.end, point.change) == (at(TURN + 8), pytest.approx(-0.4, abs=0.01))
+
+
+@settings(max_examples=6)
+@given(seed=st.integers(0, 999))
+def test_a_point_has_one_size_and_one_cause_in_the_list_and_when_explained(seed):
+    random, length = np.random.default_rng(seed), 2 * DAY
+    counts = np.repeat(random.choice([2, 15, 15, 15, 120], length // 10), 10)
+    rows = crowd(counts, np.repeat(random.choice([-0.5, 0, 0.5], length // 20), 20), seed)
+    rows["post_id"] = (rows["bin"] // 25).astype(str) + rows["post_id"]
+    cover = [
+        (start, start + 8, random.choice(["complete", "partial"], p=[0.8, 0.2]))
+        for start in range(0, length, 8)
+    ]
+    shutil.rmtree("data", ignore_errors=True)
+    whole, points = largest(keep(rows, cover))
+    assert points
+    for point in points:
+        why = point.explain(whole)
+        assert (why.before.value, why.after.value, why.change) == pytest.approx(
+            (point.before, point.after, point.change)
+        )
+        assert (why.before.n, why.after.n, why.cause) == (point.n_before, point.n, point.cause)

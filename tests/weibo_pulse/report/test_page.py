@@ -6,11 +6,17 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.crowds import DAY, at, crowd, keep
-from weibo_pulse import PulseError, load_regions, load_series
-from weibo_pulse.report import Accuracy, write_report
+from weibo_pulse import PulseError, forecast, load_regions, load_series
+from weibo_pulse.report import Accuracy, talk, write_report
+from weibo_pulse.report.figures import compact
 from weibo_pulse.report.outlines import outlines
+from weibo_pulse.report.page import LANGUAGES
+from weibo_pulse.report.wording import Wording
+from weibo_pulse.schema.reasons import Reason
 
 
 def written(*topics, **options):
@@ -22,30 +28,89 @@ def written(*topics, **options):
     return text, json.loads(data)
 
 
-def test_every_level_agrees_with_the_series(town, markup):
-    [topic] = written(markup, data=town)[1]["topics"]
+@pytest.mark.parametrize("selection", [{}, {"where": "region <> '广东'", "once_per_campaign": True}])
+def test_every_level_agrees_with_the_series(town, markup, selection):
+    [topic] = written(markup, data=town, **selection)[1]["topics"]
+    assert [level["size"] for level in topic["levels"]] == [1, 5]
     for level in topic["levels"]:
-        series = load_series(markup, town, freq=f"{12 * level['size']}min").query("status != 'missing'")
-        assert level["n"] == series["n"].tolist()
-        assert level["mean"] == pytest.approx(series["score_mean"].tolist(), abs=6e-4)
-        assert [status == 1 for status in level["status"]] == (series["status"] == "partial").tolist()
-    assert len(topic["forecast"]["forecast"]) == 20
+        series = load_series(markup, town, f"{12 * level['size']}min", **selection).query(
+            "status != 'missing'"
+        )
+        columns = level["columns"]
+        assert columns["n"] == series["n"].tolist()
+        for name in ("score_mean", "score_stderr", "anger_share", "seen_share"):
+            assert np.array(columns[name], float) == pytest.approx(
+                series[name].to_numpy(), abs=6e-5, nan_ok=True
+            )
+        assert [status == 1 for status in columns["status"]] == (series["status"] == "partial").tolist()
+    expected = forecast(markup, town, **selection)["forecast"].tolist()
+    assert topic["forecast"]["forecast"] == pytest.approx(expected, abs=6e-5)
+
+
+def test_groups_agree_with_the_series(town, markup):
+    text, data = written(markup, data=town, by="curated")
+    series = load_series(markup, town, "1h", by="curated").query("status != 'missing'")
+    for group in data["topics"][0]["groups"]:
+        own = series[series["curated"] == (group["name"] == "true")]
+        assert group["levels"][1]["columns"]["n"] == own["n"].tolist()
+        assert f"<td>{group['name']}</td><td>{own['n'].sum():,}</td>" in text
 
 
 def test_two_comments_that_agree_are_not_sure():
     rows = crowd([2000, 2])
     keep(rows.assign(score=rows["score"].where(rows["bin"] == 0, 0.5)))
-    many, two = written()[1]["topics"][0]["levels"][0]["error"]
+    many, two = written()[1]["topics"][0]["levels"][0]["columns"]["score_stderr"]
     assert many < 0.1 < 0.25 < two
 
 
 def test_regions_agree_with_the_exported_table(town, markup):
     for unit, periods in written(markup, data=town)[1]["topics"][0]["regions"].items():
         table = load_regions(markup, town, unit).query("region == '湖北'")
-        n, _, mean, error = np.array([period["regions"]["湖北"] for period in periods]).T
-        assert n.tolist() == table["n"].tolist()
-        assert mean == pytest.approx(table["score_mean"].tolist(), abs=6e-4)
-        assert error == pytest.approx(table["score_stderr"].tolist(), abs=6e-4)
+        for name in ("n", "score_mean", "score_stderr", "joy_share"):
+            drawn = [period["columns"][name][period["regions"].index("湖北")] for period in periods]
+            assert drawn == pytest.approx(table[name].tolist(), abs=6e-5)
+
+
+@given(
+    st.floats(-1, 1) | st.builds(lambda n, off: n / 200 + off, st.integers(-199, 199), st.floats(-6e-5, 6e-5))
+)
+def test_a_number_is_not_changed_by_being_rounded_twice(value):
+    [kept] = compact(np.array([value]))
+    is_exactly_halfway = abs(value * 200 - round(value * 200)) < 1e-9
+    assert is_exactly_halfway or round(kept, 2) == round(value, 2)
+
+
+def test_the_commonest_words_are_counted_or_estimated(monkeypatch):
+    rows = crowd(np.full(DAY // 2, 30))
+    keep(rows.assign(text=np.random.default_rng(0).choice(["#门票# 涨价", "熊猫"], len(rows), p=[0.7, 0.3])))
+    counts = load_series(freq="1d", by="word").set_index("word")["n"]
+    [whole] = written()[1]["topics"][0]["terms"]["all"]
+    assert {term["name"]: term["n"] for term in whole["words"]} == counts.to_dict()
+
+    monkeypatch.setattr(talk, "MOST_TEXTS", 600)
+    [sampled] = written()[1]["topics"][0]["terms"]["all"]
+    assert sampled["hashtags"] == [{"name": "门票", "n": counts["涨价"], "is_estimate": False}]
+    assert sampled["words"][0]["is_estimate"] and sampled["words"][0]["n"] == pytest.approx(
+        counts["涨价"], rel=0.1
+    )
+
+
+def test_a_topic_without_emotions_says_so(town):
+    text, data = written("other", data=town)
+    assert "These scores come without emotions" in text and "Joy" not in text
+    assert "joy_share" not in data["topics"][0]["levels"][0]["columns"]
+
+
+def test_events_can_be_given_by_time_and_one_outside_the_period_is_named(town):
+    text, data = written("other", data=town, events={"2030-01-01": "Later", at(5): "Opening"})
+    assert [event["label"] for event in data["events"]] == ["Opening", "Later"]
+    assert "2024-03-04 09:00 Opening; 2030-01-01 00:00 Later (outside this period)." in text
+
+
+def test_every_reason_for_a_gap_is_in_both_languages():
+    for language in LANGUAGES:
+        say = Wording(language)
+        assert len({say.reason(reason) for reason in [*Reason, None]}) == len(Reason) + 1
 
 
 def test_it_says_what_it_rests_on(town, markup):
@@ -57,7 +122,10 @@ def test_it_says_what_it_rests_on(town, markup):
         "Version v1.",
         "mine: 87% right",
         "Commenters are not the population",
-        "New posts drew a different crowd",
+        "A new post drew a different crowd",
+        "of the announced comments were seen",
+        "in curated threads",
+        "Texts that ten or more accounts repeated with small changes: 1.",
     ]:
         assert statement in text
     assert "theirs" not in text
@@ -65,7 +133,8 @@ def test_it_says_what_it_rests_on(town, markup):
 
 def test_no_author_appears_and_text_only_on_request(town, markup):
     plain, quoted = (str(written(markup, data=town, quotes=quotes)) for quotes in (False, True))
-    assert "太贵了" not in plain and "太贵了" in quoted
+    for sentence in ("明天起门票涨价", "请大家为动物园的年度评选"):
+        assert sentence not in plain and sentence in quoted
     assert "someone" not in plain + quoted
 
 
@@ -73,7 +142,7 @@ def test_a_past_period_has_its_own_turning_points_and_no_forecast(town, markup):
     text, data = written(markup, data=town, since=at(DAY), until=at(2 * DAY), language="zh")
     [topic] = data["topics"]
     assert (topic["span"][1] - topic["span"][0], topic["points"], topic["forecast"]) == (DAY, [], None)
-    assert "2024-03-05 08:00 至 2024-03-06 08:00" in text
+    assert "2024-03-05 08:00 至 2024-03-06 08:00" in text and "本时期末的情绪" in text
 
 
 @pytest.mark.parametrize("score", [0.5, np.nan])
@@ -90,6 +159,11 @@ def test_a_single_comment_makes_a_report(score):
         ({"topics": None}, "several topics"),
         ({"topics": "nothing"}, "no topic"),
         ({"since": "2025-01-01"}, "no comments in that period"),
+        ({"mentions": "口罩"}, "no comments that mention 口罩"),
+        ({"by": "colour"}, "no column 'colour'"),
+        ({"top": 3}, "largest groups"),
+        ({"events": ["Lockdown"]}, "not a time"),
+        ({"events": ["2024-03-04"]}, "needs a label"),
     ],
 )
 def test_refusals(town, tmp_path, options, message):

@@ -1,134 +1,141 @@
+// The map of the regions, and its table.
 if (data.outlines) {
-  const { regions, line, frame, inset } = data.outlines;
-  const [left, top, width, height] = frame;
   const GREY = "#e3e3e3";
-  const SHADES = [colour("negative"), "#eaa576", "#fbf3d5", "#8fc7b8", colour("positive")];
-  const map = $("#map");
-  const slider = $("#slider");
-  let unit;
-  let order = { key: "scored", descending: true };
+  const MOOD_SHADES = [colour("negative"), "#eaa576", "#fbf3d5", "#8fc7b8", colour("positive")];
+  const SAVED_WIDTH = 800;
+  const INSET_SCALE = 0.38;
+  const { regions, line, frame, inset } = data.outlines;
+  const [section, holder, measureList] = ["#regions", "#map", "#measure"].map((selector) => $(selector));
+  const chooser = new PeriodChooser(section, (topic) => topic.regions, draw);
+  let order = { key: "n_scored", isDescending: true };
+  let chosenRegion = null;
 
-  function add(parent, tag, attributes, text = "") {
-    const element = document.createElementNS(map.namespaceURI, tag);
-    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-    element.textContent = text;
-    return parent.appendChild(element);
-  }
+  const isMood = () => measureList.value === "score_mean";
+  const measureName = () => measureList.selectedOptions[0].textContent;
+  const shown = (value) => (isMood() ? signed(value) : percent(value));
 
-  // One scale for every topic and period: the furthest from 0 that any coloured region gets.
-  const limit = topics
-    .flatMap((topic) => Object.values(topic.regions).flat())
-    .flatMap((period) => Object.values(period.regions))
-    .reduce((most, [, scored, mean]) => (scored < data.fewest ? most : Math.max(most, Math.ceil(10 * Math.abs(mean)) / 10)), 0.2);
-
-  function shade(mean) {
-    const place = (mean / limit + 1) * 2;
-    const step = Math.min(Math.floor(place), 3);
-    const [from, to] = [step, step + 1].map((at) => SHADES[at].match(/\w\w/g).map((part) => parseInt(part, 16)));
-    return `rgb(${from.map((part, at) => Math.round(part + (to[at] - part) * (place - step)))})`;
-  }
-
-  map.setAttribute("viewBox", [left, top, width, height + 70].join(" "));
-  map.setAttribute("font-family", style.fontFamily);
-  const main = add(map, "svg", { x: left, y: top, width, height, viewBox: frame.join(" ") });
-  const land = add(main, "g", { id: "land", stroke: "#8d9096", "stroke-width": 1.6, "stroke-linejoin": "round", "stroke-linecap": "round" });
-  const shapes = new Map();
-  for (const { name, path, dot } of regions) {
-    const shape = add(land, "g", { "data-region": name });
-    add(shape, "title", {});
-    add(shape, "path", { d: path });
-    if (dot) add(shape, "circle", { cx: dot[0] + (name === "澳门" ? -10 : 10), cy: dot[1] + 12, r: 13 });
-    shapes.set(name, shape);
-  }
-  add(land, "path", { d: line, fill: "none", "stroke-width": 5 });
-
-  const box = { width: inset[2] * 0.42, height: inset[3] * 0.42 };
-  Object.assign(box, { x: left + width - box.width - 4, y: top + height - box.height - 4 });
-  add(map, "rect", { ...box, fill: "#fff", stroke: colour("neutral"), "stroke-width": 3 });
-  add(add(map, "svg", { ...box, viewBox: inset.join(" ") }), "use", { href: "#land" });
-
-  const ramp = add(map, "linearGradient", { id: "ramp" });
-  SHADES.forEach((stop, at) => add(ramp, "stop", { offset: at / 4, "stop-color": stop }));
-  const key = add(map, "g", { class: "key", transform: `translate(${left + 10} ${top + height - 190})`, "font-size": 40, fill: colour("quiet") });
-  add(key, "rect", { width: 520, height: 26, fill: "url(#ramp)" });
-  ["start", "middle", "end"].forEach((anchor, at) => add(key, "text", { x: 260 * at, y: 80, "text-anchor": anchor }, signed(limit * (at - 1))));
-  add(key, "rect", { y: 122, width: 44, height: 30, fill: GREY });
-  add(key, "text", { x: 62, y: 151 }, say("too_few", data.fewest));
-  add(key, "text", { y: 240, "font-size": 28 }, words.map_source);
-  const caption = add(map, "text", { id: "period", x: left + 10, y: top + 70, "font-size": 58, "font-weight": 600, fill: colour("ink") });
-  const subject = add(map, "text", { x: left + 10, y: top + 140, "font-size": 44, fill: colour("quiet") });
-
-  const topic = () => topics[$("#mapped").value];
-  const periods = () => topic().regions[unit];
-  const rowsOf = ({ regions }) =>
-    Object.keys(data.places).map((region) => {
-      const [n, scored, mean, error] = regions[region] ?? [0, 0, null, null];
-      return { region, name: data.places[region], n, scored, mean, error, few: scored < data.fewest };
+  function rowsOf(period) {
+    return Object.entries(data.places).map(([region, name]) => {
+      const row = rowOf(period.columns, period.regions.indexOf(region), [...FIGURES, ...SHARES]);
+      const value = row[measureList.value];
+      return { ...row, n: row.n ?? 0, n_scored: row.n_scored ?? 0, region, name, value, isFew: row.n_scored < data.fewest || value === null };
     });
+  }
+
+  /** One scale serves every topic and period. It reaches as far as any coloured region does. */
+  function scaleOf(measure) {
+    let limit = 0.2;
+    for (const { columns } of topics.flatMap((topic) => Object.values(topic.regions ?? {}).flat())) {
+      columns[measure]?.forEach((value, place) => {
+        if (columns.n_scored[place] >= data.fewest) limit = Math.max(limit, Math.ceil(10 * Math.abs(value)) / 10);
+      });
+    }
+    if (measure === "score_mean") return { low: -limit, high: limit, shades: MOOD_SHADES };
+    return { low: 0, high: limit, shades: ["#fffdf8", colour(measure.replace("_share", ""))] };
+  }
+  const scales = Object.fromEntries([...measureList.options].map(({ value }) => [value, scaleOf(value)]));
+
+  function fillOf({ isFew, value }) {
+    if (isFew) return GREY;
+    const { low, high, shades } = scales[measureList.value];
+    const place = ((value - low) / (high - low)) * (shades.length - 1);
+    const step = Math.min(Math.floor(place), shades.length - 2);
+    const [from, to] = [step, step + 1].map((at) => shades[at].match(/\w\w/g).map((part) => parseInt(part, 16)));
+    return `rgb(${from.map((part, channel) => Math.round(part + (to[channel] - part) * (place - step)))})`;
+  }
+
+  /** The outlines are scaled to the width. The caption and the key keep their size. */
+  function picture(width, rows) {
+    const map = newPicture(width);
+    const top = addCaption(map, `${chooser.topic.name}${words.colon}${measureName()}`, chooser.period.start, chooser.period.end);
+    const scale = width / frame[2];
+    const height = scale * frame[3];
+    const main = add(map, "svg", { y: top, width, height, viewBox: frame.join(" ") });
+    const land = add(main, "g", { id: "land", stroke: "#8d9096", "stroke-width": 1.6, "stroke-linejoin": "round", "stroke-linecap": "round" });
+    for (const { name, path, dot } of regions) {
+      const shape = add(land, "g", { "data-region": name, fill: fillOf(rows.find(({ region }) => region === name)) });
+      add(shape, "path", { d: path });
+      if (dot) add(shape, "circle", { cx: dot[0] + (name === "澳门" ? -12 : 12), cy: dot[1] + 14, r: 16 });
+    }
+    add(land, "path", { d: line, fill: "none", "stroke-width": 5 });
+
+    const box = { width: INSET_SCALE * scale * inset[2], height: INSET_SCALE * scale * inset[3] };
+    Object.assign(box, { x: width - box.width - 2, y: top + height - box.height - 2 });
+    add(map, "rect", { ...box, class: "inset", fill: "#fff", stroke: colour("neutral") });
+    add(add(map, "svg", { ...box, viewBox: inset.join(" ") }), "use", { href: "#land" });
+
+    const { low, high, shades } = scales[measureList.value];
+    const ramp = add(map, "linearGradient", { id: "ramp" });
+    shades.forEach((shade, place) => add(ramp, "stop", { offset: place / (shades.length - 1), "stop-color": shade }));
+    const key = add(map, "g", { class: "key", transform: `translate(8 ${top + height + 4})` });
+    add(key, "rect", { width: 150, height: 12, fill: "url(#ramp)" });
+    ["start", "middle", "end"].forEach((anchor, place) => {
+      add(key, "text", { x: 75 * place, y: 27, "text-anchor": anchor }, shown(low + (place / 2) * (high - low)));
+    });
+    add(key, "rect", { x: 164, width: 12, height: 12, fill: GREY });
+    add(key, "text", { x: 181, y: 11 }, say("too_few", data.fewest));
+    setHeight(map, addParagraph(map, words.map_source, top + height + 34, 12) + 4);
+    return map;
+  }
 
   function compare(a, b) {
-    const { key, descending } = order;
-    if (key === "name") return a.name.localeCompare(b.name, document.documentElement.lang) * (descending ? -1 : 1);
-    const unsure = key === "scored" ? 0 : a.few - b.few || (a[key] === null) - (b[key] === null);
-    return unsure || (a[key] - b[key]) * (descending ? -1 : 1);
+    const { key, isDescending } = order;
+    const direction = isDescending ? -1 : 1;
+    if (key === "name") return direction * a.name.localeCompare(b.name, document.documentElement.lang);
+    const unsureLast = key === "n_scored" ? 0 : a.isFew - b.isFew || (a[key] === null) - (b[key] === null);
+    return unsureLast || direction * (a[key] - b[key]);
   }
 
   function draw() {
-    const period = periods()[slider.value];
-    const labels = { all: words.all, day: period.start, week: say("week_of", period.start), month: period.start.slice(0, 7) };
-    caption.textContent = slider.ariaValueText = labels[unit];
-    subject.textContent = topic().name;
-    const body = $(".rows tbody");
+    const rows = rowsOf(chooser.period).sort(compare);
+    holder.replaceChildren(picture(holder.clientWidth, rows));
+    const body = $("tbody", section);
     body.replaceChildren();
-    for (const row of rowsOf(period).sort(compare)) {
-      const fill = row.few ? GREY : shade(row.mean);
-      const cells = [row.name, count(row.scored), signed(row.mean), row.error === null ? "–" : (Z95 * row.error).toFixed(2)];
-      const tr = body.insertRow();
-      for (const cell of cells) tr.insertCell().textContent = cell;
-      tr.classList.toggle("few", row.few);
-      tr.style.setProperty("--fill", fill);
-      const shape = shapes.get(row.region); // overseas has none
-      if (!shape) continue;
-      shape.setAttribute("fill", fill);
-      shape.firstChild.textContent = `${row.name}\n${words.mood} ${cells[2]} ± ${cells[3]}\n${words.scored} ${cells[1]}`;
-      for (const element of [tr, shape]) {
-        element.onpointerenter = element.onpointerleave = ({ type }) =>
-          [tr, shape].forEach(({ classList }) => classList.toggle("lit", type === "pointerenter"));
-      }
+    for (const row of rows) {
+      const cells = [row.name, count(row.n_scored), shown(row.value), isMood() ? plusMinus(row.margin_95) : ""];
+      const tr = add(body, "tr", { "data-region": row.region, class: row.isFew ? "few" : "", style: `--fill: ${fillOf(row)}` });
+      for (const cell of cells) add(tr, "td", {}, cell);
     }
+    $("[data-sort=value]").textContent = measureName();
+    $("[data-sort=margin_95]").hidden = !isMood();
     for (const button of $$("[data-sort]")) {
-      button.parentNode.ariaSort = button.dataset.sort !== order.key ? null : order.descending ? "descending" : "ascending";
+      const direction = order.isDescending ? "descending" : "ascending";
+      button.parentNode.ariaSort = button.dataset.sort === order.key ? direction : null;
     }
+    readOut(chosenRegion);
   }
 
-  /** Begin with the busiest period. */
-  function choose(chosen) {
-    unit = chosen;
-    const sizes = periods().map((period) => rowsOf(period).reduce((sum, row) => sum + row.n, 0));
-    Object.assign(slider, { max: sizes.length - 1, value: sizes.indexOf(Math.max(...sizes)), disabled: sizes.length < 2 });
-    for (const button of $$("[data-unit]")) button.ariaPressed = button.dataset.unit === unit;
-    draw();
+  function readOut(region) {
+    chosenRegion = region;
+    for (const element of $$("[data-region]", section)) element.classList.toggle("lit", element.dataset.region === region);
+    const row = rowsOf(chooser.period).find((row) => row.region === region);
+    const values = row && [`${words.mood} ${withMargin(row)}`, `${words.scored} ${count(row.n_scored)}`, ...emotionsOf(row)];
+    $("#region_values").textContent = row ? row.name + words.colon + values.join(" · ") : words.map_hint;
   }
 
-  slider.oninput = draw;
-  $("#mapped").onchange = () => choose(unit);
-  for (const button of $$("[data-unit]")) button.onclick = () => choose(button.dataset.unit);
+  const pointAt = ({ target }) => target.closest("[data-region]") && readOut(target.closest("[data-region]").dataset.region);
+  section.onclick = pointAt;
+  section.onpointerover = (event) => event.pointerType === "mouse" && pointAt(event);
+  measureList.onchange = draw;
   for (const button of $$("[data-sort]")) {
     const key = button.dataset.sort;
     button.onclick = () => {
-      order = { key, descending: key === order.key ? !order.descending : key !== "name" };
+      order = { key, isDescending: key === order.key ? !order.isDescending : key !== "name" };
       draw();
     };
   }
 
-  onSave("regions", "svg", (name) => download(name, fileOf(new XMLSerializer().serializeToString(map), "image/svg+xml")));
-  onSave("regions", "csv", (name) =>
-    downloadCsv(name, [
-      ["topic", "unit", "start", "region", "code", "n", "n_scored", "score_mean", "error"],
-      ...periods().flatMap((period) =>
-        rowsOf(period).map((row) => [topic().name, unit, period.start, row.region, data.codes[row.region], row.n, row.scored, row.mean, row.error]),
-      ),
-    ]),
-  );
-  choose(["month", "week", "day"].find((name) => topic().regions[name].length > 2) ?? "all");
+  onSave("regions", "svg", () => {
+    const { topic, period } = chooser;
+    savePicture(fileName([topic], `map-${measureList.value}`, period.start, period.end), picture(SAVED_WIDTH, rowsOf(period)));
+  });
+  onSave("regions", "csv", () => {
+    const { topic, unit, periods } = chooser;
+    const rows = periods.flatMap((period) =>
+      rowsOf(period).map((row) => ({ ...row, topic: topic.name, unit, start: stamp(period.start), end: stamp(period.end), code: data.codes[row.region] })),
+    );
+    const columns = ["topic", "unit", "start", "end", "region", "code", ...FIGURES, ...SHARES];
+    saveTable(fileName([topic], `regions-${unit}`, ...topic.span), columns, rows);
+  });
+  keepFitting(holder, () => chooser.choose(chooser.unit, chooser.place));
 }

@@ -1,0 +1,120 @@
+"""What people wrote: the commonest words and hashtags of each period, and the largest campaigns."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from weibo_pulse.analysis.campaigns import campaign_table
+from weibo_pulse.analysis.crowd import Crowd
+from weibo_pulse.analysis.keywords import Terms, quotation
+from weibo_pulse.analysis.naming import FEWEST_SHARING, KEYWORDS
+from weibo_pulse.core.arrays import rank_in
+from weibo_pulse.core.grid import Grid
+from weibo_pulse.core.times import BINS_A_DAY
+from weibo_pulse.selection import Selected
+from weibo_pulse.selection.words import hashtags_in, words_in
+from weibo_pulse.series.by_region import PERIODS, calendar_periods
+
+TERMS_SHOWN, CAMPAIGNS_SHOWN = 10, 5
+MOST_TEXTS, FEWEST_TEXTS_A_DAY = 60_000, 200
+"""Beyond the first number, words are counted in an even sample of each day. Hashtags are always counted in all."""
+_BINS_READ_AT_ONCE = 7 * BINS_A_DAY
+_DAYS = Grid(BINS_A_DAY)
+
+_BY_DAY = """
+    select day, term, sum(weight) as n, count(*) as seen
+    from (select day, weight, unnest(terms) as term from comments)
+    where not starts_with(term, '[') group by all
+"""
+_COMMONEST = f"""
+    select period, term, sum(n)::bigint as total, sum(n) > sum(seen) as is_estimate
+    from terms join days using (day) group by period, term having sum(seen) >= {FEWEST_SHARING}
+    qualify row_number() over (partition by period order by sum(n) desc, term) <= {TERMS_SHOWN}
+    order by period, total desc, term
+"""
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    n: int
+    """The comments that hold it."""
+    is_estimate: bool
+
+
+@dataclass(frozen=True)
+class TalkOfPeriod:
+    start: int
+    end: int
+    """Bin numbers."""
+    words: list[Term]
+    hashtags: list[Term]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    keywords: tuple[str, ...]
+    quote: str | None
+    n: int
+    n_authors: int | None
+    first_at: datetime
+    last_at: datetime
+    score_mean: float | None
+    busiest_day: date
+    effect_that_day: float | None
+
+
+def commonest_terms(crowd: Crowd, span: range, daily_counts: np.ndarray) -> dict[str, list[TalkOfPeriod]]:
+    """For `day`, `week`, `month` and `all`, the periods in which comments share a word or hashtag."""
+    words, hashtags = _terms_by_day(crowd, span, daily_counts)
+    days = np.arange(span[0] // BINS_A_DAY, span[-1] // BINS_A_DAY + 1)
+    found: dict[str, list[TalkOfPeriod]] = {}
+    for unit in PERIODS:
+        edges = calendar_periods(unit, span)[1].clip(span.start, span.stop).tolist()
+        periods = [TalkOfPeriod(start, end, [], []) for start, end in pairwise(edges)]
+        holding = np.searchsorted(edges, (days * BINS_A_DAY).clip(span.start), side="right") - 1
+        calendar = pa.table({"day": days, "period": holding})
+        for terms, lists in ((words, [p.words for p in periods]), (hashtags, [p.hashtags for p in periods])):
+            for row in crowd.database.query(_COMMONEST, terms=terms, days=calendar).to_pylist():
+                lists[row["period"]].append(Term(row["term"], row["total"], row["is_estimate"]))
+        found[unit] = [period for period in periods if period.words or period.hashtags]
+    return found
+
+
+def largest_campaigns(selected: Selected, quotes: bool) -> tuple[list[Campaign], int]:
+    """The largest campaigns, and how many there are in all."""
+    table = campaign_table(selected)
+    largest = table.slice(0, CAMPAIGNS_SHOWN)
+    words = Terms(words_in(largest["text"]))
+    figures = largest.select([name for name in Campaign.__annotations__ if name in largest.column_names])
+    campaigns = []
+    for place, row in enumerate(figures.to_pylist()):
+        own = words.total(np.arange(len(largest)) == place)
+        keywords = words.named(sorted(words.keywords(own, KEYWORDS)))
+        quote = quotation(largest["text"][place].as_py()) if quotes else None
+        campaigns.append(Campaign(keywords, quote, **row))
+    return campaigns, len(table)
+
+
+def _terms_by_day(crowd: Crowd, span: range, daily_counts: np.ndarray) -> tuple[pa.Table, pa.Table]:
+    """How many comments of each Beijing day hold each word, and each hashtag."""
+    texts_a_day = max(MOST_TEXTS // np.count_nonzero(daily_counts), FEWEST_TEXTS_A_DAY)
+    is_small = daily_counts.sum() <= MOST_TEXTS
+    strides = np.ones_like(daily_counts) if is_small else np.maximum(-(-daily_counts // texts_a_day), 1)
+    words, hashtags = [], []
+    for start in range(span.start, span.stop, _BINS_READ_AT_ONCE):
+        rows = crowd.read(["text"], range(start, min(start + _BINS_READ_AT_ONCE, span.stop)))
+        day = _DAYS.bins(rows["created_at"])
+        stride = strides[day - span.start // BINS_A_DAY]
+        sample = np.flatnonzero(rank_in(day) % stride == 0)
+        terms = words_in(rows["text"].take(sample)).cast(pa.list_(pa.string()))
+        sampled = pa.table({"day": day[sample], "weight": stride[sample], "terms": terms})
+        words.append(crowd.database.query(_BY_DAY, comments=sampled))
+        tagged = pa.table({"day": day, "weight": np.ones_like(day), "terms": hashtags_in(rows["text"])})
+        tagged = tagged.filter(pc.greater(pc.list_value_length(tagged["terms"]), 0))
+        hashtags.append(crowd.database.query(_BY_DAY, comments=tagged))
+    return pa.concat_tables(words), pa.concat_tables(hashtags)
