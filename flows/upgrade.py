@@ -7,14 +7,18 @@ as format 1, and the next build does the upgrade again, to the same result.
 import sys
 from datetime import datetime
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from weibo_pulse.analysis import examine
 from weibo_pulse.core import times
+from weibo_pulse.core.arrays import with_column
 from weibo_pulse.core.progress import progress
 from weibo_pulse.schema import COMMENTS, COVERAGE, SERIES, STORED
 from weibo_pulse.selection import StoredComments
 from weibo_pulse.series import coverage
 from weibo_pulse.series.update import updated_series
-from weibo_pulse.store import Store, Transaction
+from weibo_pulse.store import NewBatch, Store, Transaction, pending
 from weibo_pulse.store.catalog import FORMAT_VERSION
 from weibo_pulse.store.disk import has_schema
 
@@ -31,7 +35,7 @@ def upgrade(store: Store, now: datetime) -> None:
     )
     for topic in catalog.topics:
         _add_columns(store, topic)
-        _derive_again(store, topic, now)
+        _judge_again(store, topic, now)
         examine(store, topic)
     with store.editing() as catalog:
         catalog.format_version = FORMAT_VERSION
@@ -55,9 +59,26 @@ def _add_columns(store: Store, topic: str) -> None:
             advance(1)
 
 
-def _derive_again(store: Store, topic: str, now: datetime) -> None:
+def _judge_again(store: Store, topic: str, now: datetime) -> None:
+    from crawler.rejudge import rejudged  # only an upgrade needs the crawler
+
+    verdicts = rejudged(store, topic)
+    if not any(batch.files(COVERAGE) for batch in pending(store, topic)):
+        _derive_again(store, topic, verdicts, now)
+        return
+    # The inbox holds old verdicts, and comments that these new ones count on. So they queue up behind it,
+    # and only the gaps that they find in the stored series are recorded at once.
+    stored_until = pc.max(store.read_file(COVERAGE, topic)["end"])
+    gaps = verdicts.filter((pc.field("status") == "partial") & (pc.field("start") < stored_until))
+    ends = pc.if_else(pc.less(gaps["end"], stored_until), gaps["end"], stored_until)
+    _derive_again(store, topic, with_column(gaps, "end", ends), now)
+    with NewBatch(store, topic) as batch:
+        batch.add(COVERAGE, verdicts)
+
+
+def _derive_again(store: Store, topic: str, verdicts: pa.Table, now: datetime) -> None:
     built, transaction = store.record(topic).built, Transaction(store, topic)
-    log = coverage.record(store.read_file(COVERAGE, topic), COVERAGE.schema.empty_table(), [], now)
+    log = coverage.record(store.read_file(COVERAGE, topic), verdicts, [], now)
     transaction.put(COVERAGE, log)
 
     if store.path(SERIES, topic).exists():  # otherwise the build derives it

@@ -15,7 +15,7 @@ from tests.crowds import crowd, keep
 from tests.stores import at, comment, contents, deliver
 from weibo_pulse import PulseError, compare, load_comments, load_series
 from weibo_pulse.core import atomic
-from weibo_pulse.schema import STORED
+from weibo_pulse.schema import COVERAGE, STORED
 from weibo_pulse.store import Store, locked
 
 
@@ -104,10 +104,22 @@ def test_an_upgrade_that_is_killed_at_any_rename_is_finished_by_the_next(store, 
             upgrade_at(data)
         assert load_series("台风", data)["n"].sum() == 49
         upgrade_at(data)
-        assert contents(data) == contents("data")
+        assert sorted(contents(data).values()) == sorted(
+            contents("data").values()
+        )  # batches are named by the clock
 
 
 def test_a_share_over_a_partly_rescored_bin_leaves_the_nulls_out():
     rows = crowd([4]).assign(p_anger=[0.2, 0.6, None, None])
     keep(rows, data="other")
     assert load_series(data="other")["anger_share"][0] == pytest.approx(0.4)
+
+
+def test_the_upgrade_judges_withheld_bins_again():
+    old = Store(shutil.copytree(Path(__file__).parents[1] / "crawler" / "withheld-format-1", "withheld"))
+    before = len(old.read_file(COVERAGE, "newest"))
+    with locked(old):
+        upgrade(old, at(10**6))
+    added = old.read_file(COVERAGE, "newest").to_pandas()[before:]
+    bins = (added["end"] - added["start"]) / pd.Timedelta("12min")
+    assert bins[added["status"] == "partial"].sum() >= 67 and (bins * added["lacking"]).sum() == 2700
