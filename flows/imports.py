@@ -115,6 +115,9 @@ def undo_import(
     sources = Sources(store, store.topic(topic))
     found = {source: sources.known[source] for path in _listed(paths) for source in sources.find(path)}
     summaries = [FileSummary(file.path, source, rows=file.rows) for source, file in found.items()]
+    for summary in summaries:
+        if staying := [source for source in sources.from_path(summary.path) if source not in found]:
+            summary.warnings.append(f"Other imports from {summary.path} stay: {', '.join(staying)}.")
     if dry_run:
         return ImportResult(summaries, None)
     with NewBatch(store, sources.topic, files=dict.fromkeys(found)):

@@ -77,11 +77,10 @@ def import_(
 
     if undo:
         result = undo_import(files, topic, data, dry_run=dry_run, workers=workers)
-        removed = "would be removed" if dry_run else "removed"
+        rows = sum(file.rows for file in result.files)
+        removed = f"{subject(result.files)}: {rows:,} rows {'would be removed' if dry_run else 'removed'}"
         _conclude(
-            result,
-            [f"{subject(result.files)}: {sum(file.rows for file in result.files):,} rows {removed}"],
-            as_json,
+            result, [removed, *(warning for file in result.files for warning in file.warnings)], as_json
         )
         return
     try:

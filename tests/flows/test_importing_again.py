@@ -45,7 +45,7 @@ def test_tomorrows_export_under_todays_name_is_added():
     assert stored(rows(range(5), days=1)) == 105
     assert stored(rows(range(5), days=1)) == 105
     assert stored(rows(range(3), days=-1)) == 108
-    undo_import("a.csv")
+    assert "stay: a.csv, a.csv (2)" in undo_import("a.csv").files[0].warnings[0]
     assert len(load_comments()) == 105
 
 
@@ -112,6 +112,19 @@ def test_three_exports_stay_one_whichever_is_undone():
     assert stored(rows(range(-5, 25)), "b.csv") == 35
     assert stored(rows(range(10)), "a.csv") == 35
     assert undo_import("b.csv").build.comments == 30
+
+
+def test_importing_overlapping_files_again_changes_no_byte():
+    cheers = rows(range(6), step=0).assign(text=["加油", "平安", "加油", "挺住", "平安", "好"])
+    for name, frame in {
+        "a": rows(range(10)),
+        "b": pd.concat([rows(range(5, 15)), cheers]),
+        "c": cheers[::-1],
+    }.items():
+        stored(frame, f"all/{name}.csv")
+    before = contents()
+    import_files("all")
+    assert contents() == before
 
 
 def test_new_rows_may_lie_between_the_old():

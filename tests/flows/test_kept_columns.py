@@ -67,6 +67,11 @@ def test_kept_columns_keep_their_types(ending):
     )
 
 
+def test_thousands_are_numbers_and_lists_of_codes_are_not():
+    import_files(saved(fans=["1,200", "980", "NA"], codes=["1,2", "3", "1,3"]), "t", keep="fans,codes")
+    assert (values("fans"), values("codes")) == ([1200, 980, None], ["1,2", "3", "1,3"])
+
+
 def test_a_typed_format_keeps_digits_as_text():
     import_files(saved("a.parquet", code=["1", "2", "NA"]), "t", keep="code")
     assert values("code") == ["1", "2", "NA"]

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from weibo_pulse.core.text import MAY_NEED_TIDYING, readable
 
 _TEXT = pa.string()
-_UNTIDY = rf"{MAY_NEED_TIDYING}|^[\pZ\p{{Cc}}]|[\pZ\p{{Cc}}]$"
+UNTIDY = rf"{MAY_NEED_TIDYING}|^[\pZ\p{{Cc}}]|[\pZ\p{{Cc}}]$"
 """What `readable` may change."""
 _FEW = 200
 """For so few texts, compiling a pattern takes Arrow longer than the function takes."""
@@ -34,5 +34,5 @@ def changed_where(texts: pa.Array, pattern: str, change: Callable[[str], str]) -
 def readable_texts(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The texts as they are stored today. Those of an earlier release can then be compared with them."""
     return changed_where(
-        texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts, _UNTIDY, readable
+        texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts, UNTIDY, readable
     )

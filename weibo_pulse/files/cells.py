@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import Values
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.schema import TEXT
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Excel or Parquet"
 BROKEN = "torn, in another encoding, or not a whole JSON object"
@@ -65,7 +66,7 @@ def as_text(column: Values) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     try:
-        texts = column.cast(pa.string())
+        texts = column if column.type == TEXT else column.cast(TEXT)
         if column.type == pa.float64():  # Arrow writes a Unix time in milliseconds as 1.583028e+12
             whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
             texts = pc.coalesce(pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string()), texts)

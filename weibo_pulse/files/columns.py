@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from weibo_pulse.core.dates import Precision, read_time
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.values import read_number
 from weibo_pulse.files.cells import as_text
 from weibo_pulse.files.names import aliases_in, column_called, has_header
 
@@ -107,7 +108,10 @@ def _sample(column: pa.ChunkedArray) -> list[str]:
 def _holds_words(column: pa.ChunkedArray) -> bool:
     """Whether at least a fifth of the cells are more than counts or lists."""
     cells = _sample(column)
-    return sum(not _COUNT_OR_LIST.fullmatch(cell) for cell in cells) > len(cells) / 5
+    return (
+        sum(not _COUNT_OR_LIST.fullmatch(cell) and read_number(cell) is None for cell in cells)
+        > len(cells) / 5
+    )
 
 
 def _holds_times(column: pa.ChunkedArray) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,9 @@ from weibo_pulse.files.cells import as_text
 from weibo_pulse.schema import TIME
 
 _SHORT_DATE = re.compile(r"^\s*(\d\d?)-(\d\d?)-(\d\d)(?!\d)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+(?P<offset>Z|[+-][\d:]+)?")
 _SHORTEST_ISO = len("2020-03-01 14:30")
+_read_cell = lru_cache(maxsize=1024)(read_time)  # a sample of a column is read before the whole
 
 
 def read_times(column: Values, context: Context = NO_CONTEXT) -> tuple[pa.Array, np.ndarray]:
@@ -26,7 +29,7 @@ def read_times(column: Values, context: Context = NO_CONTEXT) -> tuple[pa.Array,
     cells = encoded.dictionary.to_pylist()
     if not context.order and _years_may_be_last(cells):
         cells = [_SHORT_DATE.sub(r"\1/\2/\3", cell) for cell in cells]
-    readings = [read_time(cell, context) for cell in cells]
+    readings = [_read_cell(cell, context) for cell in cells]
     if any(reading.precision is Precision.AMBIGUOUS for reading in readings):
         settled = context._replace(order=_order(cells))
         readings = [read_time(cell, settled) for cell in cells]
@@ -58,9 +61,10 @@ def _read_by_arrow(column: Values, zone: tzinfo) -> pa.Array | None:
             lengths = pc.binary_length(column).to_numpy()
             if not lengths.any() or lengths[lengths > 0].min() < _SHORTEST_ISO:
                 return None
-            has_offset = re.search(r"(?:Z|:\d\d[\d.]*[+-][\d:]+)$", column[lengths.argmax()].as_py())
+            if not (example := _ISO.fullmatch(column[lengths.argmax()].as_py())):
+                return None
             column = column if lengths.all() else pc.if_else(lengths > 0, column, None)
-            column = column.cast(TIME if has_offset else pa.timestamp("us"))
+            column = column.cast(TIME if example["offset"] else pa.timestamp("us"))
         times = column.cast(pa.timestamp("us", column.type.tz), safe=False)
         if column.type.tz is None:
             if (offset := zone.utcoffset(None)) is None:  # the zone has summer time

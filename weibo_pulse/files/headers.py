@@ -55,6 +55,9 @@ def _first_header(
 
     The header is the row with the most known names, or else the first that is wider than a title.
     """
+    first_is_whole = all(map(is_filled, rows[0])) and len(rows[0]) == max(map(len, rows))
+    if first_is_whole and not any(given) and known_names(rows[0]) > max(len(rows[0]) / 2, 1):
+        return _names(rows[0]), 1
     known = [known_names(row, given) for row in rows]
     widths = list(map(_width, rows))
     wide = [at for at, width in enumerate(widths) if width > max(widths) / 2]
@@ -70,7 +73,7 @@ def _first_header(
             ):
                 return _LINES if delimiter else [], 0
         elif not any(known) and (first_record == wide[0] or _is_record(rows[wide[0] :])):
-            return [], wide[0]
+            return [], 0
     best = max(range(len(rows)), key=lambda at: (known[at], at in wide))
     above = _later_headers(rows[:best], 0, _names(rows[best])) if best else []  # `best` may be a second run's
     first = min(above, default=best)

@@ -19,6 +19,7 @@ TORN = "\ufdd0"
 """Stands for bytes that the encoding does not have. Unlike U+FFFD, it occurs in no real text."""
 codecs.register_error("torn", lambda error: (TORN, error.end))
 
+_MARK_BEFORE_A_LINE = re.compile("\ufeff(?<![^\r\n]\ufeff)\ufeff*")
 _LINE_WITH_EURO = re.compile(rb"\n[^\n\x80]*\x80[^\n]*")
 """Windows writes € as 0x80, which Python's GBK lacks. Such a line would rule GBK out."""
 
@@ -42,7 +43,8 @@ def text_parts(file: TextIO) -> Iterator[str]:
             raise PulseError(
                 f"A line has more than {MAX_LINE:,} characters.", "Give a file with one record a line."
             )
-        yield (text + rest_of_line).lstrip("\ufeff").replace("\n\ufeff", "\n")
+        text += rest_of_line
+        yield _MARK_BEFORE_A_LINE.sub("", text) if "\ufeff" in text else text
 
 
 def split_lines(text: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,8 @@ from weibo_pulse.core.arrays import mask
 from weibo_pulse.core.masking import MASKED_NAME
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.regions import ABROAD, region_of
-from weibo_pulse.core.text_arrays import changed_where, mapped, readable_texts
+from weibo_pulse.core.text import readable
+from weibo_pulse.core.text_arrays import UNTIDY, changed_where, mapped
 from weibo_pulse.core.times import BEIJING
 from weibo_pulse.files.cells import as_text, is_given
 from weibo_pulse.files.names import plain
@@ -29,12 +29,11 @@ _IP_PREFIX = r"(?:来自|发布于|(?i:ip)属地)"
 
 def texts(raw: pa.Array, names: pa.Array) -> pa.Array:
     """Without what page scrapers leave in a text: buttons, and the author's own name."""
-    raw = changed_where(raw, "举报|全文", partial(_PAGE_FURNITURE.sub, ""))
     named = is_given(names)
     if named.any() and (signed := named & mask(pc.match_substring_regex(raw, _SIGNED))).any():
         unsigned = map(_unsigned, raw.filter(signed).to_pylist(), names.filter(signed).to_pylist())
         raw = pc.replace_with_mask(raw, signed, pa.array(unsigned, TEXT))
-    return readable_texts(raw)
+    return changed_where(raw, f"{UNTIDY}|举报", lambda text: readable(_PAGE_FURNITURE.sub("", text)))
 
 
 def author_keys(accounts: Ids, names: pa.Array, hasher: Hasher) -> pa.Array:

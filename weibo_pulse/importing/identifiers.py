@@ -55,6 +55,8 @@ def labels(column: Values) -> pa.Array:
 def read_ids(column: Values) -> Ids:
     """The ids in a column. A post's link or nine-character code stands for its id."""
     texts, rounded = labels(column), np.zeros(len(column), bool)
+    if not is_given(texts).any():
+        return Ids(texts, np.zeros(len(texts), np.int64), rounded)
     if not _are_digits(texts):
         texts = changed_where(texts, _MAY_HIDE_AN_ID, _bare_id)
         rounded = mask(pc.match_substring_regex(texts, _SCIENTIFIC))

@@ -1,5 +1,6 @@
 """Reading files aside, and then putting them in a topic's inbox together."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
@@ -60,7 +61,8 @@ class Importer:
 
     def __enter__(self) -> Self:
         root = self._store.root
-        self._spool = Spool(next(folder for folder in (root, *root.parents) if folder.is_dir()))
+        nearby = next(folder for folder in (root, *root.parents) if folder.is_dir())  # its disk has the room
+        self._spool = Spool(nearby if os.access(nearby, os.W_OK) else None)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,14 +86,21 @@ class Importer:
         reader = FileReader(path, source, options, self._hasher)
         parts = list(map(self._spool.put, _rows(reader, blocks, self._advance)))
 
+        is_unchanged = source in same and options.if_changed != "replace"
+        before = self._holdings.of(source, self._sources.known[source].days) if is_unchanged else None
         for old in earlier:
-            self._holdings.drop(old, self._sources.remove(old).days)
+            self._sources.remove(old)
+            self._holdings.drop(old)
             self._changes[old] = None
             self._parts.pop(old, None)
             self._covered.pop(old, None)
         summary = reader.summary
         summary.replaced, summary.follows = bool(earlier), bool(versions) and not earlier
-        self._accept(file, reader, parts, versions)
+        self._accept(file, reader, parts)
+        if self._holdings.are_empty():
+            self._unmatched = source  # nothing is to be compared with it, unless another file follows
+        else:
+            self._match(source, versions, before)
         return summary
 
     def deliver(self) -> None:
@@ -141,7 +150,7 @@ class Importer:
                 constants[name] = value
         return replace(options, keep=keep, constants=constants)
 
-    def _accept(self, file: Imported, reader: FileReader, parts: list[int], versions: list[str]) -> None:
+    def _accept(self, file: Imported, reader: FileReader, parts: list[int]) -> None:
         source, summary, options = reader.source, reader.summary, reader.options
         assert summary.first and summary.last
         self._kept_types |= summary.kept
@@ -156,19 +165,15 @@ class Importer:
             end = summary.last + timedelta(microseconds=1)
             self._covered[source] = {"source": source, "start": summary.first, "end": end}
             self._covered[source] |= {"status": "imported", "live": False}
-        if self._holdings.are_empty():
-            self._unmatched = source  # nothing is to be compared with it, unless another file follows
-        else:
-            self._match(source, versions)
 
     def _match_first_file(self) -> None:
         if self._unmatched:
             self._match(self._unmatched, [])
             self._unmatched = None
 
-    def _match(self, source: str, versions: list[str]) -> None:
+    def _match(self, source: str, versions: list[str], before: np.ndarray | None = None) -> None:
         new = _fingerprints(map(self._spool.get, self._parts[source]))
-        if len(links := self._holdings.add(source, new, versions)):
+        if len(links := self._holdings.add(source, new, versions, before)):
             self._parts[source].append(self._spool.put(links))
 
     def _gathered(self) -> Iterator[pa.Table]:
@@ -203,6 +208,6 @@ def _rows(reader: FileReader, blocks: ReadBlocks | None, advance: Advance | None
 
 def _fingerprints(parts: Iterable[pa.Table]) -> np.ndarray:
     """Those of a file's distinct comments, in the file's order."""
-    prints = np.concatenate([matching.fingerprints(rows) for rows in parts])
+    prints = matching.joined([matching.fingerprints(rows) for rows in parts])
     _, first = np.unique(prints["id"], return_index=True)
     return prints if len(first) == len(prints) else prints[np.sort(first)]

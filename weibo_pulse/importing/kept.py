@@ -37,6 +37,7 @@ _PATTERNS: dict[KeptType, str] = {
     "number": r"^[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?$",
 }
 """Digits that start with 0, or that are too many to hold exactly, stay text."""
+_WITH_THOUSANDS = r"^-?(?:0|[1-9]\d{0,2}(?:,\d{3})*)(?:\.\d+)?$"
 _STARTS_WITH_A_DATE = r"^\d{4}[-/年]\d\d?[-/月]\d"
 _EMPTY = pa.array(EMPTY, TEXT)
 
@@ -89,6 +90,8 @@ def stored_values(
     kind = _declared_type(column.type, typed)
     is_empty = pc.equal(texts, "") if kind == "text" else pc.is_in(pc.ascii_lower(texts), _EMPTY)
     texts = pc.if_else(is_empty, None, texts)
+    if kind is None and pc.match_substring_regex(texts, _WITH_THOUSANDS).false_count == 0:
+        texts = pc.replace_substring(texts, ",", "")
     kind = kind or _evident_type(texts.drop_null(), context)
     if kind == "flag":
         return pc.ascii_lower(texts), kind

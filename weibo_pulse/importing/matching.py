@@ -10,7 +10,9 @@ from weibo_pulse.core.arrays import SECOND, Values, micros, rank_in
 from weibo_pulse.core.text_arrays import readable_texts
 from weibo_pulse.store.merge import MINUTE, named_threads, weibo_numbers
 
-TRAITS = ("author", "weibo_thread", "own_thread", "weibo_id")
+IDENTIFYING = ("weibo_id", "author")
+"""Where two rows both have one of these, the merge matches them by itself."""
+TRAITS = (*IDENTIFYING, "weibo_thread", "own_thread")
 """Rows differ if both have one of these, and it is not the same. 0 is unknown."""
 FINGERPRINT = np.dtype(
     [
@@ -18,16 +20,16 @@ FINGERPRINT = np.dtype(
         ("is_short", bool),
         ("is_erased", bool),
         ("id", "S20"),
-        ("source", np.int32),
+        ("known_as", "S20"),
     ]
 )
-"""A row as it is compared, with hashes for texts. `source` is a number that the holder gives."""
+"""A row as it is compared, with hashes for texts. `known_as` is the id that it is linked to, or its own."""
 COLUMNS = ["comment_id", "post_id", "source_post_id", "kind", "created_at", "text", "author_key"]
 
-SHORT_TEXT = 4
-"""Characters. Many people write 加油 or 武汉加油."""
-LEAST_CHANCE, LEAST_CHANCE_IF_SHORT = 0.01, 0.2
-"""How likely two files are taken to agree in one row by chance, if its text is rare in both."""
+SHORT_TEXT = 6
+"""Characters. Many people write 加油 or 平安归来！"""
+CHANCE_OF_SHORT, CHANCE_OF_LONG = (0.1, 0.7), (0.01, 0.25)
+"""How likely another person is taken to write a text that the files do not repeat, and any person in a minute."""
 FALSE_RUNS = 0.05
 """A run counts if chance would give a file fewer such runs than this."""
 NEARLY_ALL = 0.9
@@ -54,8 +56,13 @@ def fingerprints(rows: pa.Table) -> np.ndarray:
     prints["own_thread"] = _hashes(own_threads)
     prints["is_short"] = pc.utf8_length(texts).to_numpy() <= SHORT_TEXT
     prints["is_erased"] = rows["text"].is_null().to_numpy()
-    prints["id"] = rows["comment_id"].to_numpy()
+    prints["id"] = prints["known_as"] = rows["comment_id"].to_numpy()
     return prints
+
+
+def joined(parts: list[np.ndarray]) -> np.ndarray:
+    as_bytes = [part.view(np.uint8) for part in parts]  # NumPy copies records one field at a time
+    return np.concatenate([np.zeros(0, np.uint8), *as_bytes]).view(FINGERPRINT)
 
 
 def pairs(new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,19 +96,14 @@ def pairs_in_runs(new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndar
     else:
         run = np.cumsum(np.diff(mine, prepend=-2) > 1)
 
-    paired = new[mine]
-    text_share = np.maximum(*((_uses(rows["text"], paired["text"]) - 1) / len(rows) for rows in (new, old)))
-    expected_alike = text_share * _uses(old["time"] // MINUTE, paired["time"] // MINUTE)
-    least = np.where(paired["is_short"], LEAST_CHANCE_IF_SHORT, LEAST_CHANCE)
-    chance = np.maximum(1 - np.exp(-expected_alike), least)
-    is_unlikely = np.bincount(run, np.log(chance)) < np.log(FALSE_RUNS / len(new))
+    is_unlikely = np.bincount(run, np.log(_chance(new[mine], new, old))) < np.log(FALSE_RUNS / len(new))
     counts = (is_unlikely & (np.bincount(run) > 1))[run]
     return mine[counts], theirs[counts]
 
 
 def merge_needs_link(new: np.ndarray, old: np.ndarray) -> np.ndarray:
     """For pairs of rows, whether neither their Weibo ids nor their authors show that they are one."""
-    return ~np.any([(new[name] != 0) & (old[name] != 0) for name in ("weibo_id", "author")], axis=0)
+    return ~np.any([(new[name] != 0) & (old[name] != 0) for name in IDENTIFYING], axis=0)
 
 
 def change(new: np.ndarray, old: np.ndarray) -> Change:
@@ -123,6 +125,14 @@ def change(new: np.ndarray, old: np.ndarray) -> Change:
     has_the_same_ids = np.intersect1d(new["weibo_id"], old["weibo_id"]).any()
     is_related = len(mine) > 0 or has_the_same_times or has_the_same_ids
     return Change.MAY_CORRECT if is_related and not goes_on_from_its_end else Change.FOLLOWS
+
+
+def _chance(rows: np.ndarray, new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """For some of the new rows, how likely the old ones hold the same text in the same minute by chance."""
+    in_minute = _uses(old["time"] // MINUTE, rows["time"] // MINUTE)
+    share = np.maximum(*((_uses(file["text"], rows["text"]) - 1) / len(file) for file in (new, old)))
+    of_one, of_any = np.where(rows["is_short"][:, None], CHANCE_OF_SHORT, CHANCE_OF_LONG).T
+    return np.maximum(1 - np.exp(-share * in_minute), np.minimum(of_one * in_minute, of_any))
 
 
 def _hashes(texts: Values) -> np.ndarray:

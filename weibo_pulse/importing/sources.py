@@ -47,12 +47,11 @@ class Sources:
         for path in _paths(file):
             self._by_path[path].append(source)
 
-    def remove(self, source: str) -> Imported:
+    def remove(self, source: str) -> None:
         file = self.known.pop(source)
         self._by_content[file.sha256].remove(source)
         for path in _paths(file):
             self._by_path[path].remove(source)
-        return file
 
     def find(self, given: str | Path) -> list[str]:
         """The sources that a user means by a path, a folder, a pattern or a name. The files may be gone."""

@@ -123,8 +123,8 @@ def weibo_numbers(ids: Values) -> np.ndarray:
     numbers = np.zeros(len(ids), np.int64)
     is_long = pc.binary_length(ids).to_numpy(zero_copy_only=False) == len(str(FIRST_TIMED_ID))
     if is_long.any():
-        shaped = np.flatnonzero(is_long & mask(pc.ascii_is_decimal(ids)))
-        numbers[shaped] = ids.take(shaped).cast(pa.int64()).to_numpy()
+        shaped = is_long & pc.ascii_is_decimal(ids).to_numpy(zero_copy_only=False).astype(bool)
+        numbers[shaped] = (ids if shaped.all() else ids.filter(shaped)).cast(pa.int64()).to_numpy()
     return np.where(numbers >= FIRST_TIMED_ID, numbers, 0)
 
 
