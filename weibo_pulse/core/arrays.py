@@ -61,7 +61,8 @@ def with_column(table: pa.Table, name: str, values: Values) -> pa.Table:
 def by_day(table: pa.Table, column: str) -> Iterator[tuple[date, pa.Table]]:
     """The rows of each UTC day, in their order."""
     days = micros(table[column]) // DAY
-    table = table.take(np.argsort(days, kind="stable"))
+    if (np.diff(days) < 0).any():
+        table = table.take(np.argsort(days, kind="stable"))
     start = 0
     for day, size in zip(*np.unique(days, return_counts=True), strict=True):
         yield date(1970, 1, 1) + timedelta(int(day)), table.slice(start, size)

@@ -16,6 +16,7 @@ from weibo_pulse.files.names import aliases_in, column_called, has_header, named
 from weibo_pulse.importing.identifiers import Ids, labels, read_ids
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.timing import timing
+from weibo_pulse.store.inbox import CLOSE
 
 SAMPLE_ROWS = 5_000
 SAMPLE_TIMES = 200
@@ -40,6 +41,8 @@ _BEST_FIRST = [
 ]
 _GENDERS = {"m", "f", "男", "女"}
 _NEARLY_ALL = 0.9
+_LEAP_YEAR = 2020
+"""For times without a year that are only compared."""
 
 
 @dataclass(frozen=True)
@@ -210,7 +213,7 @@ class _Chooser:
         return (
             len(np.unique(self.ids(name).numbers)) > 2
             and self.is_one_a_row(name)
-            and self.is_posts_time(layout)
+            and self.agrees_with_ids(layout, "post_id")
         )
 
     def dates_the_post(self, layout: Layout) -> bool:
@@ -228,10 +231,17 @@ class _Chooser:
             return False
         if _usual_precision(times) in (Precision.DATE_ONLY, Precision.RELATIVE, Precision.EMPTY):
             return False  # so coarse a time says nothing, and is not used as it stands
-        return bool(titles) or _distinct(threads) > 2 or self.is_posts_time(layout)
+        if titles:
+            return True
+        if "id" in layout.columns and self.agrees_with_ids(layout, "id"):
+            return False
+        # A few rows of a busy minute or two also have one time for each thread.
+        stated = micros(read_times(times, self.options.context._replace(year=_LEAP_YEAR))[0].drop_null())
+        are_far_apart = len(stated) > 0 and np.ptp(stated) > CLOSE
+        return (_distinct(threads) > 2 and are_far_apart) or self.agrees_with_ids(layout, "post_id")
 
-    def is_posts_time(self, layout: Layout) -> bool:
-        timed = timing(layout.times(self.rows), self.ids(layout.columns["post_id"]), self.options.context)
+    def agrees_with_ids(self, layout: Layout, role: str) -> bool:
+        timed = timing(layout.times(self.rows), self.ids(layout.columns[role]), self.options.context)
         return bool(timed.genuine.mean() > _NEARLY_ALL)
 
     def time_columns(self) -> dict[str, str]:
@@ -268,7 +278,7 @@ class _Chooser:
         """Whether two columns give the same times, as far as each goes. If not, one may be the crawl's."""
         if self.values(best) == self.values(other):
             return True
-        context = self.options.context._replace(year=2020, present=None)  # any leap year will do
+        context = self.options.context._replace(year=_LEAP_YEAR, present=None)
         first, _ = read_times(self.rows[best][:SAMPLE_TIMES], context)
         year = pc.mode(pc.year(first))[0]["mode"].as_py() if first.null_count < len(first) else None
         second, precisions = read_times(self.rows[other][:SAMPLE_TIMES], context._replace(year=year))

@@ -366,6 +366,13 @@ def test_the_threads_time_is_not_its_comments(threads):
     assert read(content, time_column="发布时间")[1].rows == 3 * len(threads)
 
 
+def test_a_busy_minute_is_not_the_threads_time():
+    content = "post_id,time,text\n" + "".join(
+        f"{at % 3},2023-03-05 14:0{at % 3},好{at}\n" for at in range(1, 13)
+    )
+    assert len(read(content)[0]) == 12
+
+
 def test_ids_show_up_the_time_of_the_crawl():
     rows, _ = read(table("id,text,timestamp", lambda id, time, at: f"{id},好,2023-04-01 10:00:0{at}"))
     assert (list(rows.created_at), list(rows.comment_id)) == (TIMES, IDS)
