@@ -30,6 +30,10 @@ It says that its source's comment `source_id` is the comment `parent_id` of anot
 MINUTE = 60 * SECOND
 
 _IN_TIME = [("created_at", "ascending"), ("comment_id", "ascending"), ("source", "ascending")]
+_COMPARED = [
+    *("source", "comment_id", "post_id", "parent_id", "kind", "created_at", "text", "author_key"),
+    *("source_id", "source_post_id"),
+]
 _FROM_FILES = ("source_id", "source_post_id", "kept")
 
 
@@ -81,26 +85,29 @@ def split_overlaps(rows: pa.Table, seal: bool = False) -> tuple[pa.Table, pa.Tab
     plays no part. A comment borrows from its copies the files' ids and columns that it lacks.
     To `seal` gives each copy its comment's id, which still joins them once text and author are erased.
     """
-    rows, links = split_links(rows)
+    is_link = mask(pc.equal(rows["kind"], LINK))
     has_weibo_id = weibo_numbers(rows["comment_id"]) > 0
-    if len(pc.unique(rows["source"])) < 2 and has_weibo_id.sum() in (0, len(rows)):
-        return rows.sort_by(_IN_TIME), links[:0] if seal else links.sort_by(_IN_TIME)
+    if len(pc.unique(rows["source"])) < 2 and has_weibo_id[~is_link].sum() in (0, (~is_link).sum()):
+        return _in_time(rows, ~is_link), _in_time(rows, is_link & (not seal))
 
     order = pc.sort_indices(rows, [("source", "ascending"), *_IN_TIME]).to_numpy()
+    order = order[~is_link[order]]
     preferences = [mask(rows["post_id"].is_null()), ~has_weibo_id, mask(pc.not_equal(rows["source"], CRAWL))]
-    rows = rows.take(order[np.lexsort([worse[order] for worse in preferences])])
-    original = _originals(rows, links)
+    order = order[np.lexsort([worse[order] for worse in preferences])]
+    original = np.arange(len(rows))
+    compared = rows.select(_COMPARED)
+    original[order] = order[_originals(compared.take(order), compared.filter(is_link))]
+
     seen = micros(rows["first_seen_at"]).copy()
     np.minimum.at(seen, original, seen.copy())
     rows = with_column(rows, "first_seen_at", pa.array(seen[original], TIME))
-    is_original = original == np.arange(len(rows))
-    is_copy = ~is_original
+    is_copy = original != np.arange(len(rows))
+    in_overlaps = is_copy | is_link
     if seal:
-        rows, links = with_column(rows, "comment_id", rows["comment_id"].take(original)), links[:0]
-        is_copy &= mask(pc.not_equal(rows["source"], rows["source"].take(original)))
-    completed, has_borrowed = _borrowing(rows, original)
-    overlaps = pa.concat_tables([rows.filter(is_copy | has_borrowed), links])
-    return completed.filter(is_original).sort_by(_IN_TIME), overlaps.sort_by(_IN_TIME)
+        rows = with_column(rows, "comment_id", rows["comment_id"].take(original))
+        in_overlaps = mask(pc.not_equal(rows["source"], rows["source"].take(original)))
+    completed, has_borrowed = _borrowing(rows, order, original)
+    return _in_time(completed, ~is_copy & ~is_link), _in_time(rows, in_overlaps | has_borrowed)
 
 
 def split_links(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -133,6 +140,13 @@ def named_threads(rows: pa.Table) -> tuple[np.ndarray, Values]:
     numbers = weibo_numbers(rows["post_id"])
     has_own = (numbers == 0) & mask(rows["post_id"].is_valid()) & ~mask(pc.equal(rows["kind"], "post"))
     return numbers, pc.if_else(has_own, rows["source_post_id"], None)
+
+
+def _in_time(rows: pa.Table, chosen: np.ndarray) -> pa.Table:
+    """The chosen rows in order, copied only once."""
+    keys = rows.select([name for name, _ in _IN_TIME])
+    order = pc.sort_indices(keys if chosen.all() else keys.filter(chosen), _IN_TIME).to_numpy()
+    return rows.take(np.flatnonzero(chosen)[order]) if len(order) else rows[:0]
 
 
 def _originals(rows: pa.Table, links: pa.Table) -> np.ndarray:
@@ -175,11 +189,11 @@ def _first_connected(*groupings: np.ndarray) -> np.ndarray:
     return first
 
 
-def _borrowing(rows: pa.Table, original: np.ndarray) -> tuple[pa.Table, np.ndarray]:
+def _borrowing(rows: pa.Table, order: np.ndarray, original: np.ndarray) -> tuple[pa.Table, np.ndarray]:
     """The rows, in which each original has what only its copies had, and which of them have changed."""
     has_borrowed = np.zeros(len(rows), bool)
     for name in _FROM_FILES:
-        givers = np.flatnonzero(mask(rows[name].is_valid()))
+        givers = order[mask(rows[name].is_valid())[order]]
         if (original[givers] == givers).all():
             continue
         if name == "kept":
