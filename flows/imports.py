@@ -66,7 +66,7 @@ def import_files(
     if replace and add:
         raise PulseError("--replace and --add contradict each other.", "Give one of them.")
     columns = columns_by_role(column, text_column, time_column)
-    if thread_per_file and columns.get("post_id"):
+    if thread_per_file and columns.setdefault("post_id", ""):
         raise PulseError("--thread-per-file and --column post_id both name the threads.", "Give one of them.")
     options = Options(
         columns,

@@ -178,6 +178,23 @@ def test_comments_under_a_post_take_its_kept_columns():
     assert values("is_rumor") == [True, True]
 
 
+def test_nicknames_under_the_name_id_are_not_stored():
+    import_files(saved(ID=["张小三", "lixiaosi", "王小五"]), "t")
+    assert values("source_id") == [None] * 3
+
+
+def test_posts_can_be_given_a_thread():
+    Path("a.csv").write_text(
+        "微博正文,发布时间,原帖\n" + "".join(f"好,{time},7\n" for time in TIMES), "utf-8"
+    )
+    import_files("a.csv", "t", column={"post_id": "原帖"})
+    assert (values("kind"), values("source_post_id"), len(set(values("post_id")))) == (
+        ["post"] * 3,
+        ["7"] * 3,
+        1,
+    )
+
+
 def test_each_file_of_a_folder_can_be_a_thread():
     for number, name in enumerate([id_to_bid(POST), "0", "第二条"]):
         saved(f"threads/{name}.csv", nickname=f"某人{number}")

@@ -34,6 +34,7 @@ HOPELESS_AFTER = 100_000
 """A file is given up once this many rows have failed and none was read."""
 
 _KINDS = pa.array(["comment", "reply", "post"])
+_COMMENT, _REPLY, _POST = _KINDS
 
 
 class Empty(PulseError):
@@ -134,7 +135,9 @@ class FileReader:
         )
         columns["source_id"] = self._as_written(rows, layout, "id")
         columns |= self._kinds(rows, layout, own, timed)
-        if (is_post := pc.equal(columns["kind"], _KINDS[2])).true_count:  # a post is its own thread
+        is_post = pc.equal(columns["kind"], _POST)
+        has_stated_threads = self.options.thread_per_file or self.options.columns.get("post_id")
+        if is_post.true_count and not has_stated_threads:  # a post is its own thread
             columns["post_id"] = pc.if_else(is_post, columns["comment_id"], columns["post_id"])
             columns["source_post_id"] = pc.if_else(is_post, columns["source_id"], columns["source_post_id"])
         columns |= details.places(rows, layout, written)
@@ -187,13 +190,13 @@ class FileReader:
 
     def _kinds(self, rows: pa.Table, layout: Layout, own: Ids, timed: Timing) -> dict[str, pa.Array]:
         """Each row's kind, and for a reply its parent."""
-        columns = {"kind": pa.repeat(_KINDS[2 if layout.posts else 0], len(rows))}
+        columns = {"kind": pa.repeat(_POST if layout.posts else _COMMENT, len(rows))}
         if "parent" in layout.columns:
             parents = layout.ids(rows, "parent")
             keys = self._keys.of_references(parents, timed.times, f"id\n{self.source}")
             columns["parent_id"] = pc.if_else(pc.equal(parents.texts, own.texts), None, keys)
             if not layout.posts:
-                columns["kind"] = pc.if_else(columns["parent_id"].is_valid(), "reply", "comment")
+                columns["kind"] = pc.if_else(columns["parent_id"].is_valid(), _REPLY, _COMMENT)
         if "kind" in layout.columns:
             stated = labels(layout.cells(rows, "kind"))
             columns["kind"] = pc.if_else(pc.is_in(stated, _KINDS), stated, columns["kind"])
@@ -203,7 +206,11 @@ class FileReader:
         """A column of ids as the file wrote them, unless they are its authors'."""
         if role not in layout.columns or _are_authors(layout.cells(rows, role), rows, layout):
             return pa.nulls(len(rows), TEXT)
-        return as_written(layout.cells(rows, role))
+        written = as_written(layout.cells(rows, role))
+        may_be_nicknames = role == "id" and role not in self.options.columns  # some scrapers call them `ID`
+        if may_be_nicknames and pc.string_is_ascii(written).false_count:
+            return pa.nulls(len(rows), TEXT)
+        return written
 
     def _own_columns(
         self, rows: pa.Table, layout: Layout, authors: pa.Array, typed: bool
