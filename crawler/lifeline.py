@@ -13,6 +13,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from weibo_pulse.core.privacy import home
+
 STOP_SECONDS = 30
 
 
@@ -21,7 +23,8 @@ def child(
     module: str, *arguments: str, env: Mapping[str, str] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run `python -m module LIFELINE arguments` with pipes. After the block it is told to end, and then killed."""
-    with tempfile.TemporaryDirectory(prefix="weibo-pulse-", ignore_cleanup_errors=True) as folder:
+    # Not in the system's temporary folder, which may be cleaned during a run of weeks.
+    with tempfile.TemporaryDirectory(prefix="child-", dir=home(), ignore_cleanup_errors=True) as folder:
         lock = FileLock(Path(folder, "lifeline"))
         # With -P, a user's own folders cannot shadow our packages.
         command = [sys.executable, "-P", "-m", module, lock.lock_file, *arguments]
