@@ -194,11 +194,24 @@ def _list(points: list["Ranked"], top: int, as_json: bool) -> None:
             p.n,
             p.cause,
             _yes(p.strict),
+            p.caveat and p.caveat.replace("_", " "),
         )
         for p in points
         if p.rank <= top
     ]
-    header = ("point", "kind", "from", "until", "before", "after", "change", "comments", "cause", "strict")
+    header = (
+        "point",
+        "kind",
+        "from",
+        "until",
+        "before",
+        "after",
+        "change",
+        "comments",
+        "cause",
+        "strict",
+        "note",
+    )
     print_table(header, rows)
     note(
         f"{len(rows)} of {len(points)}, in Beijing time. Heat is in comments a bin. "
@@ -228,7 +241,13 @@ def _tell(why: "Explanation", by: str | None) -> None:
     if why.emotion:
         before, after = (side.emotions[why.emotion] for side in (why.before, why.after))
         print(f"The emotion that rose most is {why.emotion}, from {before:.0%} to {after:.0%}.")
-    lists = [(by or "", why.groups), ("post", why.posts), ("word", why.words), ("repeated text", why.repeats)]
+    lists = [
+        (by or "", why.groups),
+        ("post", why.posts),
+        ("word", why.words),
+        ("hashtag", why.hashtags),
+        ("repeated text", why.repeats),
+    ]
     for title, found in lists:
         if found:
             print()

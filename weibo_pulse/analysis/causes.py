@@ -14,6 +14,7 @@ from weibo_pulse.analysis.naming import Cause, Naming
 from weibo_pulse.analysis.parts import Change, Comments, Kind, Part
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, keyword_changes, source_codes
 from weibo_pulse.core import times
+from weibo_pulse.core.arrays import codes
 from weibo_pulse.core.classes import POLAR_EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
@@ -62,6 +63,7 @@ class Explanation:
     """The emotion whose share rose most, if any rose."""
     posts: list[Cause]
     words: list[Cause]
+    hashtags: list[Cause]
     repeats: list[Cause]
     groups: list[Cause]
     """The largest groups of `by`."""
@@ -135,16 +137,8 @@ def explain_change(
     before, after = (_period(kind, *side) for side in zip((baseline, period), cells, known_bins, strict=True))
 
     naming, (since, until) = Naming(change, rows, top, quotes), _span(baseline, period)
-    sources = source_codes(rows, crowd.comments.built.imports)
-    traits = {
-        "coverage": [set(status) for status in statuses],
-        "source": [set(sources[~change.in_period]), set(sources[change.in_period])],
-        "scorer": [set(pc.unique(side["scorer_version"]).to_pylist()) for side in sides],
-    }
-    unlike = [name for name, (first, second) in traits.items() if first and second and first != second]
-    has_other_keywords = any(since < FINEST.start(edge) < until for edge in keyword_changes(store, topic))
-    if has_other_keywords and "source" not in unlike:
-        unlike.append("source")
+    crawled_posts = store.read(POSTS, topic, since - POST_AGE, until, ["post_id", "text"])
+    imported_posts = rows.filter(pc.equal(rows["kind"], "post")).select(["post_id", "text"])
     return Explanation(
         topic=topic,
         kind=kind,
@@ -155,12 +149,27 @@ def explain_change(
         parts=change.parts(),
         cause=change.main_part(),
         emotion=_risen(before.emotions, after.emotions),
-        posts=naming.posts(store.read(POSTS, topic, since - POST_AGE, until, ["post_id", "text"])),
+        posts=naming.posts(pa.concat_tables([crawled_posts, imported_posts])),
         words=naming.words(),
+        hashtags=naming.hashtags(),
         repeats=naming.repeats(),
         groups=naming.groups(by) if by else [],
-        unlike=unlike,
+        unlike=_unlike(crowd.comments, change, rows, statuses),
     )
+
+
+def _unlike(comments: StoredComments, change: Change, rows: pa.Table, statuses: list[list[str]]) -> list[str]:
+    keywords_in_force = np.searchsorted(
+        keyword_changes(comments.store, comments.topic), change.comments.bins, "right"
+    )
+    of_comments = {
+        "source": codes(source_codes(rows, comments.built.imports), keywords_in_force),
+        "scorer": codes(rows["scorer_version"]),
+    }
+    traits: dict[str, list[set[object]]] = {"coverage": [set(status) for status in statuses]}
+    for name, values in of_comments.items():
+        traits[name] = [set(np.unique(values[side])) for side in (~change.in_period, change.in_period)]
+    return [name for name, (before, after) in traits.items() if before and after and before != after]
 
 
 def _whole_bins(since: Moment, until: Moment) -> range:

@@ -60,11 +60,16 @@ def quotation(text: str) -> str | None:
 
 @cache
 def _inverse_document_frequencies() -> tuple[dict[str, float], float]:
-    """jieba's table, and its median for the words that it lacks. Importing jieba would take a second more."""
+    """jieba's table, and a low value for the words that it lacks, since many of those are wrongly cut.
+
+    Importing jieba for it would take a second more.
+    """
     table = csv.read_csv(
         str(distribution("jieba").locate_file("jieba/analyse/idf.txt")),
         csv.ReadOptions(column_names=["word", "idf"]),
         csv.ParseOptions(delimiter=" ", quote_char=False),
     )
     values = table["idf"].to_numpy()
-    return dict(zip(table["word"].to_pylist(), values.tolist(), strict=True)), float(np.median(values))
+    return dict(zip(table["word"].to_pylist(), values.tolist(), strict=True)), float(
+        np.quantile(values, 0.02)
+    )

@@ -24,16 +24,18 @@ KEYWORDS, HASHTAGS = 4, 2
 """How many name a post."""
 COMMON_IN_POSTS = 0.5
 """A word or hashtag that a larger share of the other posts hold says nothing about a post."""
+NEARLY_EVERY_COMMENT = 0.8
+"""A term that a larger share of the comments hold on both sides, such as the topic's own, explains nothing."""
 TELLING_RATIO = 2
 """A word tells a thread from the others if it is so many times as frequent in its comments."""
 
 
 @dataclass(frozen=True)
 class Cause:
-    """A post, word, repeated text or group."""
+    """A post, word, hashtag, repeated text or group."""
 
     name: str
-    """The post's id, the word, or the group's value. Empty for a repeated text."""
+    """The post's id, the word or hashtag, or the group's value. Empty for a repeated text."""
     contribution: float
     n_before: int
     n_after: int
@@ -97,11 +99,10 @@ class Naming:
         self._words, self._hashtags = Terms(words_in(sampled)), Terms(hashtags_in(sampled))
 
     def words(self) -> list[Cause]:
-        words = self._words
-        totals = _Totals(*(words.total(values[self._sample] * self._stands_for) for values in self._each))
-        is_shared = words.total(np.ones(len(self._sample))) >= FEWEST_SHARING
-        chosen = words.keywords(totals.contribution * self._direction * is_shared, self._top)
-        return [totals.cause(word, words.names[word]) for word in chosen]
+        return self._leading_terms(self._words)
+
+    def hashtags(self) -> list[Cause]:
+        return self._leading_terms(self._hashtags)
 
     def repeats(self) -> list[Cause]:
         leading = self._leading(codes(self._texts), mask(pc.not_equal(self._texts, "")))
@@ -137,6 +138,19 @@ class Naming:
             quote = self._quoted(text)
             causes.append(replace(cause, name=post_id, keywords=keywords, hashtags=hashtags, quote=quote))
         return causes
+
+    def _leading_terms(self, terms: Terms) -> list[Cause]:
+        totals = _Totals(*(terms.total(values[self._sample] * self._stands_for) for values in self._each))
+        is_shared = terms.total(np.ones(len(self._sample))) >= FEWEST_SHARING
+        is_nearly_everywhere = (
+            np.minimum(
+                totals.n_before / max(self._each.n_before.sum(), 1),
+                totals.n_after / max(self._each.n_after.sum(), 1),
+            )
+            > NEARLY_EVERY_COMMENT
+        )
+        push = totals.contribution * self._direction * (is_shared & ~is_nearly_everywhere)
+        return [totals.cause(term, terms.names[term]) for term in terms.keywords(push, self._top)]
 
     def _leading(self, groups: np.ndarray, among: np.ndarray) -> list[tuple[int, Cause]]:
         """For each of the groups of comments that push furthest, one of its rows and its figures."""

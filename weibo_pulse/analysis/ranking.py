@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
-from typing import NamedTuple
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,8 @@ MOST_UNLIKE = 0.1
 """The share of a side that may come from bins of another coverage, source or scorer."""
 LASTING_SURGE = 1.5
 """A surge has lasted if its side has so many times the comments of the side before."""
+
+Caveat: TypeAlias = Literal["did_not_last", "few_comments", "part_of_a_larger_move"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Ranked:
     n: int
     cause: Part
     strict: bool
+    caveat: Caveat | None
+    """Why it ranks after the points without one, whatever its size."""
 
     @property
     def name(self) -> str:
@@ -58,17 +62,8 @@ class Ranked:
         return explain_change(crowd, self.kind, range(first, onset), range(onset, end), quotes, top, by)
 
 
-class _Measured(NamedTuple):
-    point: Ranked
-    is_sound: bool
-    """Whether the move lasted, and rests on enough comments."""
-
-
 def ranked(crowd: Crowd) -> list[Ranked]:
-    """The turning points that began in the crowd's period: those of mood and then of heat, the largest first.
-
-    Moves that did not last, that rest on few comments, or that are part of a larger one come after the others.
-    """
+    """The turning points that began in the crowd's period: those of mood and then of heat, the largest first."""
     points = sorted(points_of(crowd), key=lambda point: point.bin_start)
     first = FINEST.bin_after(crowd.since) if crowd.since else -np.inf
     stop = FINEST.bin_after(crowd.until) if crowd.until else np.inf
@@ -91,13 +86,16 @@ def _room(point: Point, points: list[Point]) -> int:
     return min([LONGEST_SIDE, *(abs(other.bin_start - point.bin_start) for other in others)])
 
 
-def _in_order(measured: list[_Measured], kind: Kind) -> list[Ranked]:
+def _in_order(measured: list[Ranked], kind: Kind) -> list[Ranked]:
     leading: list[Ranked] = []
     others: list[Ranked] = []
-    for point, is_sound in sorted(measured, key=lambda each: -abs(each.point.change)):
-        if point.kind == kind:
-            stands_alone = not any(_is_same_move(point, larger) for larger in leading)
-            (leading if is_sound and stands_alone else others).append(point)
+    for point in sorted((each for each in measured if each.kind == kind), key=lambda each: -abs(each.change)):
+        if point.caveat:
+            others.append(point)
+        elif any(_is_same_move(point, larger) for larger in leading):
+            others.append(replace(point, caveat="part_of_a_larger_move"))
+        else:
+            leading.append(point)
     return [replace(point, rank=rank) for rank, point in enumerate([*leading, *others], 1)]
 
 
@@ -105,7 +103,7 @@ def _is_same_move(one: Ranked, other: Ranked) -> bool:
     return one.change * other.change > 0 and abs(one.start - other.start) < LARGE_MOVE_BINS * BIN
 
 
-def _measure(topic: str, point: Point, room: int, window: Window) -> _Measured:
+def _measure(topic: str, point: Point, room: int, window: Window) -> Ranked:
     """Measure it over equal sides. A move that did not last keeps the stretches that it was detected in."""
     onset = point.bin_start - window.first
     length = _side_length(point.kind, onset, room, window)
@@ -117,7 +115,12 @@ def _measure(topic: str, point: Point, room: int, window: Window) -> _Measured:
 
     (n_before, before), (n_after, after) = _sides(point.kind, window, stretches)
     baseline_start, onset_time, end = (FINEST.start(window.first + place) for place in stretches)
-    unranked = Ranked(
+    caveat: Caveat | None = None
+    if not has_lasted:
+        caveat = "did_not_last"
+    elif point.kind == "mood" and min(n_before, n_after) < LARGE_MOVE_COMMENTS:
+        caveat = "few_comments"
+    return Ranked(
         topic=topic,
         kind=point.kind,
         rank=0,
@@ -132,9 +135,8 @@ def _measure(topic: str, point: Point, room: int, window: Window) -> _Measured:
         n=n_after,
         cause=window.cause(point.kind, stretches),
         strict=point.strict,
+        caveat=caveat,
     )
-    has_enough = point.kind == "heat" or min(n_before, n_after) >= LARGE_MOVE_COMMENTS
-    return _Measured(unranked, has_lasted and has_enough)
 
 
 def _side_length(kind: Kind, onset: int, room: int, window: Window) -> int:

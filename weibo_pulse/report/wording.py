@@ -14,6 +14,8 @@ from weibo_pulse.selection import Selection
 
 EVEN = 0.1
 """A mood closer to 0 is called even."""
+NOTABLE_PART = 0.1
+"""A hashtag names a change if its comments made so much of it."""
 
 
 def signed(value: float | None) -> str:
@@ -71,9 +73,10 @@ class Wording:
         """What made a change, and the post or words that it is known by, which may be empty."""
         if why.cause in ("tone", "unknown"):
             risen = [word.name for word in why.words if self.has_grown(why, word)]
-            if why.cause == "tone" and why.words and not risen:
+            tags = [f"#{tag.name}#" for tag in why.hashtags[:1] if self._is_notable(why, tag)]
+            if why.cause == "tone" and why.words and not (risen or tags):
                 return self("mood_tone_faded"), " · ".join(word.name for word in why.words[:3])
-            return self(f"{why.kind}_{why.cause}"), " · ".join(risen[:3])
+            return self(f"{why.kind}_{why.cause}"), " ".join([*tags, " · ".join(risen[:3])]).strip()
         # An earlier post may lead the list by losing its crowd, but a new post is one that gained.
         posts = [post for post in why.posts if why.cause == "attention" or self.has_grown(why, post)]
         if not posts:
@@ -102,6 +105,9 @@ class Wording:
         if why.kind == "heat":
             return cause.contribution > 0
         return cause.n_after / why.after.n > cause.n_before / why.before.n
+
+    def _is_notable(self, why: Explanation, cause: Cause) -> bool:
+        return self.has_grown(why, cause) and abs(cause.contribution) >= NOTABLE_PART * abs(why.change)
 
     def selection(self, selection: Selection) -> str:
         clauses = []

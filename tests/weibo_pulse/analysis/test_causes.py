@@ -80,6 +80,13 @@ def test_a_post_is_named_by_what_other_posts_do_not_say():
     assert not {"新闻", "动物园"} & set(post.keywords)
 
 
+def test_an_imported_post_names_its_thread():
+    post = crowd(np.eye(20, dtype=int)[10], post_id="new", kind="post", text="#门票风波# 通知")
+    angry = crowd(step(20, 10, 0, 100), -0.6, post_id="new")
+    keep(pd.concat([crowd(STEADY, 0.3), post, angry], ignore_index=True))
+    assert explain(**PERIOD).posts[0].hashtags == ("门票风波",)
+
+
 def test_without_its_text_a_post_is_named_by_what_other_threads_do_not_say():
     angry = crowd(step(20, 10, 0, 100), -0.6, post_id="new", text="#门票# 动物园涨价[怒]")
     keep(pd.concat([crowd(STEADY, 0.3, text="动物园开门"), angry], ignore_index=True))
@@ -141,11 +148,22 @@ def test_a_campaign_can_be_counted_once_a_bin():
 
 def test_what_one_person_wrote_is_never_named():
     rows = crowd(
-        np.full(20, 1), step(20, 10, 0.5, -0.5), text=[f"独一无二{n}" for n in range(19)] + ["张三丰"]
+        np.full(20, 1),
+        step(20, 10, 0.5, -0.5),
+        text=[f"{'独一无二' * (n > 9)}{n}" for n in range(19)] + ["张三丰"],
     )
     keep(rows.assign(post_id=rows.index.astype(str)))
     why = explain(**PERIOD, quotes=True)
     assert (why.posts, why.repeats, [word.name for word in why.words]) == ([], [], ["独一无二"])
+
+
+def test_texts_without_threads_are_named_by_the_hashtag_that_is_not_everywhere():
+    angry = crowd(step(20, 10, 0, 50), -0.6, text="#动物园# #门票# 动物园太贵")
+    rows = pd.concat([crowd(STEADY, 0.3, text="#动物园# 动物园开门"), angry], ignore_index=True)
+    keep(rows.assign(post_id=None))
+    why = explain(**PERIOD)
+    assert (why.cause, [tag.name for tag in why.hashtags]) == ("unknown", ["门票"])
+    assert "动物园" not in [word.name for word in why.words]
 
 
 def test_erased_text_leaves_the_threads():

@@ -214,7 +214,7 @@ def test_a_move_that_did_not_last_ranks_after_one_that_did():
     mood[TURN] = -0.9
     _, points = largest(keep(crowd(STEADY, mood, spread=0.3)))
     assert [point.start for point in points[:2]] == [at(DAY), at(TURN)]
-    assert points[1].change < -1
+    assert points[1].change < -1 and (points[0].caveat, points[1].caveat) == (None, "did_not_last")
 
 
 def test_bins_of_another_coverage_do_not_add_to_a_points_size():

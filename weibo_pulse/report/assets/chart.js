@@ -93,7 +93,7 @@ const band = (along, run, low, high) => [...along(run, low), ...along(run, high)
 
 /** Round times for the axis, each with a label and what to write under it where that changes. */
 function ticks([start, end], most) {
-  const step = [1, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY, 14 * DAY].find((step) => (end - start) / step <= most);
+  const step = [1, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 3 * DAY, 7 * DAY, 14 * DAY].find((step) => (end - start) / step <= most);
   const found = [];
   if (step) {
     for (let time = Math.ceil(start / step) * step; time <= end; time += step) {
@@ -179,7 +179,9 @@ class Chart {
 
   drawMood() {
     const labels = [[-1, "−1"], [-0.5, "−0.5"], [0, "0"], [0.5, "+0.5"], [1, "+1"]];
-    this.mood = this.panel("mood", words.mood, this.isNarrow ? 120 : 160, [-1, 1], labels, "mood");
+    const spare = this.wholes.some(({ topic }) => has(topic, SHARES[0])) ? 0 : 60; // the room of the emotions
+    const height = (this.isNarrow ? 120 : 160) + spare;
+    this.mood = this.panel("mood", words.mood, height, [-1, 1], labels, "mood");
     const { area, y, path } = this.mood;
     const low = (bin) => Math.max(bin.score_mean - bin.margin_95, -1);
     const high = (bin) => Math.min(bin.score_mean + bin.margin_95, 1);
@@ -303,7 +305,7 @@ class Chart {
 
   drawAxis() {
     const axis = add(this.picture, "g", { "data-panel": "dates", "text-anchor": "middle" });
-    ticks(this.view, (this.width - MARGIN.left) / 62).forEach(({ time, label, under }, place, all) => {
+    ticks(this.view, (this.width - MARGIN.left) / 56).forEach(({ time, label, under }, place, all) => {
       add(axis, "path", { d: `M${this.x(time)} ${this.bottom}v5`, stroke: colour("quiet") });
       const centred = (text, y) => add(axis, "text", { x: Math.min(this.x(time), this.width - widthOf(text) / 2), y }, text);
       centred(label, this.bottom + 18);

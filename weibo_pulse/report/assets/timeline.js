@@ -189,9 +189,11 @@
     action();
   };
 
+  /** The chart with its caption and key. The selected point's stretches stay only if it was zoomed in on. */
+  const standalone = () => new Chart(SAVED_WIDTH, chart.size, { ...state, selected: length() === longest ? null : state.selected }, true);
   const nameOfView = () => fileName(chart.topics, "timeline", ...state.view);
   const dated = (row) => ({ ...row, bin_start: stamp(row.start), bin_end: stamp(row.end) });
-  onSave("timeline", "svg", () => savePicture(nameOfView(), new Chart(SAVED_WIDTH, chart.size, state, true).picture));
+  onSave("timeline", "svg", () => savePicture(nameOfView(), standalone().picture));
   onSave("timeline", "csv", () => {
     const rows = chart.shown.flatMap((line) => {
       const ahead = line.group === null && !state.hidden.has("forecast") ? forecastBins(line.topic) : [];
@@ -208,7 +210,7 @@
     const rows = points.map((point) => ({
       ...point, ...Object.fromEntries(times.map((name) => [name, stamp(point[name])])), topic: point.topic.name,
     }));
-    const columns = ["topic", "kind", "rank", ...times, "before", "after", "change", "n_before", "n", "cause", "strict"];
+    const columns = ["topic", "kind", "rank", ...times, "before", "after", "change", "n_before", "n", "cause", "strict", "caveat"];
     saveTable(fileName(topics, "turning-points", whole[0], Math.max(...topics.map(({ span }) => span[1]))), columns, rows);
   });
 
