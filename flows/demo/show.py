@@ -12,9 +12,11 @@ from flows.cli.common import note
 from flows.demo.story import Story, tell
 from flows.server import environment, prefect_server
 from flows.summary import Summary
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.files import write_table
 from weibo_pulse.report import write_report
+from weibo_pulse.schema import POSTS
 from weibo_pulse.store import Store
 
 TOPIC = "synthetic-demo"
@@ -39,7 +41,13 @@ report = "{TOPIC}.html"
 def run_demo(store: Store) -> tuple[Story, Summary]:
     story = tell()
     store.admit(TOPIC, "replay")
-    if store.record(TOPIC).built.days:  # an earlier demo's, perhaps from an earlier release
+    stored_posts = store.read(POSTS, TOPIC, columns=["post_id"])["post_id"].to_pylist()
+    if not set(stored_posts) <= set(story.posts["post_id"].to_pylist()):
+        raise PulseError(
+            f"{store.root} holds the story of an earlier release's demo, which would mix with today's.",
+            "Give another folder with --data, or remove that one.",
+        )
+    if store.record(TOPIC).built.days:  # an earlier demo's, perhaps scored by an earlier model
         build(store.root, TOPIC, settings=Settings(), rescore=True)
     settings = store.root / f"{TOPIC}.toml"
     settings.write_text(SETTINGS.format(keyword=story.keyword), encoding="utf-8")

@@ -5,12 +5,14 @@ from datetime import timedelta
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 from flows.cli.app import app
-from flows.demo.show import write_export
+from flows.demo.show import TOPIC, run_demo, write_export
 from flows.demo.story import tell
-from weibo_pulse import campaigns, compare, load_comments, load_series, load_turning_points
+from tests.crowds import crowd, keep
+from weibo_pulse import PulseError, campaigns, compare, load_comments, load_series, load_turning_points
 from weibo_pulse.core.classes import EMOTIONS
 from weibo_pulse.core.regions import regions
 from weibo_pulse.core.times import BEIJING
@@ -40,9 +42,9 @@ def test_the_story_is_large_varied_and_repeatable():
 
 def test_the_export_holds_a_study():
     path = write_export(tell(), Path())
-    keep = ("--keep", "gender,account_type,true_emotion")
+    own = ("--keep", "gender,account_type,true_emotion")
     CliRunner().invoke(
-        app, ["import", str(path), "--topic", "zoo", "--workers", "1", *keep], catch_exceptions=False
+        app, ["import", str(path), "--topic", "zoo", "--workers", "1", *own], catch_exceptions=False
     )
     comments = load_comments()
     assert len(comments) == len(pd.read_csv(path)) < 6_000
@@ -51,6 +53,12 @@ def test_the_export_holds_a_study():
     assert verified.group == "verified" and verified.lower > 0.05
     assert abs(compare(by="gender").differences["difference"].iloc[0]) < verified.difference / 3
     assert campaigns()["text"].str.contains("合理调价").tolist() == [True]
+
+
+def test_another_story_is_not_mixed_with_todays():
+    store = keep(crowd([5]), topic=TOPIC, posts={"1": "另一个故事"})
+    with pytest.raises(PulseError, match="earlier release"):
+        run_demo(store)
 
 
 def test_the_demo_collects_it_all_and_finds_its_turns_whatever_the_users_settings(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.crowds import DAY, at, crowd, keep
+from tests.crowds import DAY, at, crowd, keep, step
 from weibo_pulse import PulseError, forecast, load_regions, load_series
 from weibo_pulse.report import Accuracy, talk, write_report
 from weibo_pulse.report.figures import compact
@@ -143,6 +143,17 @@ def test_a_past_period_has_its_own_turning_points_and_no_forecast(town, markup):
     [topic] = data["topics"]
     assert (topic["span"][1] - topic["span"][0], topic["points"], topic["forecast"]) == (DAY, [], None)
     assert "2024-03-05 08:00 至 2024-03-06 08:00" in text and "本时期末的情绪" in text
+
+
+def test_erased_text_leaves_the_figures():
+    keep(crowd(np.full(DAY, 30), step(DAY, 60, 0.4, -0.4), text=None))
+    text, data = written(quotes=True)
+    assert "falling from +0.40 to −0.40" in text and data["topics"][0]["terms"]["all"] == []
+
+
+def test_partial_coverage_is_named_beside_the_answer():
+    keep(crowd([5] * 20), [(0, 10, "complete"), (10, 20, "partial")])
+    assert "Coverage is partial for 50% of the time" in written()[0]
 
 
 @pytest.mark.parametrize("score", [0.5, np.nan])

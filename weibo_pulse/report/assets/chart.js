@@ -275,7 +275,7 @@ class Chart {
     for (const [side, start, end, fill] of sides) {
       const [left, right] = this.shade(start, end, this.ceiling, this.floor - this.ceiling, { "data-stretch": side, fill, opacity: 0.13 });
       if (point.kind === "mood") this.mood.path([[[start, point[side]], [end, point[side]]]], { stroke: fill, "stroke-width": 3 });
-      if (right - left < widthOf(words[side])) continue;
+      if (right - left < widthOf(words.before) + 4) continue;
       add(this.picture, "text", { x: (left + right) / 2, y: this.ceiling + 12, "text-anchor": "middle", fill }, words[side]);
     }
   }
