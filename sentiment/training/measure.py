@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse, special
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from sentiment.classifier.card import Card, check_new_folder, read_card, write_model
 from sentiment.classifier.serving import ServedNetwork
@@ -52,7 +53,8 @@ def train_measure(
         return _regression([tokens[row] for row in chosen], readings[chosen], given[chosen], shares[chosen])
 
     held_out = np.zeros((len(rows), len(classes)))
-    with progress("Training", FOLDS + 1) as advance:
+    # More threads are slower on so small a problem, and round differently from machine to machine.
+    with progress("Training", FOLDS + 1) as advance, threadpool_limits(1):
         for fold in range(FOLDS):
             test, learn = np.flatnonzero(rows["fold"] == fold), np.flatnonzero(rows["fold"] != fold)
             held_out[test] = fit(learn).logits([tokens[row] for row in test], readings[test])
