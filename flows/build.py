@@ -14,6 +14,7 @@ from flows.day import DayJob, DayResult, accuracy_of, scorer_for
 from flows.measures import MeasurePlan, plan_measures
 from flows.upgrade import upgrade
 from flows.workers import run_locally
+from sentiment.classifier.card import learned_comments
 from weibo_pulse.analysis import examine
 from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
@@ -143,6 +144,7 @@ class Build:
         self._after = Built(
             scorer_version=version,
             accuracy=accuracy_of(scorer_for(self._settings)),
+            learned=learned_comments(scorer_for(self._settings).classifier.card),
             days={day: days[day] for day in sorted(days) if days[day]},
             erased_before=self._erase_before,
             unexamined_from=before.unexamined_from,

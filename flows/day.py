@@ -63,9 +63,9 @@ def accuracy_of(scorer: Scorer) -> list[Accuracy]:
     figures = scorer.classifier.card.get("figures", {})
     if held_back := figures.get("after"):
         accuracy, macro_f1 = (held_back[name]["value"] for name in ("accuracy", "macro_f1"))
-        return [
-            Accuracy(texts="held_back", rows=figures["rows"]["test"], accuracy=accuracy, macro_f1=macro_f1)
-        ]
+        is_by_model = scorer.classifier.card["training_data"][-1].get("labelled_by") == "model"
+        texts = "held_back_model_labelled" if is_by_model else "held_back"
+        return [Accuracy(texts=texts, rows=figures["rows"]["test"], accuracy=accuracy, macro_f1=macro_f1)]
     return [
         Accuracy(texts=name, rows=row["rows"], accuracy=row["accuracy"], macro_f1=row["macro_f1"]["value"])
         for name, row in figures.items()

@@ -12,7 +12,7 @@ from weibo_pulse.coding import codes as coding
 from weibo_pulse.coding.agreement import Agreement, coder_agreement, effective_weights
 from weibo_pulse.coding.codes import Codes
 from weibo_pulse.coding.labels import MEANING_OF, POLARITY_OF, plain_label
-from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, read_sheet
+from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, id_marks, read_sheet
 from weibo_pulse.core.classes import POLARITIES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.columns import own_output
@@ -158,12 +158,16 @@ def read_measured(
 def training_data(files: Sequence[Labelled], rows: int) -> dict[str, object]:
     """The entry of a model's card for the user's files, of which it learned so many `rows`."""
     models = sorted({record for file in files for record in file.codes.model_records})
+    ids = [
+        id for file in files if file.sheet.find(ID) for id in np.take(file.sheet.ids(), file.rows).tolist()
+    ]
     return {
         "name": ", ".join(file.sheet.path.name for file in files),
         "rows": rows,
         "labelled_by": "model" if models else "the user",
         "models": models,
         "terms": "the user's own",
+        "comments": " ".join(f"{mark:08x}" for mark in np.unique(id_marks(ids))),
     }
 
 

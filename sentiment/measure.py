@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sentiment.classifier.card import CARD, Card, is_measure, read_model
+from sentiment.classifier.card import CARD, Card, is_measure, learned_comments, read_model
 from sentiment.classifier.serving import ServedNetwork
 from sentiment.scorer import Scorer, load_scorer
 from weibo_pulse.core.errors import PulseError
@@ -77,6 +77,7 @@ class Measure:
             classes=self.classes,
             class_weights=self.card["class_weights"],
             model_labelled=self.card["labelled_by"] == "model",
+            learned=learned_comments(self.card),
         )
 
 

@@ -164,7 +164,10 @@ def _print_result(result: "Coded") -> None:
     from weibo_pulse.files.cells import list_lines
 
     print(f"{result.output}: {result.coded:,} of {result.rows:,} rows have a code in `{result.column}`.")
-    print(f"The new ones are {result.labelled_by}. This run took {_usage(result)}.")
+    if result.texts:
+        print(f"The new ones are {result.labelled_by}. This run took {_usage(result)}.")
+    else:
+        print("Nothing was sent. To code the rows again, give another --column.")
     if lines := result.disputed_lines:
         print(
             f"{len(lines):,} rows got different codes beside different comments, and so were coded alone: "

@@ -47,6 +47,11 @@ def outputs_of(card: Card) -> tuple[str, ...]:
     return tuple(card.get("outputs", POLARITY_OUTPUTS))
 
 
+def learned_comments(card: Card) -> str:
+    """The checksums of the ids of those comments in users' sheets that the model was trained on."""
+    return " ".join(filter(None, (source.get("comments") for source in card.get("training_data", []))))
+
+
 def is_measure(folder: Path | None) -> bool:
     """Whether the folder holds a user's own measure, and no classifier of sentiment."""
     return "measure" in read_card(folder)

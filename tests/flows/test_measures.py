@@ -146,6 +146,21 @@ def test_its_shares_are_targets(stance):
     assert "learned from model-labelled codes" in " ".join(result.notes)
 
 
+def test_the_sheet_that_a_measure_learned_from_does_not_vouch_for_it():
+    fill(comments(count=400))
+    code_of = ROWS.set_index("text")["code"]
+    sheets = [
+        sample(size=100, seed=seed).assign(code=lambda rows: rows["text"].map(code_of)) for seed in (0, 1)
+    ]
+    train(sheets[0], "learned")
+    sheets[1].to_csv("fresh.csv")
+    build_with("learned")
+    learned, fresh = (compare(target=SHARES[0], codes=name) for name in ("learned.csv", "fresh.csv"))
+    assert (learned.codes.was_learned, fresh.codes.was_learned) == (True, False)
+    assert learned.groups["mean"][0] == pytest.approx((sheets[0]["code"] == "favor").mean())
+    assert fresh.groups["stderr"][0] < learned.groups["stderr"][0]
+
+
 def test_a_measure_left_out_of_the_settings_keeps_its_values_and_catches_up(stance):
     deliver(comments(count=20))
     build_with(stance)

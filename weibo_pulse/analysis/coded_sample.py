@@ -13,7 +13,7 @@ from weibo_pulse.analysis.randomness import share_differs, values_differ
 from weibo_pulse.coding import codes as coding
 from weibo_pulse.coding.codes import Codes
 from weibo_pulse.coding.labels import HAPPY, POLARITY_OF
-from weibo_pulse.coding.sheet import ID, Sheet, read_sheet
+from weibo_pulse.coding.sheet import ID, Sheet, id_marks, read_sheet
 from weibo_pulse.core import arrays
 from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
 from weibo_pulse.core.errors import PulseError
@@ -22,6 +22,8 @@ from weibo_pulse.selection import StoredComments
 
 MOST_BLANK = 0.1
 """The share of the compared rows that may be left blank."""
+LEARNED_SURPLUS = 0.08
+"""A scorer counts as trained on a sheet if it learned so much more of it than of all the comments."""
 ROUNDING = 0.005
 """By so much the sum of the weights may fall short, since programs round them."""
 
@@ -51,6 +53,8 @@ class CodedSample:
         self.codes, self.values = _coded_values(self.sheet, comments, value, label_column, labels)
         """What the coders say that each row's value is. NaN where they do not."""
         self.is_compared = np.zeros(len(self.sheet), bool)
+        self.was_learned = False
+        """Whether the scorer was trained on the sheet, so that its errors there would be no guide to the rest."""
         self._value = value
         self._compared: list[pa.Table] = []
 
@@ -76,6 +80,7 @@ class CodedSample:
         compared = compared.take(arrays.first_of(arrays.codes(compared[ID])))  # groups may overlap
         self._check_sizes(len(compared), groups)
         self._check_traits(compared)
+        self.was_learned = self._was_learned(topics, compared)
         blank, count = self.blank_rows(), self.is_compared.sum()
         if len(blank) > MOST_BLANK * count:
             raise PulseError(
@@ -91,6 +96,18 @@ class CodedSample:
 
     def lines(self, rows: np.ndarray) -> str:
         return list_lines(self.sheet.lines[rows].tolist(), len(rows))
+
+    def _was_learned(self, topics: Sequence[StoredComments], compared: pa.Table) -> bool:
+        learned = []
+        for comments in topics:
+            measure = comments.built.measure_with(self._value)
+            learned += [int(mark, 16) for mark in (measure[1] if measure else comments.built).learned.split()]
+        rows = compared["row"].to_numpy()
+        if not learned or not self.is_compared.any():
+            return False
+        is_learned = np.isin(id_marks(compared[ID].to_numpy()), np.array(learned, np.uint64))
+        in_the_sheet = np.average(is_learned[rows >= 0], weights=self.weights[rows[rows >= 0]])
+        return bool(in_the_sheet > is_learned.mean() + LEARNED_SURPLUS)
 
     def _needs_emotions(self) -> str:
         emotion = self._value.removeprefix("p_")

@@ -159,6 +159,7 @@ def _checked(coded: CodedSample, topics: list[StoredComments], groups: Groups, f
         n_coded=int(coded.is_compared.sum()) - len(blank_lines),
         blank_lines=blank_lines,
         models=coded.codes.model_records,
+        was_learned=coded.was_learned,
     )
 
 
@@ -169,6 +170,10 @@ def _about_the_measure(topics: list[StoredComments], value: str) -> list[str]:
     for name, measure in found:
         if measure.model_labelled:
             notes.append(f"The measure {name} was learned from model-labelled codes.")
+        if measure.paused:
+            notes.append(
+                f"The topic's settings no longer name {name}, so newer comments lack it and are left out."
+            )
         if measure.older_before:
             notes.append(
                 f"Before {measure.older_before}, comments whose text is erased keep an earlier model's {name}."

@@ -23,6 +23,8 @@ class Coding:
     blank_lines: list[int]
     models: list[str]
     """Such as `model-labelled by qwen3`, for each model whose codes were used. Empty if people gave them all."""
+    was_learned: bool
+    """Whether the scorer was trained on the sheet, so that the figures rest on the codes alone."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,11 @@ def coding_notes(coding: Coding, groups: pd.DataFrame, differences: pd.DataFrame
         notes.append(
             f"The codes are {'; '.join(coding.models)}. So the figures estimate what that model would say of "
             "all the comments, and the intervals leave out its own errors."
+        )
+    if coding.was_learned:
+        notes.append(
+            "The scorer was trained on rows of this sheet, which would hide its errors. So the figures rest on "
+            "the codes alone. A sheet drawn with another --seed can use the scorer too."
         )
     if blank := coding.blank_lines:
         notes.append(

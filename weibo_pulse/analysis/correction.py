@@ -18,7 +18,7 @@ from weibo_pulse.analysis.inference import Estimate, Sums
 LEAST_CODED = 5
 """A group with fewer coded rows gets no estimate."""
 UNSEEN_ERRORS = 3.5
-"""A sample that shows no error may have missed so many. It gives a share of 0 in n an upper end of 3.7 / n."""
+"""A sample that shows no error may have missed so many. So a share of 0 in n reaches up to about 3.7 / n."""
 FADING = 15
 """The allowance for them halves once the sample shows so many errors."""
 
@@ -45,10 +45,13 @@ class Corrected:
     """How many more coded rows would halve the interval. None if even coding every comment would not."""
 
 
-def correct(sums: Sums, weights: np.ndarray, codes: np.ndarray, lowest: int) -> Correction | None:
+def correct(
+    sums: Sums, weights: np.ndarray, codes: np.ndarray, lowest: int, uses_scores: bool = True
+) -> Correction | None:
     """Correct a group in which each row of the sheet has a sum of its own.
 
     `weights` are 0 for the other sums. `codes` lie between `lowest` and 1, and are NaN where there is none.
+    Unless it `uses_scores`, the line is flat, and the estimate is the sample's own.
     """
     is_coded = (weights > 0) & ~np.isnan(codes)
     if is_coded.sum() < LEAST_CODED:
@@ -58,7 +61,7 @@ def correct(sums: Sums, weights: np.ndarray, codes: np.ndarray, lowest: int) -> 
     shares = coded_weights / coded_weights.sum()
     centred = scores - shares @ scores
     spread = shares @ centred**2
-    standardised = centred / spread if spread > 1e-12 else np.zeros(len(scores))
+    standardised = centred / spread if uses_scores and spread > 1e-12 else np.zeros(len(scores))
     slope = shares @ (standardised * codes)
     intercept = shares @ codes - slope * (shares @ scores)
 
@@ -121,7 +124,9 @@ class _CodingError(NamedTuple):
         seen = squares @ uncoded_share
         one_error = np.average(reach**2 * uncoded_share, weights=reach)
         errors_seen = seen / one_error if one_error else 0
-        unseen = one_error * UNSEEN_ERRORS / (1 + errors_seen / FADING)
+        rows = reach.sum() ** 2 / (reach @ reach)  # as many equally weighted ones would be as precise
+        missed = UNSEEN_ERRORS * (rows / (rows + UNSEEN_ERRORS)) ** 2  # as in Wilson's interval
+        unseen = one_error * missed / (1 + errors_seen / FADING)
         unseen += (squares * uncoded_share) @ (group.leverages / (1 - group.leverages))
 
         raises, lowers = comment_weights.clip(min=0), -comment_weights.clip(max=0)
@@ -129,7 +134,7 @@ class _CodingError(NamedTuple):
             float(raises @ group.could_fall + lowers @ group.could_rise),
             float(raises @ group.could_rise + lowers @ group.could_fall),
         )
-        freedom = max(reach.sum() ** 2 / (reach @ reach) - 2, 1)
+        freedom = max(rows - 2, 1)
         coded = int(np.count_nonzero(group.weights))
         return cls(seen + unseen, unseen, squares.sum() + unseen, freedom, coded, group.sums.n.sum(), slack)
 

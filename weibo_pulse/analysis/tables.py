@@ -51,7 +51,9 @@ def corrected(
     """Both tables as the coded sample corrects them, with their old figures beside the new."""
     weights, values = np.append(coded.weights, 0), np.append(coded.values, np.nan)  # for the row -1
     corrections = [
-        correction.correct(tally.sums, weights[tally.sheet_rows], values[tally.sheet_rows], lowest)
+        correction.correct(
+            tally.sums, weights[tally.sheet_rows], values[tally.sheet_rows], lowest, not coded.was_learned
+        )
         for tally in found
     ]
     if not any(corrections):

@@ -160,9 +160,11 @@ def _to_continue(file: Path, output: Path, text_column: str | None) -> Sheet:
     sheet = read_sheet(file, text_column)
     if not output.is_file() or not output.stat().st_size:
         return sheet
+    if output.samefile(sheet.path):
+        raise PulseError(f"{output} is also the input, and would be overwritten.", "Choose another --output.")
     earlier = read_sheet(output, text_column)
-    texts = (Counter(text.strip() for text in each.texts(text_column)) for each in (sheet, earlier))
-    if next(texts) != next(texts):
+    given, written = (Counter(map(str.strip, each.texts(text_column))) for each in (sheet, earlier))
+    if given != written:
         raise PulseError(
             f"{output} already exists, and holds other texts than {file}.",
             "Choose another --output, or delete it.",

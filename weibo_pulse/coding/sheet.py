@@ -24,6 +24,7 @@ MOST_ROWS = 1_000_000
 HEAD_ROWS = 5_000
 
 _WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)\.0+|(\d)\.(\d{15})[eE]\+15")
+_THOUSANDS_MARK = re.compile(r"[.,](?=\d{3}[.,])")
 _EXCEL_LIST_CHARACTERS = 255
 
 
@@ -77,7 +78,7 @@ class Sheet:
     def weights(self) -> np.ndarray:
         """How many comments each row stands for."""
         cells = self.cells(WEIGHT)
-        weights = np.array([read_number(cell.replace(",", ".")) for cell in cells], float)
+        weights = np.array([_read_weight(cell) for cell in cells], float)
         if len(wrong := np.flatnonzero(~(weights > 0))):
             raise PulseError(
                 f"{self.path}: the weight in line {self.lines[wrong[0]]} is {cells[wrong[0]][:20]!r}, "
@@ -85,6 +86,13 @@ class Sheet:
                 "Each row needs the weight that it was drawn with: the number of comments that it stands for.",
             )
         return weights
+
+
+def id_marks(ids: Sequence[str] | np.ndarray) -> np.ndarray:
+    """A 32-bit checksum of each id, by which a model remembers the comments that it learned from."""
+    from pandas.util import hash_array
+
+    return hash_array(np.asarray(ids, object), categorize=False) >> 32
 
 
 def read_sheet(path: str | Path, text_column: str | None = None, label_column: str | None = None) -> Sheet:
@@ -125,8 +133,13 @@ def write_sheet(path: Path, columns: dict[str, list[str]], coders: Sequence[str]
         write_table(path, table)
 
 
+def _read_weight(cell: str) -> float | None:
+    """The last point or comma is the decimal mark."""
+    return read_number(_THOUSANDS_MARK.sub("", cell).replace(",", "."))
+
+
 def _typed(name: str, cells: list[str]) -> pa.Array:
-    if name == WEIGHT and None not in (numbers := [read_number(cell) for cell in cells]):
+    if name == WEIGHT and None not in (numbers := [_read_weight(cell) for cell in cells]):
         return pa.array(numbers, pa.float64())
     return pa.array([cell or None for cell in cells], pa.string())
 

@@ -17,6 +17,10 @@ _TEXTS = {
     ),
     "ewect_virus_eval": ("posts labelled by people (SMP2020-EWECT)", "条人工标注的微博（SMP2020-EWECT）"),
     "held_back": ("held-back texts of the training files", "条留出的训练文本"),
+    "held_back_model_labelled": (
+        "held-back, model-labelled texts of the training files",
+        "条留出的、由模型标注的训练文本",
+    ),
 }
 
 

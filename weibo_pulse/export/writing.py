@@ -115,7 +115,10 @@ def _meanings(
     columns = [
         *(Column(name, TEXT, f"A {name} that the comments hold.") for name in ("hashtag", "word")),
         *comments.columns.declared.values(),
-        *(Column(name, NUMBER, f"The mean `{of}`.") for name, of in comments.columns.shares.items()),
+        *(
+            Column(name, NUMBER, f"The mean `{of}`. {comments.columns.declared[of].meaning}")
+            for name, of in comments.columns.shares.items()
+        ),
         *{"series": (*SERIES.columns, SMOOTHED), "regions": REGIONS.columns, "comments": ()}[table],
     ]
     known = {column.name: column.meaning for column in columns}

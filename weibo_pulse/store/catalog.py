@@ -44,6 +44,8 @@ class Measure(BaseModel):
     """A comment's class is the one whose probability is greatest times its weight. Rare classes have more."""
     model_labelled: bool = False
     """Whether a model gave the codes that it was learned from."""
+    learned: str = ""
+    """The comments that it was trained on: checksums of their ids, in hexadecimal, with spaces between them."""
     paused: bool = False
     """Whether the topic's settings have stopped naming it, so that newer comments lack it."""
     older_before: date | None = None
@@ -54,7 +56,7 @@ class Accuracy(BaseModel):
     """How well the classifier did on texts that it had not learned, as its card says."""
 
     texts: str
-    """Which: the name of a reference file, or `held_back` for a part of the user's own."""
+    """Which: the name of a reference file, or `held_back` or `held_back_model_labelled` for the user's own."""
     rows: int
     accuracy: float
     macro_f1: float
@@ -66,6 +68,8 @@ class Built(BaseModel):
     scorer_version: str | None = None
     accuracy: list[Accuracy] = []
     """That of this scorer."""
+    learned: str = ""
+    """The comments that its classifier was trained on, as in `Measure.learned`."""
     days: dict[date, int] = {}
     """The comments stored for each UTC day."""
     erased_before: date | None = None
