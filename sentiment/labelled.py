@@ -11,7 +11,7 @@ import numpy as np
 from weibo_pulse.coding import codes as coding
 from weibo_pulse.coding.agreement import Agreement, coder_agreement, effective_weights
 from weibo_pulse.coding.codes import Codes
-from weibo_pulse.coding.labels import MEANING_OF, POLARITY_OF, plain_label
+from weibo_pulse.coding.labels import POLARITY_OF
 from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, id_marks, read_sheet
 from weibo_pulse.core.classes import POLARITIES
 from weibo_pulse.core.errors import PulseError
@@ -126,8 +126,9 @@ def read_labelled(
     try:
         codes = coding.sentiment_codes(_without_textless(sheet, texts, coders), coders, labels)
     except PulseError as error:
+        if not coders:
+            raise
         raise PulseError(f"{error.cause} {_columns_taken(sheet, texts, coders)}", error.next_step) from None
-    codes = _with_emotions(codes, sheet)
 
     classes, shares, emotion_of = [], [], codes.emotion_of()
     for polarity, polarity_share in zip(POLARITIES, codes.polarities().T, strict=True):
@@ -191,21 +192,6 @@ def _without_textless(sheet: Sheet, texts: str, coders: list[str]) -> Sheet:
         for coder in coders
     }
     return replace(sheet, columns=sheet.columns | labels)
-
-
-def _with_emotions(codes: Codes, sheet: Sheet) -> Codes:
-    """Take the emotions that stand beside one column of polarities, where they lie in those polarities."""
-    [(coder, own), *others] = codes.by_coder.items()
-    column = coding.emotion_column(sheet)
-    if others or column is None or column == coder or coding.is_named_as_a_coder(coder):
-        return codes
-    meaning_of = {cell: MEANING_OF.get(plain_label(cell), "") for cell in set(sheet.columns[column])}
-    emotions = map(meaning_of.__getitem__, sheet.columns[column])
-    refined = [
-        emotion if code and POLARITY_OF.get(emotion) == code else code
-        for code, emotion in zip(own, emotions, strict=True)
-    ]
-    return replace(codes, by_coder={coder: refined})
 
 
 def _columns_taken(sheet: Sheet, texts: str, coders: list[str]) -> str:

@@ -79,8 +79,8 @@ class CodedSample:
         compared = pa.concat_tables(self._compared)
         compared = compared.take(arrays.first_of(arrays.codes(compared[ID])))  # groups may overlap
         self._check_sizes(len(compared), groups)
-        self._check_traits(compared)
         self.was_learned = self._was_learned(topics, compared)
+        self._check_traits(compared)
         blank, count = self.blank_rows(), self.is_compared.sum()
         if len(blank) > MOST_BLANK * count:
             raise PulseError(
@@ -161,7 +161,8 @@ class CodedSample:
     def _check_traits(self, compared: pa.Table) -> None:
         rows = compared["row"].to_numpy()
         weights = self.weights[rows[rows >= 0]]
-        for trait in ("scores", "times", "likes"):
+        # A scorer is surer of the rows that it has learned, even if they were drawn at random.
+        for trait in ("times", "likes") if self.was_learned else ("scores", "times", "likes"):
             values = compared[trait].to_numpy()
             if values_differ(values[rows >= 0], weights, values, self.weights.max()):
                 raise PulseError(

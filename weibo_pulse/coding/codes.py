@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,8 @@ MOST_SPELLINGS = 100
 _CODER = "(?:coder?|编码[员者]?)"
 _NUMBERED_CODER = re.compile(rf"{_CODER}\d*")
 _NAMED_CODER = re.compile(rf"{_CODER}.*")
+_NO_PERSONS = re.compile("strat|group|pred|model|auto|score|classifier|rule|层|组|预测|模型|机器")
+"""In the names of columns that may hold polarities without being a coder's."""
 _EMOTIONS = re.compile("emotions?|情绪(?:类别|分类)?")
 
 
@@ -99,10 +101,22 @@ class Codes:
 
 
 def sentiment_codes(sheet: Sheet, coders: Sequence[str], labels: str | None = None) -> Codes:
-    """Read the `coders` columns as polarities and emotions. `labels`, such as `2=positive`, explains others."""
+    """Read the `coders` columns as polarities and emotions. `labels`, such as `2=positive`, explains others.
+
+    One column of polarities takes its emotions from a column `emotion` beside it, where they lie in them.
+    """
     written = _written(sheet, coders)
     found = {label for cells in written.values() for label in cells}
-    return _codes(sheet, written, meanings_of(found, stated_meanings(labels), _where(sheet, coders)))
+    codes = _codes(sheet, written, meanings_of(found, stated_meanings(labels), _where(sheet, coders)))
+    column = _emotion_column(sheet)
+    if len(coders) > 1 or column is None or column in coders:
+        return codes
+    emotions = (MEANING_OF.get(label, "") for label in _plain_cells(sheet, column))
+    refined = [
+        emotion if code and POLARITY_OF.get(emotion) == code else code
+        for code, emotion in zip(codes.by_coder[coders[0]], emotions, strict=True)
+    ]
+    return replace(codes, by_coder={coders[0]: refined})
 
 
 def measure_codes(sheet: Sheet, coders: Sequence[str], classes: Collection[str] | None = None) -> Codes:
@@ -134,7 +148,7 @@ def sentiment_coders(sheet: Sheet, labels: str | None = None, text_column: str =
     best = next(iter(candidates(head, "label", taken)), [])
     if any(map(is_named_as_a_coder, coders)) and all(map(is_named_as_a_coder, best)):
         return coders
-    if len(best) > 1 and (emotions := emotion_column(sheet)):
+    if len(best) > 1 and (emotions := _emotion_column(sheet)):
         taken.append(emotions)  # The other column holds their polarities.
     try:
         return [find_column(head, "label", None, taken)]
@@ -143,9 +157,11 @@ def sentiment_coders(sheet: Sheet, labels: str | None = None, text_column: str =
         raise PulseError(f"{sheet.path}: {why}{error.cause}", error.next_step) from None
 
 
-def emotion_column(sheet: Sheet) -> str | None:
+def _emotion_column(sheet: Sheet) -> str | None:
     """The user's own column of emotions, if there is one."""
     ours = own_output(list(sheet.columns))
+    if sheet.find(WEIGHT) and (sheet.find("score") or (sheet.find("label") and sheet.find(CODE))):
+        ours.append("emotion")  # The sheet was drawn from a table of scored comments.
     return next(
         (name for name in sheet.columns if _EMOTIONS.fullmatch(plain(name)) and name not in ours), None
     )
@@ -185,7 +201,8 @@ def _coders(sheet: Sheet, known: set[str]) -> list[str]:
     for column in sheet.columns:
         if plain(column) == WEIGHT or _is_a_scorers(sheet, column):
             continue
-        if not is_named_as_a_coder(column) and len(set(sheet.columns[column])) > MOST_SPELLINGS:
+        is_other = _NO_PERSONS.search(plain(column)) or len(set(sheet.columns[column])) > MOST_SPELLINGS
+        if is_other and not is_named_as_a_coder(column):
             continue
         cells = _filled(sheet, column)
         holds_codes = sum(cell in known for cell in cells) >= LEAST_KNOWN * len(cells)

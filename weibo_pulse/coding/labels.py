@@ -73,7 +73,7 @@ def meanings_of(labels: Collection[str], stated: dict[str, str], where: str) -> 
         usual = {word: meaning for word, meaning in usual.items() if word not in ("-1", "0", "1")}
     if unknown := [label for label in found if label not in usual and label not in stated]:
         shown = ", ".join(repr(label[:20]) for label in unknown[:8])
-        raise PulseError(f"In {where} are labels whose meaning is not clear: {shown}.", _HOW_TO_SAY)
+        raise PulseError(f"The meaning of some labels in {where} is not clear: {shown}.", _HOW_TO_SAY)
     if "0" in found and "0" not in stated and "-1" not in found and not is_binary:
         raise PulseError(f"In {where}, the label 0 could be negative or neutral.", _HOW_TO_SAY)
     return {label: stated.get(label) or usual[label] for label in found if stated.get(label) != SKIP}

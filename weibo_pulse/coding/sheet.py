@@ -112,7 +112,17 @@ def read_sheet(path: str | Path, text_column: str | None = None, label_column: s
             lines.append(block.lines)
     rows = pa.concat_tables(tables, promote_options="default")
     columns = {name: rows[name].fill_null("").to_pylist() for name in rows.column_names}
-    return Sheet(path, columns, np.concatenate(lines))
+    sheet = Sheet(path, columns, np.concatenate(lines))
+    is_a_sample = sheet.find(ID) and sheet.find(WEIGHT) and sheet.find(TEXT)
+    return _without_remarks(sheet) if is_a_sample else sheet
+
+
+def _without_remarks(sheet: Sheet) -> Sheet:
+    """Leave out rows such as one of totals, which have no text and nothing like an id."""
+    rows = enumerate(zip(sheet.cells(ID), sheet.cells(TEXT), strict=True))
+    kept = [row for row, (id, text) in rows if text.strip() or re.search(r"\d", id)]
+    columns = {name: [cells[row] for row in kept] for name, cells in sheet.columns.items()}
+    return Sheet(sheet.path, columns, sheet.lines[kept])
 
 
 def _roles(rows: pa.Table, text_column: str | None, label_column: str | None) -> dict[str, str]:
@@ -166,7 +176,8 @@ def _write_workbook(path: Path, table: pa.Table, coders: Sequence[str], book: Co
         sheet.freeze_panes(1, 0)
         for place, name in enumerate(table.column_names):
             sheet.set_column(place, place, 80 if name == TEXT else 19, wrapped if name == TEXT else None)
-            sheet.write_column(1, place, table[name].to_pylist())
+            for line, cell in enumerate(table[name].to_pylist(), 1):
+                sheet.write(line, place, cell)
             if name in coders:
                 drop_down = {"validate": "list", "source": choices, "error_type": "warning"}
                 sheet.data_validation(1, place, len(table), place, drop_down)

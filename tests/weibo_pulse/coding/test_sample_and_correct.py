@@ -72,6 +72,15 @@ def test_strata_give_equally_many_as_far_as_they_can(truth, size):
     assert strata.sum().to_dict() == pytest.approx(sizes.to_dict())
 
 
+def test_a_comment_with_several_hashtags_or_in_several_topics_stands_once(truth):
+    tags = np.array(["#甲# 好", "#甲# #乙# 好", "#乙# 好", "#甲# 好"])[np.arange(len(truth)) % 4]
+    keep(truth.assign(text=tags), topic="tagged")
+    for sheet in (sample("tagged", by="hashtag"), sample(["t", "tagged"], by="topic")):
+        assert sheet["comment_id"].is_unique and sheet["weight"].sum() == pytest.approx(4800)
+    groups = corrected(coded(truth, topic=["t", "tagged"]), topic=["t", "tagged"]).groups
+    assert groups["mean"][0] == pytest.approx(groups["mean"][1])
+
+
 def test_a_workbook_has_a_drop_down_and_a_guide_and_keeps_its_codes(truth):
     sample(size=40, coders=2, output="sheet.xlsx")
     book = openpyxl.load_workbook("sheet.xlsx")
@@ -117,11 +126,12 @@ def test_a_sheet_saved_again_gives_the_same(truth):
     sheet = coded(truth)
     expected = corrected(sheet).groups
     again = pd.read_csv("sheet.csv").sort_values("code").rename(columns={"code": "张三", "weight": "Weight"})
-    again = again.assign(notes="", checked=1, label=-1)
+    again = again.assign(notes="", checked=1, label=-1, stratum=-1)
     again.to_excel("a.xlsx")
     again.astype({"comment_id": float}).to_csv("b.csv", sep=";", encoding="gb18030")
     again.to_json("c.json", orient="records")
-    for name in ("a.xlsx", "b.csv", "c.json"):
+    Path("d.csv").write_text(Path("sheet.csv").read_text("utf-8") + "Total,,4800,300\n", "utf-8")
+    for name in ("a.xlsx", "b.csv", "c.json", "d.csv"):
         pd.testing.assert_frame_equal(compare(codes=name).groups, expected)
 
 
