@@ -17,7 +17,6 @@ from weibo_pulse.forecasting.ranking import paired_lead
 PEERS = {
     "AutoETS": AutoETS(),
     "AutoTheta": AutoTheta(),
-    "AutoTheta(daily)": AutoTheta(season_length=120),
     "HistoricAverage": HistoricAverage(),
     "WindowAverage(20)": WindowAverage(20),
 }

@@ -217,9 +217,10 @@ def _forecast_from_each(
         for origin in origins:
             later = histories.today(range(origin, origin + horizon))
             outcomes = np.array([table[histories.source.target] for table in later])
-            observed = np.flatnonzero(~np.isnan(outcomes).all(axis=1)).tolist() if origin else []
-            pasts = histories.before(origin, as_known=True) if observed else []
-            for group in observed:
+            can_be_scored = ~np.isnan(outcomes).all(axis=1) & (origin > 0)
+            scored_groups = np.flatnonzero(can_be_scored).tolist()
+            pasts = histories.before(origin, as_known=True) if scored_groups else []
+            for group in scored_groups:
                 try:
                     made = [timed(model, pasts[group], group, origin) for model in models]
                 except ShortHistoryError as error:

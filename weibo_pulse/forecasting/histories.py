@@ -19,6 +19,8 @@ from weibo_pulse.series.frames import as_frame
 
 MOST_GROUPS = 500
 MOST_NAMED = 20
+_BACKTEST_COLUMNS = ("actual", "points", "mae", "rmse", "mape", "ec", "coverage", "seconds")
+_RESULT_COLUMNS = {*FORECASTS.schema.names, *_BACKTEST_COLUMNS} - {"topic"}
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,8 @@ class Histories:
     def rows(self, group: int, model: str, origin: int, prediction: Prediction) -> pd.DataFrame:
         """A prediction in the columns of `forecasts`, with its group's number."""
         source = self.source
-        starts = (
-            source.starts(range(origin, origin + len(prediction.forecast))).tz_convert("UTC").as_unit("us")
-        )
+        ahead = range(origin, origin + len(prediction.forecast))
+        starts = source.starts(ahead).tz_convert("UTC").as_unit("us")
         values = (source.name, source.target, model, starts[0], starts, *prediction[:3])
         return pd.DataFrame({**dict(zip(FORECASTS.schema.names, values, strict=True)), GROUP: group})
 
@@ -110,9 +111,3 @@ class Histories:
     @cached_property
     def _tables(self) -> list[pd.DataFrame]:
         return self.source.read(self.span, self.groups)
-
-
-_RESULT_COLUMNS = {
-    *FORECASTS.schema.names,
-    *("actual", "points", "mae", "rmse", "mape", "ec", "coverage", "seconds"),
-} - {"topic"}

@@ -56,7 +56,7 @@ class Dated(NamedTuple):
             if "score_mean" not in names and len(names) > 1:
                 others = ", ".join(names[1:20])
                 warnings.warn(
-                    f"Taking the column {names[0]}. --target chooses another: {others}.", stacklevel=4
+                    f"Taking the column {names[0]}. --target chooses another: {others}.", stacklevel=5
                 )
             return "score_mean" if "score_mean" in names else names[0]
         alike = [name for name in names if plain(target) in (plain(name), plain(name.split(":")[0]))]
@@ -83,7 +83,7 @@ def read_groups(
         by = _group_column(cells, by)
         if by is None or cells.empty:
             return None, {None: _dated(cells, name)}
-        values = cells[by].replace("", None) if cells[by].dtype == "str" else cells[by]
+        values = cells[by].str.strip().replace("", None) if cells[by].dtype == "str" else cells[by]
         if values.nunique() > MOST_SERIES:
             raise PulseError(
                 f"{by} has over {MOST_SERIES:,} values.", "Export the largest groups alone, with --top."

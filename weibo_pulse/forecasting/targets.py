@@ -36,7 +36,7 @@ def bounds_of(target: str, values: pd.Series) -> tuple[float, float]:
         return _KNOWN_BOUNDS[target]
     if _GOOGLE_TRENDS_COLUMN.fullmatch(target):
         return 0, 100
-    if target.endswith("_share") and values.between(0, 1).all():  # a user's own may be in percent
+    if target.endswith("_share") and _are_fractions(values):
         return 0, 1
     # A series of unknown meaning stays non-negative if it has so far, but for rare small corrections.
     is_like_a_count = (values < 0).mean() <= 0.01 and values.min() >= -values.max() / 100
@@ -59,7 +59,12 @@ def _noise_of(target: str, table: pd.DataFrame) -> pd.Series | None:
         if name in table:
             return table[name]
     shares = table[target]
-    if is_share_of_comments(target) and shares.dropna().between(0, 1).all():
+    if is_share_of_comments(target) and _are_fractions(shares):
         freedom = table[SAMPLE].where(table[SAMPLE] > 1) - 1
-        return np.sqrt(shares * (1 - shares) / freedom)
+        return np.sqrt((shares * (1 - shares)).clip(lower=0) / freedom)
     return None
+
+
+def _are_fractions(values: pd.Series) -> bool:
+    """Whether they lie from 0 to 1, but for rounding. A user's own share may be in percent."""
+    return bool(values.dropna().between(-0.001, 1.001).all())

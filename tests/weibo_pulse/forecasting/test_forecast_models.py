@@ -193,7 +193,16 @@ def test_an_old_burst_does_not_drown_the_small_values_that_follow(model):
     assert made["forecast"].between(12, 30).all() and made["upper"][0] < 80
 
 
-def test_a_users_share_in_percent_is_not_cut_to_one():
+@pytest.mark.parametrize("model", ["rvm", "lssvm"], indirect=True)
+def test_a_kernel_machine_is_not_too_sure_after_a_few_values(model):
+    walk = dated(np.random.default_rng(0).normal(size=70).cumsum() - 50)
+    errors = backtest(walk, model=model, history=10, horizon=2, step=3).errors.set_index("model")
+    assert errors.at[model, "coverage"] >= 0.8
+
+
+def test_a_share_stays_below_one_unless_it_is_in_percent():
+    rounded_up = dated([0.5, 0.7, 1.0000001]).rename("stance_favor_share")
+    assert forecast(rounded_up, model="last")["upper"].max() == 1
     assert forecast(dated([30, 35, 33]).rename("market_share"), model="last")["forecast"][0] == 33
 
 
@@ -232,8 +241,9 @@ def test_auto_follows_a_trend_and_a_weekly_rhythm():
     [
         ("Linux", "x86_64", r'rvm needs the `forecast` extra.*"\.\[forecast\]"'),
         ("Darwin", "arm64", "rvm needs the `forecast` extra"),
-        ("Darwin", "x86_64", "^(?!.*install)The model rvm cannot run on Windows or an Intel Mac"),
-        ("Windows", "AMD64", "^(?!.*install)The model rvm cannot run on Windows or an Intel Mac"),
+        ("Darwin", "x86_64", "^(?!.*install)The model rvm cannot run on this computer"),
+        ("Linux", "aarch64", "^(?!.*install)The model rvm cannot run on this computer"),
+        ("Windows", "AMD64", "^(?!.*install)The model rvm cannot run on this computer"),
     ],
 )
 def test_a_missing_extra_is_named_only_where_installing_it_helps(monkeypatch, system, machine, message):

@@ -88,7 +88,9 @@ def test_several_topics_in_one_table_are_forecast_apart(rows):
 def test_a_group_column_never_takes_the_place_of_a_result_column():
     days = pd.date_range("2024-01-01", periods=4).repeat(2)
     made = forecast(
-        pd.DataFrame({"day": days, "model": ["x", "y"] * 4, "v": [1, 2] * 4}), by="model", model="last"
+        pd.DataFrame({"day": days, "model": ["x", "y", " x", "y "] * 2, "v": [1, 2] * 4}),
+        by="model",
+        model="last",
     )
     assert set(zip(made["model_group"], made["model"], made["forecast"], strict=True)) == {
         ("x", "last", 1),

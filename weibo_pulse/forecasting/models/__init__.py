@@ -34,6 +34,8 @@ PUBLISHED = {"rvm": 8, "lssvm": 6, "eemd-transformer": 30, "ceemdan-xgb": 30}
 """With the observed values that each needs."""
 PUBLISHED_HISTORY = 3_600
 """The most bins that these take, since a kernel machine's cost grows with their cube."""
+RVM_PLATFORMS = {("Linux", "x86_64"), ("Darwin", "arm64")}
+"""Where the `forecast` extra installs fastrvm."""
 NAMES = ("auto", *PUBLISHED, *BASELINES)
 
 
@@ -102,11 +104,10 @@ def _at_the_chosen_level(model: Model, history: History, horizon: int) -> Predic
 
 
 def _not_installed(name: str) -> PulseError:
-    system = platform.system()
-    is_intel_mac = system == "Darwin" and platform.machine() == "x86_64"
-    if name == "rvm" and (system == "Windows" or is_intel_mac):
+    if name == "rvm" and (platform.system(), platform.machine()) not in RVM_PLATFORMS:
         return PulseError(
-            "The model rvm cannot run on Windows or an Intel Mac, since its library fastrvm is not built for them.",
-            "Choose another --model, such as auto or lssvm, or run it on Linux (on Windows, in WSL).",
+            "The model rvm cannot run on this computer. Its library, fastrvm, is not built for Windows, "
+            "Intel Macs or Linux on ARM.",
+            "Choose another --model, such as auto or lssvm, or use Linux on x86-64 (on Windows, in WSL).",
         )
     return missing_extra(f"The model {name}", "forecast,train" if name == "eemd-transformer" else "forecast")

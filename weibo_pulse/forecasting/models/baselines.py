@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from weibo_pulse.forecasting.history import History, Prediction, ShortHistoryError
-from weibo_pulse.forecasting.models.hindcast import Hindcast, error_range
+from weibo_pulse.forecasting.models.hindcast import ENOUGH_ERRORS, Hindcast, error_range
 
 WEIGHTS = np.linspace(0.02, 1, 50)
 """The weights of the newest value among which `smoothing` chooses."""
@@ -58,6 +58,16 @@ def around(forecast: np.ndarray, history: History, details: str = "") -> Predict
         forecast - np.hypot(smoothed - lower, apart),
         forecast + np.hypot(upper - smoothed, apart),
         details,
+    )
+
+
+def widened_if_short(prediction: Prediction, history: History) -> Prediction:
+    """A model that was tuned on few values errs too little on them. Its interval is then at least `around`'s."""
+    if history.bins["value"].count() >= ENOUGH_ERRORS:
+        return prediction
+    borrowed = around(prediction.forecast, history)
+    return prediction._replace(
+        lower=np.minimum(prediction.lower, borrowed.lower), upper=np.maximum(prediction.upper, borrowed.upper)
     )
 
 

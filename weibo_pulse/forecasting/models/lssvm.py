@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from weibo_pulse.forecasting.history import History, Prediction
+from weibo_pulse.forecasting.models.baselines import widened_if_short
 from weibo_pulse.forecasting.models.embedding import cc_method
 from weibo_pulse.forecasting.models.lagged import bridged, examples, longest_lag, simulate
 from weibo_pulse.forecasting.models.scales import with_bursts_damped
@@ -65,4 +66,4 @@ def _predict(history: History, horizon: int) -> Prediction:
 
     forecast, lower, upper = low + size * simulate(step, series, lags, horizon, history.level)
     details = f"delay {embedding.delay}, dimension {len(lags)}, penalty {penalty:.3g}, σ² {width:.3g}"
-    return Prediction(forecast, lower, upper, details)
+    return widened_if_short(Prediction(forecast, lower, upper, details), history)

@@ -6,6 +6,7 @@ import numpy as np
 from fastrvm import RVR
 
 from weibo_pulse.forecasting.history import History, Prediction
+from weibo_pulse.forecasting.models.baselines import widened_if_short
 from weibo_pulse.forecasting.models.lagged import bridged, examples, longest_lag, simulate
 from weibo_pulse.forecasting.models.scales import with_bursts_damped
 
@@ -33,7 +34,7 @@ def _predict(history: History, horizon: int) -> Prediction:
 
     forecast, lower, upper = centre + size * simulate(step, series, lags, horizon, history.level)
     details = f"{machine.n_relevance_ if machine else 0} relevance vectors; lags {', '.join(map(str, lags))}"
-    return Prediction(forecast, lower, upper, details)
+    return widened_if_short(Prediction(forecast, lower, upper, details), history)
 
 
 def fit(inputs: np.ndarray, outcomes: np.ndarray) -> RVR | None:
