@@ -97,7 +97,6 @@ def mood(data):
     models = ["auto", "rvm", "lssvm", "eemd-transformer", "ceemdan-xgb", on_latest_values("BP", BP), ELMAN]
     result = backtest(data=data, model=models, since="2020-04-01", until="2020-06-01", step=611)
     show(f"12-minute mood, 20 bins ahead from {result.origins} origins in April and May", result.points)
-    print(result.errors.set_index("model")["seconds"].round(1).to_dict())
 
 
 def trends(_):
