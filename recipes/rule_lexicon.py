@@ -1,78 +1,134 @@
 """Rebuild the induced parts of `lexicons/`: python -m recipes.rule_lexicon [--hold-back]
 
-It starts from the `written` column of `words.tsv`, so the result does not depend on earlier runs.
-With `--hold-back` it writes nothing, and measures on a tenth of the training rows that it left out.
+It starts from the `written` columns of `words.tsv` and `thresholds.tsv`, so the result does not depend on
+earlier runs. With `--hold-back` it writes nothing, and measures on what it left out: a third of the topics
+of `wide_train`, and a tenth of the rows of each other training file.
 """
 
 import argparse
+import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.data import reference
-from sentiment.rules.learn import STEPS, Example, learn, macro_f1, prepare
-from sentiment.rules.lexicon import load_lexicon
+from sentiment.filter import Filter
+from sentiment.rules.engine import Engine
+from sentiment.rules.learn import STEPS, Example, Learned, learn, macro_f1
+from sentiment.rules.lexicon import THRESHOLD_FACTOR, Lexicon, load_lexicon
 from sentiment.rules.rows import write_rows
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.progress import progress
-from weibo_pulse.core.text import clean
+from weibo_pulse.core.text import clean, segment
 
-SOURCES = {"comments": 1.0, "other": 1.2, "ewect_virus": 1.5, "ewect_usual": 0.6}
-"""How much a text from each training file counts."""
+SOURCES = {"wide": 1.6, "comments": 0.9, "other": 1.3, "ewect_virus": 1.6, "ewect_usual": 0.7}
+"""How much a text from each training file counts. Only `wide` names its texts' topics."""
+USUAL_TOPIC_SIZE = 500
+"""The texts of a larger topic count for less, so that a few large topics do not decide."""
+MIN_TOPICS = 6
+"""A word is induced only if it is spread at least as widely as one that this many topics share evenly."""
+KEPT_SHARE = 0.25
+"""An opinion word keeps its sign and at least this share of its written value."""
+MEASURED_TOPIC_SIZE = 150
 
 
-def training_examples() -> dict[str, list[Example]]:
-    """Each source's examples. No text occurs twice, or in an eval file."""
-    seen = {
-        clean(text)
-        for path in reference("labelled").glob("*_eval.parquet")
-        for text in pd.read_parquet(path)["text"]
-    }
-    sources = {}
-    for name, weight in SOURCES.items():
-        table = pd.read_parquet(reference(f"labelled/{name}_train.parquet")).dropna(subset="label")
-        examples = prepare(table["text"].tolist(), table["label"].tolist(), weight)
-        sources[name] = [example for text, example in examples.items() if text not in seen]
-        seen.update(examples)
-    return sources
+def training_rows() -> pd.DataFrame:
+    """The labelled texts, with their source, topic, tokens and weight. None occurs twice, or in an eval file."""
+    eval_files = reference("labelled").glob("*_eval.parquet")
+    eval_texts = {clean(text) for path in eval_files for text in pd.read_parquet(path)["text"]}
+    tables = [
+        pd.read_parquet(reference(f"labelled/{name}_train.parquet")).assign(source=name) for name in SOURCES
+    ]
+    rows = pd.concat(tables, ignore_index=True).dropna(subset="label")
+    rows[["skipped", "cleaned"]] = list(map(Filter(), rows["text"]))
+    rows = rows[rows["skipped"].isna() & ~rows["cleaned"].isin(eval_texts)].drop_duplicates("cleaned")
+    topic_size = rows.groupby("topic")["topic"].transform("size")
+    share = (USUAL_TOPIC_SIZE / topic_size).fillna(1).clip(upper=1)
+    return rows.assign(
+        tokens=segment(rows["cleaned"].tolist()), weight=rows["source"].map(SOURCES) * np.sqrt(share)
+    )
+
+
+def examples(rows: pd.DataFrame) -> list[Example]:
+    return list(map(Example, rows["tokens"], rows["label"].astype(int), rows["weight"]))
+
+
+def written_lexicon() -> Lexicon:
+    """The shipped lexicon without anything that was learned."""
+
+    def written_rows(name: str) -> list[tuple[str, str, float]]:
+        return [(row[0], row[2], float(row[4])) for row in lexicons.rows(name) if any(row[4:])]
+
+    return replace(
+        load_lexicon(),
+        words={word: (value, kind) for word, kind, value in written_rows("words.tsv")},
+        threshold_factors={word: value for word, _, value in written_rows("thresholds.tsv")},
+        patterns={},
+    )
+
+
+def widespread_words(lexicon: Lexicon, rows: pd.DataFrame) -> set[str]:
+    """The words that belong to no few topics. This keeps out most names, and what a topic is about."""
+    rows = rows.dropna(subset="topic")
+    entries = Engine(lexicon).read(rows["tokens"].tolist()).entries
+    places = entries.first_occurrences(np.arange(len(entries.word)))
+    found = pd.DataFrame(
+        {"word": entries.word[places], "topic": rows["topic"].to_numpy()[entries.text[places]]}
+    )
+    counts = found.groupby(["word", "topic"]).size()
+    counts = counts.mul((USUAL_TOPIC_SIZE / rows.groupby("topic").size()).clip(upper=1), level="topic")
+    effective_topics = counts.groupby("word").sum() ** 2 / (counts**2).groupby("word").sum()
+    words = {entries.table.words[number] for number in effective_topics.index[effective_topics >= MIN_TOPICS]}
+    return {
+        word for word in words if not re.fullmatch("[a-z]+", word)
+    }  # Latin words are often initials of names.
+
+
+def learn_from(written: Lexicon, rows: pd.DataFrame) -> Learned:
+    with progress("Learning", STEPS) as advance:
+        return learn(written, examples(rows), advance, widespread_words(written, rows), KEPT_SHARE)
+
+
+def measure_on_held_back_rows(written: Lexicon, rows: pd.DataFrame) -> None:
+    topics = sorted(rows["topic"].dropna().unique())
+    is_held_back = rows["topic"].isin(topics[::3]) | (rows["topic"].isna() & (rows.index % 10 == 0))
+    lexicon = learn_from(written, rows[~is_held_back]).lexicon
+    for source, part in rows[is_held_back].groupby("source"):
+        if source == "wide":
+            part = part.sample(frac=1, random_state=0).groupby("topic").head(MEASURED_TOPIC_SIZE)
+        print(f"{source}: macro-F1 {macro_f1(lexicon, examples(part)):.3f}")
+
+
+def write(written: Lexicon, learned: Learned) -> None:
+    def row(word: str, value: float, kind: str, written_value: float | None) -> tuple[object, ...]:
+        if written_value is None:
+            return word, value, kind, "induced"
+        origin = "model-written" if value == written_value else "model-written, fitted"
+        return word, value, kind, origin, written_value
+
+    written_values = {word: value for word, (value, _) in written.words.items()}
+    words = [row(word, *item, written_values.get(word)) for word, item in learned.lexicon.words.items()]
+    write_rows(lexicons.FOLDER / "words.tsv", words, ("written",))
+    factors = [
+        row(word, factor, THRESHOLD_FACTOR, written.threshold_factors.get(word))
+        for word, factor in learned.lexicon.threshold_factors.items()
+    ]
+    write_rows(lexicons.FOLDER / "thresholds.tsv", factors, ("written",))
+    weights = [(name, value, "weight", "model-written") for name, value in written.weights.items()]
+    profile = [*learned.pattern_rows(), *weights]
+    write_rows(lexicons.FOLDER / "profiles/default.tsv", profile, ("positive", "negative"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hold-back", action="store_true")
     hold_back = parser.parse_args().hold_back
-    written = {
-        row[0]: (float(row[4]), row[2]) for row in lexicons.rows("words.tsv") if row[4:] not in ([], [""])
-    }
-    base = replace(load_lexicon(), words=written, patterns={})
-    sources = training_examples()
-    examples = [
-        example for part in sources.values() for n, example in enumerate(part) if n % 10 or not hold_back
-    ]
-    with progress("Learning", STEPS) as advance:
-        learned = learn(base, examples, advance, dictionary_only=True)
-
+    written, rows = written_lexicon(), training_rows()
     if hold_back:
-        for name, part in sources.items():
-            print(f"{name}: macro-F1 {macro_f1(learned.lexicon, part[::10]):.3f}")
-        return
-
-    def origin(word: str, value: float) -> tuple[object, ...]:
-        if word not in written:
-            return ("induced",)
-        return "model-written" if value == written[word][0] else "model-written, fitted", written[word][0]
-
-    write_rows(
-        lexicons.FOLDER / "words.tsv",
-        [(word, value, kind, *origin(word, value)) for word, (value, kind) in learned.lexicon.words.items()],
-        ("written",),
-    )
-    weights = [(name, value, "weight", "model-written") for name, value in base.weights.items()]
-    write_rows(
-        lexicons.FOLDER / "profiles/default.tsv",
-        [*learned.pattern_rows(), *weights],
-        ("positive", "negative"),
-    )
+        measure_on_held_back_rows(written, rows)
+    else:
+        write(written, learn_from(written, rows))
 
 
 if __name__ == "__main__":

@@ -45,21 +45,21 @@ def learn(
     examples = list(learning.prepare(labelled.texts, labelled.labels.tolist()).values())
     if len(examples) < HELD_BACK or not {example.label for example in examples} >= {1, -1}:
         raise PulseError(
-            f"{file} has {len(examples):,} distinct texts to learn from, too few or all on one side.",
+            f"{file} has {len(examples):,} distinct texts to learn from. They are too few, or all on one side.",
             "Give both positive and negative texts, some hundreds of each if you can.",
         )
     random.Random(0).shuffle(examples)
-    size = len(examples) // HELD_BACK
+    held_back, training = examples[: len(examples) // HELD_BACK], examples[len(examples) // HELD_BACK :]
     with progress("Learning", 2 * learning.STEPS) as advance:
-        trial = learning.learn(base, examples[size:], advance).lexicon
+        trial = learning.learn(base, training, advance).lexicon
         learned = learning.learn(base, examples, advance)
 
-    known, shipped = set(base.rows()), set(load_lexicon().rows())
+    before, shipped = set(base.rows()), set(load_lexicon().rows())
     changed = [row for row in learned.lexicon.rows() if row not in shipped]
     rows = [
-        (*row, "own" if row in known else "induced")
+        (*row, "own" if row in before else "induced")
         for row in changed
-        if row[0] not in learned.pattern_counts
+        if row[0] not in learned.pattern_counts  # These are written below, with their counts.
     ]
     write_rows(output, [*rows, *learned.pattern_rows()], ("positive", "negative"))
     new = learned.lexicon.words.keys() - base.words.keys()
@@ -69,9 +69,9 @@ def learn(
         "patterns": len(learned.pattern_counts),
         "new_words": len(new),
         "refitted_words": sum(learned.lexicon.words[word] != item for word, item in base.words.items()),
-        "held_back": size,
-        "macro_f1_before": learning.macro_f1(base, examples[:size]),
-        "macro_f1_after": learning.macro_f1(trial, examples[:size]),
+        "held_back": len(held_back),
+        "macro_f1_before": learning.macro_f1(base, held_back),
+        "macro_f1_after": learning.macro_f1(trial, held_back),
     }
     if as_json:
         print_json(result | {"labels": labelled.meanings})

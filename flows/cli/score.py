@@ -114,6 +114,7 @@ def _show(scorer: "Scorer", texts: Sequence[str | None], explain: bool, as_json:
             row["scorer_version"] = scorer.version
             if explain:
                 row["clauses"] = explanation.described() if explanation else None
+                row["threshold"] = explanation.threshold._asdict() if explanation else None
         print_json(rows)
         return
     print_table(list(rows[0]) if rows else ["text"], (list(row.values()) for row in rows))
@@ -131,6 +132,9 @@ def _print_explanation(explanation: "Explanation") -> None:
         ]
         for index, cells in enumerate(terms or [["", "", "", "", 0.0]]):
             rows.append([*(["", ""] if index else [clause.text, clause.sentence]), *cells])
+    if threshold := explanation.threshold.value:
+        moved_by = ", ".join(f"{word} ×{factor:.3g}" for word, factor in explanation.threshold.factors.items())
+        rows.append(["threshold", "", "", "", threshold, moved_by, ""])
     rows.append(["rule_score", "", "", "", "", f"all: {_listed(explanation.factors)}", explanation.score])
     print_table(["clause", "sentence", "word or pattern", "kind", "value", "factors", "adds"], rows)
 

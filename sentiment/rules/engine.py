@@ -11,11 +11,11 @@ import numpy as np
 
 from sentiment.rules.clauses import LINK_NAMES, Clauses, cut_into_clauses
 from sentiment.rules.entries import Entries, EntryFinder, has_role
-from sentiment.rules.lexicon import MODIFIERS, SENTENCES, WEIGHTS, Lexicon
+from sentiment.rules.lexicon import MAX_THRESHOLD_FACTOR, MODIFIERS, SENTENCES, WEIGHTS, Lexicon
 from sentiment.rules.opinions import OpinionFinder, Opinions
 from sentiment.rules.vocabulary import KIND_NAMES, Vocabulary
 
-ENGINE_VERSION = 3
+ENGINE_VERSION = 4
 """Part of every scorer version. Raise it whenever the same lexicon would give another score."""
 
 PLAIN_LENGTH = 6
@@ -24,20 +24,25 @@ PLAIN_LENGTH = 6
 
 @dataclass(frozen=True)
 class Reading:
-    """How the scores of some texts come about. `cues` and `tears` are places among the entries."""
+    """How the scores of some texts come about."""
 
     entries: Entries
     clauses: Clauses
     opinions: Opinions
     cues: np.ndarray
+    """The places, among the entries, of the cues and emoticons that count."""
     tears: np.ndarray
+    """The places of the emoticons that may mean grief or being moved."""
+    counted: np.ndarray
+    """The places of the words whose threshold factors count. The cues and tears are among them."""
     is_weaker: np.ndarray
     """For each clause, whether its sign is that of the text's weaker side."""
     is_moved: np.ndarray
-    """For each text, whether its tears stand beside thanks or praise. The rest is for each text too."""
+    """For each text, whether its tears stand beside thanks or praise. The arrays below have one item a text too."""
     tears_are_weaker: np.ndarray
     length_factor: np.ndarray
     evidence: np.ndarray
+    threshold: np.ndarray
     score: np.ndarray
 
 
@@ -63,7 +68,10 @@ class Engine:
             entries = self._entries.find(texts)
             clauses = cut_into_clauses(entries)
             opinions = self._opinions.find(entries, clauses)
-        cues, tears = _cues(entries, clauses, opinions)
+        counted = _counted_once(entries, clauses, opinions)
+        kind = entries.kind[counted]
+        cues = counted[(kind == KIND_NAMES.index("cue")) | (kind == KIND_NAMES.index("emoticon"))]
+        tears = counted[kind == KIND_NAMES.index("tears")]
 
         def sum_by_clause(places: np.ndarray, values: np.ndarray) -> np.ndarray:
             return np.bincount(clauses.of_entry[places], values, len(clauses.first))
@@ -86,6 +94,10 @@ class Engine:
         length = np.bincount(entries.text) - 1  # without the end of the text
         length_factor = (PLAIN_LENGTH / np.maximum(length, PLAIN_LENGTH)) ** self.weights["length"]
         evidence = self._balance(positive, negative) * length_factor
+        factor = np.exp(
+            sum_by_text(entries.text[counted], np.log(entries.threshold_factor(counted)))
+        )
+        threshold = self.weights["threshold"] * factor.clip(1 / MAX_THRESHOLD_FACTOR, MAX_THRESHOLD_FACTOR)
         stronger_sign = np.where(positive > -negative, 1, -1)
         return Reading(
             entries=entries,
@@ -93,12 +105,14 @@ class Engine:
             opinions=opinions,
             cues=cues,
             tears=tears,
+            counted=counted,
             is_weaker=of_clause * stronger_sign[clauses.text] < 0,
             is_moved=is_moved,
             tears_are_weaker=of_tears * stronger_sign < 0,
             length_factor=length_factor,
             evidence=evidence,
-            score=self._conclude(evidence),
+            threshold=threshold,
+            score=self._conclude(evidence, threshold),
         )
 
     def word_weights(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
@@ -121,23 +135,19 @@ class Engine:
         weaker = self.weights["weaker side"]
         return np.where(positive > -negative, positive + negative * weaker, negative + positive * weaker)
 
-    def _conclude(self, evidence: np.ndarray) -> np.ndarray:
+    def _conclude(self, evidence: np.ndarray, threshold: np.ndarray) -> np.ndarray:
         """Weak evidence scores 0, and strong evidence levels off at ±1."""
         saturation = self.weights["saturation"]
         score = np.tanh(evidence * saturation) if saturation else evidence
-        return np.where(np.abs(evidence) > self.weights["threshold"], score, 0.0)
+        return np.where(np.abs(evidence) > threshold, score, 0.0)
 
 
-def _cues(entries: Entries, clauses: Clauses, opinions: Opinions) -> tuple[np.ndarray, np.ndarray]:
-    """The places of the cues and emoticons that count, and those of the tears. Each counts once in a text."""
-    place = np.flatnonzero(entries.kind >= KIND_NAMES.index("cue"))
-    word_in_text = entries.text[place] * len(entries.table) + entries.word[place]
-    _, first_occurrences = np.unique(word_in_text, return_index=True)
-    place = place[np.sort(first_occurrences)]
-    is_tears = entries.kind[place] == KIND_NAMES.index("tears")
+def _counted_once(entries: Entries, clauses: Clauses, opinions: Opinions) -> np.ndarray:
+    """Where each word that the lexicon knows first stands in its text. Cues and threshold factors count there."""
+    first = entries.first_occurrences(np.flatnonzero(entries.table.is_known[entries.word]))
 
     # Beside an opinion word, a negator or degree word has other work to do.
     has_opinion = np.zeros(len(clauses.first), bool)
     has_opinion[clauses.of_entry[opinions.place]] = True
-    is_modifier = has_role(entries.role[place], *MODIFIERS) & has_opinion[clauses.of_entry[place]]
-    return place[~is_tears & ~is_modifier], place[is_tears]
+    is_at_work = has_role(entries.role[first], *MODIFIERS) & has_opinion[clauses.of_entry[first]]
+    return first[~is_at_work]

@@ -6,7 +6,7 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from sentiment.rules.vocabulary import END_OF_TEXT, ROLE, ROLE_NAMES, Vocabulary, tagged_role
+from sentiment.rules.vocabulary import END_OF_TEXT, ORDINARY, ROLE, ROLE_NAMES, Vocabulary, tagged_role
 
 MAX_REMEMBERED_WORDS = 300_000
 
@@ -21,8 +21,8 @@ class WordTable(dict[str, int]):
         self.vocabulary = vocabulary
         self.words: list[str] = []
         self.role = self.kind = self.polarity = self.tagged_role = np.empty(0, np.int8)
-        self.value = np.empty(0)
-        self.is_prefix = np.empty(0, bool)
+        self.value = self.threshold_factor = np.empty(0)
+        self.is_known = self.is_prefix = np.empty(0, bool)
         self.first_character = self.last_character = np.empty(0, np.int16)
         self.piece_count = np.empty(0, np.int32)
         self.pieces: dict[int, list[int]] = {}
@@ -45,12 +45,15 @@ class WordTable(dict[str, int]):
             if len(pieces) > 1:
                 self.pieces[number] = [self[piece] for piece in pieces]
         new = self.words[described:]
-        role, kind, polarity, value = zip(*map(self.vocabulary.meaning, new), strict=True)
+        meanings = list(map(self.vocabulary.meaning, new))
+        role, kind, polarity, value, threshold_factor = zip(*meanings, strict=True)
         self.role = _extended(self.role, role)
         self.tagged_role = _extended(self.tagged_role, role)
         self.kind = _extended(self.kind, kind)
         self.polarity = _extended(self.polarity, polarity)
         self.value = _extended(self.value, value)
+        self.threshold_factor = _extended(self.threshold_factor, threshold_factor)
+        self.is_known = _extended(self.is_known, (meaning != ORDINARY for meaning in meanings))
         self.is_prefix = _extended(self.is_prefix, map(self.vocabulary.prefixes.__contains__, new))
         self.first_character = _extended(self.first_character, _codes(word[0] for word in new))
         self.last_character = _extended(self.last_character, _codes(word[-1] for word in new))
@@ -78,6 +81,15 @@ class Entries:
 
     def value(self, places: np.ndarray | int) -> np.ndarray:
         return self.table.value[self.word[places]]
+
+    def threshold_factor(self, places: np.ndarray) -> np.ndarray:
+        return self.table.threshold_factor[self.word[places]]
+
+    def first_occurrences(self, places: np.ndarray) -> np.ndarray:
+        """Those of the places at which a word stands for the first time in its text."""
+        word_in_text = self.text[places] * len(self.table) + self.word[places]
+        _, first = np.unique(word_in_text, return_index=True)
+        return places[np.sort(first)]
 
     def spelled(self) -> list[str]:
         """Each entry's word."""

@@ -53,11 +53,21 @@ class DescribedClause(TypedDict):
     terms: list[DescribedTerm]
 
 
+class Threshold(NamedTuple):
+    """A text scores 0 unless its evidence lies beyond ±`value`."""
+
+    value: float
+    evidence: float
+    factors: dict[str, float]
+    """The words that raise or lower it."""
+
+
 class Explanation(NamedTuple):
     """The terms of the clauses add up to `score`. The `factors` act on every term."""
 
     clauses: list[ExplainedClause]
     factors: list[Weight]
+    threshold: Threshold
     score: float
 
     def adds(self, term: Term) -> float:
@@ -95,12 +105,23 @@ def explain(engine: Engine, texts: Sequence[list[str]]) -> list[Explanation]:
         clauses_of[text].append(clause)
 
     explanations = []
-    figures = reading.length_factor.tolist(), reading.evidence.tolist(), reading.score.tolist()
-    for clauses, length_factor, evidence, score in zip(clauses_of, *figures, strict=True):
-        last = Weight("saturation", score / evidence) if score else Weight("weak evidence", 0.0)
+    figures = _thresholds(reading, words), reading.length_factor.tolist(), reading.score.tolist()
+    for clauses, threshold, length_factor, score in zip(clauses_of, *figures, strict=True):
+        last = Weight("saturation", score / threshold.evidence) if score else Weight("weak evidence", 0.0)
         factors = [factor for factor in (Weight("length", length_factor), last) if factor.value != 1]
-        explanations.append(Explanation(clauses, factors, score))
+        explanations.append(Explanation(clauses, factors, threshold, score))
     return explanations
+
+
+def _thresholds(reading: Reading, words: list[str]) -> list[Threshold]:
+    figures = zip(reading.threshold.tolist(), reading.evidence.tolist(), strict=True)
+    thresholds = [Threshold(value, evidence, {}) for value, evidence in figures]
+    places = reading.counted
+    for place, factor in zip(places.tolist(), reading.entries.threshold_factor(places).tolist(), strict=True):
+        threshold = thresholds[reading.entries.text[place]]
+        if factor != 1 and threshold.value:  # The paper's method has no threshold.
+            threshold.factors[words[place]] = factor
+    return thresholds
 
 
 def _clauses(engine: Engine, reading: Reading, words: list[str]) -> list[ExplainedClause]:

@@ -1,41 +1,39 @@
-"""Learning pattern and word values from labelled texts."""
+"""Learning pattern values, word values and threshold factors from labelled texts."""
 
 import math
 import random
 import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from rjieba import has_word, tag
-from scipy import optimize, sparse, special
 
 from sentiment.evaluation import measure
 from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
-from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, OPINIONS, PATTERNS, Lexicon
+from sentiment.rules.fitting import fit
+from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, PATTERNS, Lexicon
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.text import segment
 
 MIN_TEXTS = (3, 10)
-"""A new word must stand in a thousandth of the texts, within these bounds."""
-MIN_VALUE = 0.12
-"""New words that would be worth less are left out."""
+"""To get a value or a threshold factor, a word must stand in a thousandth of the texts, within these bounds."""
+MIN_VALUE = 0.06
+"""A new word that would be worth less is left out."""
+MIN_FACTOR = 1.08
+"""A new threshold factor that would be nearer to 1 than this, or than its inverse, is left out."""
 KEPT_SHARE = 0.6
 """An opinion word keeps its sign and at least this share of its value."""
-SHARPNESS = 2.5
-"""The slope of the logistic loss at the threshold."""
-PULL = {"new": 10.0, "known": 5.0}
-"""How strongly a value is pulled towards 0, or towards the value that it had."""
-NOISE = 0.15
-"""The share of labels that no words explain (sarcasm, slips), which must not drag the values."""
-NEUTRAL_WEIGHT = 1.5
+NEUTRAL_WEIGHT = 1.1
+"""A neutral text counts a little more, since that class is the hardest to find."""
 UNLEARNED_TAGS = ("nr", "ns", "nt", "nz", "m", "q", "t")
 """jieba's tags for people, places, organisations, other names, numbers, measures and times."""
 STEPS = 4
+"""How often `learn` reports its progress."""
 
 
 class Example(NamedTuple):
@@ -78,34 +76,67 @@ def learn(
     base: Lexicon,
     examples: Sequence[Example],
     advance: Callable[[float], None],
-    dictionary_only: bool = False,
+    allowed: Container[str] | None = None,
+    kept_share: float = KEPT_SHARE,
 ) -> Learned:
-    """`base` with pattern values from counts, new cue words, and word values fitted to the labels.
+    """`base` with counted pattern values, new cues, and values and threshold factors fitted to the labels.
 
-    `dictionary_only` leaves out words that jieba does not know: slang, but also scraps and new names.
+    If `allowed` is given, no other word is added. A word whose value is 0 stays as it is.
     """
     engine = Engine(base)
     counts = count_patterns(engine, examples)
     patterns = {pattern: round(pattern_value(*count), 3) for pattern, count in counts.items()}
     advance(1)
-    new = dict.fromkeys(_new_words(engine, examples, dictionary_only), (0.0, "cue"))
-    lexicon = replace(base, patterns=base.patterns | patterns, words=base.words | new)
+
+    texts = [example.tokens for example in examples]
+    frequent = _frequent_words(engine, texts)
+    known = {word for word, (value, _) in base.words.items() if value}
+    new = {word for word in frequent - base.words.keys() if word in base.roles or _may_learn(word)}
+    new -= {row[0] for row in lexicons.rows("names.tsv")}
+    if allowed is not None:
+        new = {word for word in new if word in allowed}
     advance(1)
-    for _ in range(2):  # What is left after dropping the faint words is fitted again.
-        words = lexicon.words | _fit(Engine(lexicon), base, examples)
-        kept = {word: item for word, item in words.items() if word not in new or abs(item[0]) >= MIN_VALUE}
-        lexicon = replace(lexicon, words=kept)
+
+    labels = np.array([example.label for example in examples])
+    weights = np.array([example.weight for example in examples]) * np.where(labels == 0, NEUTRAL_WEIGHT, 1)
+    valued, factored = known | new, (known & frequent) | new
+    words = base.words | dict.fromkeys(sorted(new), (0.0, "cue"))
+    lexicon = replace(base, patterns=base.patterns | patterns, words=words)
+    for _ in range(2):  # What is left after dropping the faint numbers is fitted again.
+        engine = Engine(lexicon)
+        fitted = fit(
+            engine,
+            engine.read(texts),
+            labels,
+            weights,
+            start=base,
+            valued=valued,
+            factored=factored,
+            kept_share=kept_share,
+        )
+        values = {
+            word: (value, words[word][1])
+            for word, value in fitted.values.items()
+            if word in known or abs(value) >= MIN_VALUE
+        }
+        factors = {
+            word: factor
+            for word, factor in fitted.threshold_factors.items()
+            if word in base.threshold_factors or max(factor, 1 / factor) >= MIN_FACTOR
+        }
+        valued, factored = known | values.keys(), set(factors)
+        lexicon = replace(
+            lexicon, words=base.words | values, threshold_factors=base.threshold_factors | factors
+        )
         advance(1)
     return Learned(lexicon, counts)
 
 
 def macro_f1(lexicon: Lexicon, examples: Sequence[Example]) -> float:
-    """By the sign of the score, over the classes that the examples hold."""
-    engine = Engine(lexicon)
-    scores = engine.scores([example.tokens for example in examples])
-    return measure(np.array([example.label for example in examples]), np.sign(scores), scores)["macro_f1"][
-        "value"
-    ]
+    """The macro-F1 of the score's sign, over the classes that the examples hold."""
+    scores = Engine(lexicon).scores([example.tokens for example in examples])
+    labels = np.array([example.label for example in examples])
+    return measure(labels, np.sign(scores), scores)["macro_f1"]["value"]
 
 
 def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tuple[int, int]]:
@@ -114,74 +145,23 @@ def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tup
     size = min(map(len, sides))
     samples = (engine.read(random.Random(0).sample(side, size)).opinions for side in sides)
     positive, negative = (Counter(found.phrases[n].pattern for n in found.phrase) for found in samples)
-    return {p: (positive[p], negative[p]) for p in PATTERNS if positive[p] or negative[p]}
+    return {name: (positive[name], negative[name]) for name in PATTERNS if positive[name] or negative[name]}
 
 
-def _new_words(engine: Engine, examples: Sequence[Example], dictionary_only: bool) -> list[str]:
-    """Frequent words that have no value yet. Names never get one."""
-    entries = engine.read([example.tokens for example in examples]).entries
-    texts = Counter(word for word, _ in set(zip(entries.spelled(), entries.text.tolist(), strict=True)))
-    enough = max(MIN_TEXTS[0], min(MIN_TEXTS[1], len(examples) // 1000))
-    taken = {row[0] for row in lexicons.rows("names.tsv")} | engine.lexicon.words.keys()
-    return [
-        word
-        for word in sorted(texts.keys() - taken)
-        if texts[word] >= enough and (word in engine.lexicon.roles or _may_learn(word, dictionary_only))
-    ]
+def _frequent_words(engine: Engine, texts: Sequence[list[str]]) -> set[str]:
+    entries = engine.read(texts).entries
+    texts_with = np.bincount(entries.word[entries.first_occurrences(np.arange(len(entries.word)))])
+    enough = np.clip(len(texts) // 1000, *MIN_TEXTS)
+    return {entries.table.words[number] for number in np.flatnonzero(texts_with >= enough)}
 
 
-def _may_learn(word: str, dictionary_only: bool) -> bool:
-    """Words but names, numbers and dates; opening quotes; and emoji, but no half of a flag."""
+def _may_learn(word: str) -> bool:
+    """Words, opening quotes and emoji may get a value. Names, numbers, dates and flags may not."""
     if not word.isalpha():
         is_emoji = len(word) == 1 and word >= "☀" and unicodedata.category(word) == "So"
-        return word in ("“", "【", "《") or (is_emoji and not "🇦" <= word <= "🇿")
+        is_half_of_a_flag = "🇦" <= word <= "🇿"
+        return word in ("“", "【", "《") or (is_emoji and not is_half_of_a_flag)
     if has_word(word):
-        return not tag(word)[0][1].startswith(UNLEARNED_TAGS)
-    return not dictionary_only and len(word) <= MAX_ENTRY_LENGTH
-
-
-def _fit(engine: Engine, base: Lexicon, examples: Sequence[Example]) -> dict[str, tuple[float, str]]:
-    """The values with which the evidence best falls beyond, or between, the two thresholds.
-
-    The evidence is a weighted sum of word values, so this is a ridge regression on weighted counts.
-    """
-    reading = engine.read([example.tokens for example in examples])
-    entries = reading.entries
-    places, amounts = engine.word_weights(reading)
-    shape = (len(examples), len(entries.table))
-    counts = sparse.csc_array((amounts, (entries.text[places], entries.word[places])), shape=shape)
-    numbers = [
-        number
-        for number in np.unique(entries.word[places]).tolist()
-        if (word := entries.table.words[number]) in engine.lexicon.words and base.words.get(word, (1,))[0]
-    ]
-    if not numbers:
-        return {}
-    columns, counts = [entries.table.words[number] for number in numbers], counts[:, numbers]
-    fixed = reading.evidence - counts @ entries.table.value[numbers]
-
-    kinds = [engine.lexicon.words[word][1] for word in columns]
-    prior = np.array([base.words.get(word, (0.0,))[0] for word in columns])
-    pull = np.where(prior == 0, PULL["new"], PULL["known"])
-    signed = np.isin(kinds, (*OPINIONS, "tears"))
-    lower = np.where(signed & (prior > 0), prior * KEPT_SHARE, -np.inf)
-    upper = np.where(signed & (prior < 0), prior * KEPT_SHARE, np.inf)
-    labels = np.array([example.label for example in examples])
-    weights = np.array([example.weight for example in examples]) * np.where(labels == 0, NEUTRAL_WEIGHT, 1)
-
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        evidence = counts @ values + fixed
-        total, slope = pull @ (values - prior) ** 2 / 2, np.zeros_like(evidence)
-        for side in (1, -1):
-            beyond = np.where(labels == side, 1, -1)
-            right = special.expit(beyond * SHARPNESS * (side * evidence - engine.weights["threshold"]))
-            likelihood = NOISE + (1 - NOISE) * right
-            total -= weights @ np.log(likelihood)
-            slope -= weights * (1 - NOISE) * right * (1 - right) / likelihood * beyond * SHARPNESS * side
-        return total, counts.T @ slope + pull * (values - prior)
-
-    fitted = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=optimize.Bounds(lower, upper))
-    return {
-        word: (round(value, 2), kind)
-        for word, value, kind in zip(columns, fitted.x.tolist(), kinds, strict=True)
-    }
+        _, part_of_speech = tag(word)[0]
+        return not part_of_speech.startswith(UNLEARNED_TAGS)
+    return len(word) <= MAX_ENTRY_LENGTH

@@ -30,9 +30,10 @@ class Meaning(NamedTuple):
     kind: int = 0
     polarity: int = 0
     value: float = 0.0
+    threshold_factor: float = 1.0
 
 
-_ORDINARY = Meaning(ROLE["ordinary"])
+ORDINARY = Meaning(ROLE["ordinary"])
 
 
 class Vocabulary:
@@ -41,7 +42,8 @@ class Vocabulary:
     def __init__(self, lexicon: Lexicon) -> None:
         self._words = lexicon.words
         self._roles = {**lexicon.roles, " ": "pause"}
-        self.known = self._words.keys() | self._roles.keys()
+        self._threshold_factors = lexicon.threshold_factors
+        self.known = {*self._words, *self._roles, *self._threshold_factors}
         self.prefixes = {word[:end] for word in self.known for end in range(1, len(word))}
         self._opinions = {word for word, (value, kind) in self._words.items() if value and kind in OPINIONS}
         self._attaching = {word for word, role in self._roles.items() if role in _ATTACHING_ROLES}
@@ -104,7 +106,7 @@ class Vocabulary:
         if word == END_OF_TEXT:
             return Meaning(ROLE["statement"])
         if word not in self.known and word[0] != "[":
-            return _ORDINARY
+            return ORDINARY
         value, kind = self._words.get(word) or self._unlisted_emoticon(word)
         if word not in self._opinions:
             polarity = ""
@@ -113,7 +115,8 @@ class Vocabulary:
         else:
             polarity = "negated" if word[0] in "不没" else "derogatory"
         role = self._roles.get(word, "opinion" if polarity or kind in ("emoticon", "tears") else "ordinary")
-        return Meaning(ROLE[role], KIND_NAMES.index(kind), POLARITY_NAMES.index(polarity), value)
+        factor = self._threshold_factors.get(word, 1.0)
+        return Meaning(ROLE[role], KIND_NAMES.index(kind), POLARITY_NAMES.index(polarity), value, factor)
 
     def _unlisted_emoticon(self, word: str) -> tuple[float, str]:
         """An emoticon counts as the one that it ends with: [小黄人坏笑] as [坏笑]. Other words have no value."""

@@ -85,7 +85,7 @@ def test_a_workbook_is_a_word_list_too():
 
 def test_the_shipped_files_read_as_a_users_would():
     lexicon = Lexicon()
-    for name in ("grammar.tsv", "words.tsv", "profiles/default.tsv"):
+    for name in ("grammar.tsv", "words.tsv", "thresholds.tsv", "profiles/default.tsv"):
         lexicon.read(lexicons.FOLDER / name)
     assert lexicon == load_lexicon()
 

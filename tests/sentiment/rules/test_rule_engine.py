@@ -10,7 +10,8 @@ from sentiment.rules import entries
 from sentiment.rules.engine import Engine
 from sentiment.rules.explain import explain
 from sentiment.rules.learn import macro_f1, prepare
-from sentiment.rules.lexicon import load_lexicon
+from sentiment.rules.lexicon import OPINIONS, load_lexicon
+from weibo_pulse.core import lexicons
 from weibo_pulse.core.text import clean, segment
 
 ENGINES = {profile: Engine(load_lexicon(profile=profile)) for profile in ("default", "paper")}
@@ -119,6 +120,13 @@ NEUTRAL = "今天星期三 什么时候开学 你开心吗？ 好不好 #武汉�
 )
 def test_the_language_of_comments(text, sign):
     assert (score(text) > 0) - (score(text) < 0) == sign
+
+
+def test_a_strong_opinion_word_has_a_score_on_its_own():
+    rows = [row for row in lexicons.rows("words.tsv") if row[2] in OPINIONS and any(row[4:])]
+    strong = {row[0]: float(row[4]) for row in rows if abs(float(row[4])) >= 1.5}
+    scores = ENGINES["default"].scores(segment(list(strong)))
+    assert [word for word, score in zip(strong, scores, strict=True) if score * strong[word] <= 0] == []
 
 
 def test_degree_before_a_negator_strengthens_and_after_it_softens():
