@@ -15,9 +15,10 @@ import pandas as pd
 from benchmarks.data import reference
 from sentiment.filter import Filter
 from sentiment.rules.engine import Engine
-from sentiment.rules.learn import STEPS, Example, Learned, learn, macro_f1
-from sentiment.rules.lexicon import THRESHOLD_FACTOR, Lexicon, load_lexicon
+from sentiment.rules.learn import STEPS, Example, Learned, learn, learnable, macro_f1
+from sentiment.rules.lexicon import END_IN_PAIR, THRESHOLD_FACTOR, Lexicon, load_lexicon
 from sentiment.rules.rows import write_rows
+from sentiment.rules.vocabulary import name_in_pair
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.text import clean, segment
@@ -27,10 +28,12 @@ SOURCES = {"wide": 1.6, "comments": 0.9, "other": 1.3, "ewect_virus": 1.6, "ewec
 USUAL_TOPIC_SIZE = 500
 """The texts of a larger topic count for less, so that a few large topics do not decide."""
 MIN_TOPICS = 6
-"""A word is induced only if it is spread at least as widely as one that this many topics share evenly."""
+"""A word or pair is induced only if it is spread as widely as one that this many topics share evenly."""
+MIN_PAIR_COUNT = 8
 KEPT_SHARE = 0.25
 """An opinion word keeps its sign and at least this share of its written value."""
 MEASURED_TOPIC_SIZE = 150
+"""`--hold-back` measures on at most this many texts of each topic."""
 
 
 def training_rows() -> pd.DataFrame:
@@ -64,30 +67,40 @@ def written_lexicon() -> Lexicon:
         load_lexicon(),
         words={word: (value, kind) for word, kind, value in written_rows("words.tsv")},
         threshold_factors={word: value for word, _, value in written_rows("thresholds.tsv")},
+        pairs={},
         patterns={},
     )
 
 
-def widespread_words(lexicon: Lexicon, rows: pd.DataFrame) -> set[str]:
-    """The words that belong to no few topics. This keeps out most names, and what a topic is about."""
-    rows = rows.dropna(subset="topic")
-    entries = Engine(lexicon).read(rows["tokens"].tolist()).entries
-    places = entries.first_occurrences(np.arange(len(entries.word)))
-    found = pd.DataFrame(
-        {"word": entries.word[places], "topic": rows["topic"].to_numpy()[entries.text[places]]}
-    )
-    counts = found.groupby(["word", "topic"]).size()
-    counts = counts.mul((USUAL_TOPIC_SIZE / rows.groupby("topic").size()).clip(upper=1), level="topic")
-    effective_topics = counts.groupby("word").sum() ** 2 / (counts**2).groupby("word").sum()
-    words = {entries.table.words[number] for number in effective_topics.index[effective_topics >= MIN_TOPICS]}
-    return {
-        word for word in words if not re.fullmatch("[a-z]+", word)
-    }  # Latin words are often initials of names.
+def widespread(found: pd.DataFrame, rows: pd.DataFrame) -> set[str]:
+    """The `name`s, found in each `row`, that belong to no few topics. This keeps out what a topic is about."""
+    found = found.drop_duplicates()
+    counts = found.groupby(["name", rows["topic"].to_numpy()[found["row"]]]).size()
+    counts = counts.mul((USUAL_TOPIC_SIZE / rows.groupby("topic").size()).clip(upper=1), level=1)
+    effective_topics = counts.groupby("name").sum() ** 2 / (counts**2).groupby("name").sum()
+    return set(effective_topics.index[effective_topics >= MIN_TOPICS])
+
+
+def candidates(written: Lexicon, rows: pd.DataFrame) -> tuple[set[str], set[str]]:
+    """The words that may be induced, and the pairs of such words."""
+    entries = Engine(written).read(rows["tokens"].tolist()).entries
+    found = pd.DataFrame({"name": map(name_in_pair, entries.spelled()), "row": entries.text})
+    words = learnable(written, widespread(found, rows))
+    words = {word for word in words if not re.fullmatch("[a-z]+", word)}  # These are often a name's initials.
+
+    # What stands beside an opinion word is left to the rules of negation and degree.
+    members = words | {word for word, (value, kind) in written.words.items() if value and kind == "cue"}
+    following = found["name"].shift(-1)
+    is_pair = found["name"].isin(members) & following.isin(members | {END_IN_PAIR})
+    pairs = found[is_pair].assign(name=found["name"][is_pair] + " " + following[is_pair])
+    pairs = pairs[pairs.groupby("name")["row"].transform("size") >= MIN_PAIR_COUNT]
+    return words, widespread(pairs, rows)
 
 
 def learn_from(written: Lexicon, rows: pd.DataFrame) -> Learned:
+    words, pairs = candidates(written, rows.dropna(subset="topic"))
     with progress("Learning", STEPS) as advance:
-        return learn(written, examples(rows), advance, widespread_words(written, rows), KEPT_SHARE)
+        return learn(written, examples(rows), advance, words, pairs, KEPT_SHARE)
 
 
 def measure_on_held_back_rows(written: Lexicon, rows: pd.DataFrame) -> None:
@@ -110,6 +123,8 @@ def write(written: Lexicon, learned: Learned) -> None:
     written_values = {word: value for word, (value, _) in written.words.items()}
     words = [row(word, *item, written_values.get(word)) for word, item in learned.lexicon.words.items()]
     write_rows(lexicons.FOLDER / "words.tsv", words, ("written",))
+    pairs = [(name, value, "pair", "induced") for name, value in learned.lexicon.pairs.items()]
+    write_rows(lexicons.FOLDER / "pairs.tsv", pairs)
     factors = [
         row(word, factor, THRESHOLD_FACTOR, written.threshold_factors.get(word))
         for word, factor in learned.lexicon.threshold_factors.items()

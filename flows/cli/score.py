@@ -133,7 +133,9 @@ def _print_explanation(explanation: "Explanation") -> None:
         for index, cells in enumerate(terms or [["", "", "", "", 0.0]]):
             rows.append([*(["", ""] if index else [clause.text, clause.sentence]), *cells])
     if threshold := explanation.threshold.value:
-        moved_by = ", ".join(f"{word} ×{factor:.3g}" for word, factor in explanation.threshold.factors.items())
+        moved_by = ", ".join(
+            f"{word} ×{factor:.3g}" for word, factor in explanation.threshold.factors.items()
+        )
         rows.append(["threshold", "", "", "", threshold, moved_by, ""])
     rows.append(["rule_score", "", "", "", "", f"all: {_listed(explanation.factors)}", explanation.score])
     print_table(["clause", "sentence", "word or pattern", "kind", "value", "factors", "adds"], rows)

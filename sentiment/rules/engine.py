@@ -13,6 +13,7 @@ from sentiment.rules.clauses import LINK_NAMES, Clauses, cut_into_clauses
 from sentiment.rules.entries import Entries, EntryFinder, has_role
 from sentiment.rules.lexicon import MAX_THRESHOLD_FACTOR, MODIFIERS, SENTENCES, WEIGHTS, Lexicon
 from sentiment.rules.opinions import OpinionFinder, Opinions
+from sentiment.rules.pairs import PairFinder, Pairs
 from sentiment.rules.vocabulary import KIND_NAMES, Vocabulary
 
 ENGINE_VERSION = 4
@@ -29,6 +30,7 @@ class Reading:
     entries: Entries
     clauses: Clauses
     opinions: Opinions
+    pairs: Pairs
     cues: np.ndarray
     """The places, among the entries, of the cues and emoticons that count."""
     tears: np.ndarray
@@ -54,7 +56,8 @@ class Engine:
         self.weights = dict.fromkeys(WEIGHTS, 1.0) | lexicon.weights
         self.cue_weights = np.array([self.weights[f"{sentence} cue"] for sentence in SENTENCES])
         self.link_weights = np.array([self.weights[name] if name else 1.0 for name in LINK_NAMES])
-        self._entries = EntryFinder(Vocabulary(lexicon))
+        self.pairs = PairFinder(lexicon)
+        self._entries = EntryFinder(Vocabulary(lexicon), self.pairs.members)
         self._opinions = OpinionFinder(lexicon)
         self._lock = threading.Lock()
 
@@ -68,6 +71,7 @@ class Engine:
             entries = self._entries.find(texts)
             clauses = cut_into_clauses(entries)
             opinions = self._opinions.find(entries, clauses)
+        pairs = self.pairs.find(entries)
         counted = _counted_once(entries, clauses, opinions)
         kind = entries.kind[counted]
         cues = counted[(kind == KIND_NAMES.index("cue")) | (kind == KIND_NAMES.index("emoticon"))]
@@ -80,7 +84,8 @@ class Engine:
             return np.bincount(text, values, len(texts))
 
         worth = entries.value(opinions.place) * opinions.weight + opinions.pattern_worth
-        of_cues = sum_by_clause(cues, entries.value(cues)) * self.cue_weights[clauses.sentence]
+        of_pairs = sum_by_clause(pairs.place, self.pairs.values[pairs.pair])
+        of_cues = (sum_by_clause(cues, entries.value(cues)) + of_pairs) * self.cue_weights[clauses.sentence]
         of_clause = (of_cues + sum_by_clause(opinions.place, worth)) * self.link_weights[clauses.link]
         positive = sum_by_text(clauses.text, np.maximum(of_clause, 0))
         negative = sum_by_text(clauses.text, np.minimum(of_clause, 0))
@@ -94,15 +99,14 @@ class Engine:
         length = np.bincount(entries.text) - 1  # without the end of the text
         length_factor = (PLAIN_LENGTH / np.maximum(length, PLAIN_LENGTH)) ** self.weights["length"]
         evidence = self._balance(positive, negative) * length_factor
-        factor = np.exp(
-            sum_by_text(entries.text[counted], np.log(entries.threshold_factor(counted)))
-        )
+        factor = np.exp(sum_by_text(entries.text[counted], np.log(entries.threshold_factor(counted))))
         threshold = self.weights["threshold"] * factor.clip(1 / MAX_THRESHOLD_FACTOR, MAX_THRESHOLD_FACTOR)
         stronger_sign = np.where(positive > -negative, 1, -1)
         return Reading(
             entries=entries,
             clauses=clauses,
             opinions=opinions,
+            pairs=pairs,
             cues=cues,
             tears=tears,
             counted=counted,
@@ -117,18 +121,26 @@ class Engine:
 
     def word_weights(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
         """The places of the entries that count, and the factor with which each one's value is evidence."""
-        entries, clauses, opinions = reading.entries, reading.clauses, reading.opinions
-        weaker = self.weights["weaker side"]
-        of_clause = self.link_weights[clauses.link] * np.where(reading.is_weaker, weaker, 1)
+        opinions = reading.opinions
         of_tears = np.where(reading.is_moved, self.weights["moved"], 1) * self.weights["statement cue"]
-        of_tears = of_tears * np.where(reading.tears_are_weaker, weaker, 1)
+        of_tears = of_tears * np.where(reading.tears_are_weaker, self.weights["weaker side"], 1)
         weights = (
-            opinions.weight * of_clause[clauses.of_entry[opinions.place]],
-            (self.cue_weights[clauses.sentence] * of_clause)[clauses.of_entry[reading.cues]],
-            of_tears[entries.text[reading.tears]],
+            opinions.weight * self._clause_weights(reading, opinions.place),
+            self.weights_of_cues(reading, reading.cues),
+            (of_tears * reading.length_factor)[reading.entries.text[reading.tears]],
         )
-        places = np.concatenate([opinions.place, reading.cues, reading.tears])
-        return places, np.concatenate(weights) * reading.length_factor[entries.text[places]]
+        return np.concatenate([opinions.place, reading.cues, reading.tears]), np.concatenate(weights)
+
+    def weights_of_cues(self, reading: Reading, places: np.ndarray) -> np.ndarray:
+        """The factor with which the value of a cue or a pair at each place is evidence."""
+        sentence = reading.clauses.sentence[reading.clauses.of_entry[places]]
+        return self.cue_weights[sentence] * self._clause_weights(reading, places)
+
+    def _clause_weights(self, reading: Reading, places: np.ndarray) -> np.ndarray:
+        clauses = reading.clauses
+        side = np.where(reading.is_weaker, self.weights["weaker side"], 1)
+        of_clause = self.link_weights[clauses.link] * side * reading.length_factor[clauses.text]
+        return of_clause[clauses.of_entry[places]]
 
     def _balance(self, positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
         """The sum of both sides. With mixed feelings, the weaker side counts for less."""

@@ -6,7 +6,15 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from sentiment.rules.vocabulary import END_OF_TEXT, ORDINARY, ROLE, ROLE_NAMES, Vocabulary, tagged_role
+from sentiment.rules.vocabulary import (
+    END_OF_TEXT,
+    ORDINARY,
+    ROLE,
+    ROLE_NAMES,
+    Vocabulary,
+    name_in_pair,
+    tagged_role,
+)
 
 MAX_REMEMBERED_WORDS = 300_000
 
@@ -17,13 +25,16 @@ _CHARACTER_CODES = 2048
 class WordTable(dict[str, int]):
     """Gives each word a number when it first occurs, and keeps what is known of it in arrays."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, pair_members: dict[str, int]) -> None:
         self.vocabulary = vocabulary
+        self.pair_members = pair_members
         self.words: list[str] = []
         self.role = self.kind = self.polarity = self.tagged_role = np.empty(0, np.int8)
         self.value = self.threshold_factor = np.empty(0)
         self.is_known = self.is_prefix = np.empty(0, bool)
         self.first_character = self.last_character = np.empty(0, np.int16)
+        self.pair_member = np.empty(0, np.int64)
+        """Each word's number in `pair_members`, or 0."""
         self.piece_count = np.empty(0, np.int32)
         self.pieces: dict[int, list[int]] = {}
         """The numbers of the entries in each word that holds more than one."""
@@ -57,6 +68,8 @@ class WordTable(dict[str, int]):
         self.is_prefix = _extended(self.is_prefix, map(self.vocabulary.prefixes.__contains__, new))
         self.first_character = _extended(self.first_character, _codes(word[0] for word in new))
         self.last_character = _extended(self.last_character, _codes(word[-1] for word in new))
+        members = (self.pair_members.get(name_in_pair(word), 0) for word in new)
+        self.pair_member = _extended(self.pair_member, members)
         self.piece_count = _extended(self.piece_count, piece_counts)
 
     def tagged_roles(self, numbers: np.ndarray) -> np.ndarray:
@@ -99,9 +112,9 @@ class Entries:
 class EntryFinder:
     """Finds the longest entries of a lexicon in segmented texts. Only one thread may use it at a time."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, pair_members: dict[str, int]) -> None:
         self._vocabulary = vocabulary
-        self._table = WordTable(vocabulary)
+        self._table = WordTable(vocabulary, pair_members)
         codes = np.array(_codes("\0".join(vocabulary.known)), np.intp)
         self._are_neighbours = np.zeros((_CHARACTER_CODES, _CHARACTER_CODES), bool)
         """Whether two characters may follow each other in an entry. It rules out most pairs of tokens."""
@@ -110,7 +123,7 @@ class EntryFinder:
     def find(self, texts: Iterable[list[str]]) -> Entries:
         """The entries of the texts, in order. Together they spell the texts."""
         if len(self._table) > MAX_REMEMBERED_WORDS:
-            self._table = WordTable(self._vocabulary)
+            self._table = WordTable(self._vocabulary, self._table.pair_members)
         table = self._table
         if self._vocabulary.own_slang:
             texts = map(self._vocabulary.cut_around_own_slang, texts)

@@ -156,10 +156,13 @@ def _opinion_terms(engine: Engine, reading: Reading, words: list[str]) -> Iterat
 
 
 def _cue_terms(engine: Engine, reading: Reading, words: list[str]) -> Iterator[tuple[int, Term]]:
-    sentences = reading.clauses.sentence[reading.clauses.of_entry[reading.cues]]
-    for place, sentence in zip(reading.cues.tolist(), sentences.tolist(), strict=True):
+    cues = [(place, _term(reading, words, place, [])) for place in reading.cues.tolist()]
+    for place, index in zip(reading.pairs.place.tolist(), reading.pairs.pair.tolist(), strict=True):
+        cues.append((place, Term(engine.pairs.names[index], "pair", engine.pairs.values[index].item(), [])))
+    for place, term in cues:
+        sentence = reading.clauses.sentence[reading.clauses.of_entry[place]]
         if engine.cue_weights[sentence]:
-            yield place, _term(reading, words, place, _cue_factors(engine, SENTENCES[sentence]))
+            yield place, term._replace(factors=_cue_factors(engine, SENTENCES[sentence]))
 
 
 def _clauses_of_tears(engine: Engine, reading: Reading, words: list[str]) -> dict[int, ExplainedClause]:

@@ -22,6 +22,7 @@ LABEL_NOISE = 0.02
 """The share of labels that no words explain, such as slips. They must not drag the values."""
 PENALTY_OF_KNOWN_VALUE = 6.0
 PENALTY_OF_NEW_VALUE = 35.0
+PENALTY_OF_PAIR = 50.0
 PENALTY_OF_FACTOR = 12.0
 STRONG_VALUE = 1.3
 LEAST_STRONG_VALUE = 0.72
@@ -31,6 +32,7 @@ MAX_ITERATIONS = 150
 
 class Fitted(NamedTuple):
     values: dict[str, float]
+    """Of words and of pairs."""
     threshold_factors: dict[str, float]
 
 
@@ -59,11 +61,11 @@ def fit(
     factored: Container[str],
     kept_share: float,
 ) -> Fitted:
-    """Fit the values of the words in `valued`, and the threshold factors of those in `factored`.
+    """Fit the values of the words and pairs in `valued`, and the threshold factors of those in `factored`.
 
     An opinion word keeps its sign, and at least `kept_share` of its value in `start`.
     """
-    values = _values(engine, reading, start, valued, kept_share)
+    values = _with_pairs(_values(engine, reading, start, valued, kept_share), engine, reading, start, valued)
     factors = _log_factors(reading, start, factored)
     size = len(values.words)
     if not size + len(factors.words):
@@ -117,7 +119,9 @@ def _negative_log_likelihood(
 def _values(
     engine: Engine, reading: Reading, start: Lexicon, wanted: Container[str], kept_share: float
 ) -> _Unknowns:
-    words, counts = _counts(reading.entries, *engine.word_weights(reading), wanted)
+    entries = reading.entries
+    places, amounts = engine.word_weights(reading)
+    words, counts = _counts(entries, places, amounts, wanted, entries.table.words, entries.word[places])
     current = np.array([engine.lexicon.words[word][0] for word in words])
     first = np.array([start.words[word][0] if word in start.words else 0.0 for word in words])
     keeps_sign = np.array([engine.lexicon.words[word][1] in (*OPINIONS, "tears") for word in words], bool)
@@ -135,12 +139,34 @@ def _values(
     )
 
 
+def _with_pairs(
+    values: _Unknowns, engine: Engine, reading: Reading, start: Lexicon, wanted: Container[str]
+) -> _Unknowns:
+    """The words' values, followed by those of the wanted pairs."""
+    place, index = reading.pairs
+    amounts = engine.weights_of_cues(reading, place)
+    names, counts = _counts(reading.entries, place, amounts, wanted, engine.pairs.names, index)
+    current = np.array([engine.lexicon.pairs[name] for name in names])
+    unbounded = np.full(len(names), np.inf)
+    return _Unknowns(
+        values.words + names,
+        sparse.hstack([values.counts, counts], "csr"),
+        fixed=values.fixed - counts @ current,
+        start=np.append(values.start, [start.pairs.get(name, 0.0) for name in names]),
+        penalty=np.append(values.penalty, np.full(len(names), PENALTY_OF_PAIR)),
+        lower=np.append(values.lower, -unbounded),
+        upper=np.append(values.upper, unbounded),
+    )
+
+
 def _log_factors(reading: Reading, start: Lexicon, wanted: Container[str]) -> _Unknowns:
     entries = reading.entries
     places = reading.counted
-    words, counts = _counts(entries, places, np.ones(len(places)), wanted)
+    words, counts = _counts(
+        entries, places, np.ones(len(places)), wanted, entries.table.words, entries.word[places]
+    )
     current = np.log(entries.table.threshold_factor[[entries.table[word] for word in words]])
-    of_text = np.bincount(entries.text[places], np.log(entries.threshold_factor(places)))
+    of_text = np.bincount(entries.text[places], np.log(entries.threshold_factor(places)), len(reading.score))
     limit = np.full(len(words), np.log(MAX_THRESHOLD_FACTOR))
     first = np.log([start.threshold_factors.get(word, 1.0) for word in words])
     # An opinion word may not raise the threshold, or it would cancel its own value.
@@ -157,14 +183,21 @@ def _log_factors(reading: Reading, start: Lexicon, wanted: Container[str]) -> _U
 
 
 def _counts(
-    entries: Entries, places: np.ndarray, amounts: np.ndarray, wanted: Container[str]
+    entries: Entries,
+    places: np.ndarray,
+    amounts: np.ndarray,
+    wanted: Container[str],
+    names: list[str],
+    index: np.ndarray,
 ) -> tuple[list[str], sparse.csr_array]:
-    """The wanted words that stand at the places, and the sum of each one's amounts in each text."""
-    all_words = entries.table.words
-    numbers = [number for number in np.unique(entries.word[places]).tolist() if all_words[number] in wanted]
-    shape = (entries.text[-1] + 1, len(all_words))
-    counts = sparse.csc_array((amounts, (entries.text[places], entries.word[places])), shape=shape)
-    return [all_words[number] for number in numbers], counts[:, numbers].tocsr()
+    """The wanted names that occur, and the sum of each one's amounts in each text.
+
+    `amounts` and `index`, which points into `names`, have one item for each place.
+    """
+    found = [number for number in np.unique(index).tolist() if names[number] in wanted]
+    shape = (entries.text[-1] + 1, len(names))
+    counts = sparse.csc_array((amounts, (entries.text[places], index)), shape=shape)
+    return [names[number] for number in found], counts[:, found].tocsr()
 
 
 def _rounded(words: list[str], numbers: np.ndarray) -> dict[str, float]:

@@ -5,7 +5,7 @@ import random
 import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,8 +30,10 @@ KEPT_SHARE = 0.6
 """An opinion word keeps its sign and at least this share of its value."""
 NEUTRAL_WEIGHT = 1.1
 """A neutral text counts a little more, since that class is the hardest to find."""
-UNLEARNED_TAGS = ("nr", "ns", "nt", "nz", "m", "q", "t")
-"""jieba's tags for people, places, organisations, other names, numbers, measures and times."""
+UNLEARNED_TAGS = ("nr", "ns", "nt", "nz", "t")
+"""jieba's tags for people, places, organisations, other names and times."""
+NUMERALS = set("二三四五六七八九十百千万亿")
+"""一 and 两 are not among them, since they mostly stand in vague amounts such as 一堆."""
 STEPS = 4
 """How often `learn` reports its progress."""
 
@@ -77,11 +79,13 @@ def learn(
     examples: Sequence[Example],
     advance: Callable[[float], None],
     allowed: Container[str] | None = None,
+    new_pairs: Iterable[str] = (),
     kept_share: float = KEPT_SHARE,
 ) -> Learned:
     """`base` with counted pattern values, new cues, and values and threshold factors fitted to the labels.
 
-    If `allowed` is given, no other word is added. A word whose value is 0 stays as it is.
+    If `allowed` is given, no other word is added. `new_pairs` are tried as cues too.
+    A word whose value is 0 stays as it is.
     """
     engine = Engine(base)
     counts = count_patterns(engine, examples)
@@ -91,8 +95,7 @@ def learn(
     texts = [example.tokens for example in examples]
     frequent = _frequent_words(engine, texts)
     known = {word for word, (value, _) in base.words.items() if value}
-    new = {word for word in frequent - base.words.keys() if word in base.roles or _may_learn(word)}
-    new -= {row[0] for row in lexicons.rows("names.tsv")}
+    new = learnable(base, frequent)
     if allowed is not None:
         new = {word for word in new if word in allowed}
     advance(1)
@@ -101,7 +104,9 @@ def learn(
     weights = np.array([example.weight for example in examples]) * np.where(labels == 0, NEUTRAL_WEIGHT, 1)
     valued, factored = known | new, (known & frequent) | new
     words = base.words | dict.fromkeys(sorted(new), (0.0, "cue"))
-    lexicon = replace(base, patterns=base.patterns | patterns, words=words)
+    pairs = dict.fromkeys(new_pairs, 0.0)
+    valued |= pairs.keys()
+    lexicon = replace(base, patterns=base.patterns | patterns, words=words, pairs=base.pairs | pairs)
     for _ in range(2):  # What is left after dropping the faint numbers is fitted again.
         engine = Engine(lexicon)
         fitted = fit(
@@ -114,19 +119,22 @@ def learn(
             factored=factored,
             kept_share=kept_share,
         )
-        values = {
-            word: (value, words[word][1])
-            for word, value in fitted.values.items()
-            if word in known or abs(value) >= MIN_VALUE
+        kept = {
+            name: value for name, value in fitted.values.items() if name in known or abs(value) >= MIN_VALUE
         }
+        values = {word: (value, words[word][1]) for word, value in kept.items() if word not in pairs}
+        kept_pairs = {name: value for name, value in kept.items() if name in pairs}
         factors = {
             word: factor
             for word, factor in fitted.threshold_factors.items()
             if word in base.threshold_factors or max(factor, 1 / factor) >= MIN_FACTOR
         }
-        valued, factored = known | values.keys(), set(factors)
+        valued, factored = known | kept.keys(), set(factors)
         lexicon = replace(
-            lexicon, words=base.words | values, threshold_factors=base.threshold_factors | factors
+            lexicon,
+            words=base.words | values,
+            pairs=base.pairs | kept_pairs,
+            threshold_factors=base.threshold_factors | factors,
         )
         advance(1)
     return Learned(lexicon, counts)
@@ -155,13 +163,22 @@ def _frequent_words(engine: Engine, texts: Sequence[list[str]]) -> set[str]:
     return {entries.table.words[number] for number in np.flatnonzero(texts_with >= enough)}
 
 
+def learnable(base: Lexicon, words: set[str]) -> set[str]:
+    """Those of the words that have no value yet, and may get one."""
+    names = {row[0] for row in lexicons.rows("names.tsv")}
+    return {word for word in words - names - base.words.keys() if word in base.roles or _may_learn(word)}
+
+
 def _may_learn(word: str) -> bool:
     """Words, opening quotes and emoji may get a value. Names, numbers, dates and flags may not."""
     if not word.isalpha():
         is_emoji = len(word) == 1 and word >= "☀" and unicodedata.category(word) == "So"
         is_half_of_a_flag = "🇦" <= word <= "🇿"
         return word in ("“", "【", "《") or (is_emoji and not is_half_of_a_flag)
+    if word.isnumeric():
+        return False
     if has_word(word):
         _, part_of_speech = tag(word)[0]
-        return not part_of_speech.startswith(UNLEARNED_TAGS)
+        is_number = part_of_speech == "m" and not NUMERALS.isdisjoint(word)
+        return not is_number and not part_of_speech.startswith(UNLEARNED_TAGS)
     return len(word) <= MAX_ENTRY_LENGTH

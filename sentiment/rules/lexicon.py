@@ -17,6 +17,9 @@ OPINIONS = ("adjective", "noun", "verb", "phrase")
 CUES = ("cue", "emoticon", "tears")
 """Kinds of word that count as they are, once in a comment."""
 
+END_IN_PAIR = "<end>"
+"""A row of the kind `pair` names two entries. This second one stands for a space or the end of the text."""
+
 THRESHOLD_FACTOR = "threshold factor"
 """The kind of a row that makes a word raise or lower the threshold of the text in which it stands."""
 MAX_THRESHOLD_FACTOR = 4
@@ -70,6 +73,7 @@ class Lexicon:
     words: dict[str, tuple[float, str]] = field(default_factory=dict)
     """The value and kind of each word."""
     roles: dict[str, str] = field(default_factory=dict)
+    pairs: dict[str, float] = field(default_factory=dict)
     threshold_factors: dict[str, float] = field(default_factory=dict)
     patterns: dict[str, float] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
@@ -79,6 +83,7 @@ class Lexicon:
     def rows(self) -> Iterator[Row]:
         yield from ((entry, "", role) for entry, role in self.roles.items())
         yield from ((entry, value, kind) for entry, (value, kind) in self.words.items())
+        yield from ((entry, value, "pair") for entry, value in self.pairs.items())
         yield from ((entry, value, THRESHOLD_FACTOR) for entry, value in self.threshold_factors.items())
         yield from ((entry, value, "pattern") for entry, value in self.patterns.items())
         yield from ((entry, value, "weight") for entry, value in self.weights.items())
@@ -118,6 +123,10 @@ class Lexicon:
                 raise ValueError(f"a word of the kind {kind} takes no value; its factor is a weight")
             self.roles[entry] = sys.intern(kind)
             self.words.pop(entry, None)
+        elif kind == "pair":
+            if len(entry.split()) != 2:
+                raise ValueError("a pair must be two entries with a space between them")
+            self.pairs[entry] = _number(value)
         elif kind == THRESHOLD_FACTOR:
             self.threshold_factors[entry] = _number(value, 1 / MAX_THRESHOLD_FACTOR, MAX_THRESHOLD_FACTOR)
         elif kind == "pattern":
@@ -126,7 +135,7 @@ class Lexicon:
             limits = (0, _SCALES[entry]) if entry in _SCALES else ()
             self.weights[_one_of(WEIGHTS, entry, kind)] = _number(value, *limits)
         else:
-            _one_of((*OPINIONS, *CUES, *ROLES, THRESHOLD_FACTOR, "pattern", "weight"), kind, "kind")
+            _one_of((*OPINIONS, *CUES, *ROLES, "pair", THRESHOLD_FACTOR, "pattern", "weight"), kind, "kind")
 
     def _usual_kind(self, entry: str) -> str:
         if entry in self.words and self.words[entry][1] != "cue":
@@ -140,7 +149,7 @@ def load_lexicon(own: Path | None = None, profile: str = "default") -> Lexicon:
     if profile not in profiles:
         raise PulseError(f"There is no profile {profile!r}.", f"Choose from: {', '.join(sorted(profiles))}.")
     lexicon = Lexicon()
-    for name in ("grammar.tsv", "words.tsv", "thresholds.tsv", f"profiles/{profile}.tsv"):
+    for name in ("grammar.tsv", "words.tsv", "pairs.tsv", "thresholds.tsv", f"profiles/{profile}.tsv"):
         for entry, value, kind, *_ in lexicons.rows(name):
             lexicon.add(entry, value, kind)
     if own:

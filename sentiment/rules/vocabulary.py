@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rjieba import has_word, tag
 
-from sentiment.rules.lexicon import CUES, MODIFIERS, OPINIONS, ROLES, Lexicon
+from sentiment.rules.lexicon import CUES, END_IN_PAIR, MODIFIERS, OPINIONS, ROLES, Lexicon
 
 END_OF_TEXT = "\n"
 
@@ -127,6 +127,10 @@ class Vocabulary:
                 if ending in self._opinions:
                     return self._words[ending][0], "emoticon"
         return 0.0, ""
+
+
+def name_in_pair(word: str) -> str:
+    return END_IN_PAIR if word in (" ", END_OF_TEXT) else word
 
 
 def tagged_role(word: str) -> int:

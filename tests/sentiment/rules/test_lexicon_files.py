@@ -60,6 +60,8 @@ def test_a_file_of_one_short_line_is_not_misread(entry):
         ("贼拉,2,high", "takes no value"),
         ("target + cat,1,pattern", "no pattern"),
         ("length,-5,weight", "from 0 to 1"),
+        ("请问,9,threshold factor", "from 0.25 to 4"),
+        ("没了,1,pair", "two entries"),
         ("给力,-1", "line 2"),
     ],
 )
@@ -85,9 +87,32 @@ def test_a_workbook_is_a_word_list_too():
 
 def test_the_shipped_files_read_as_a_users_would():
     lexicon = Lexicon()
-    for name in ("grammar.tsv", "words.tsv", "thresholds.tsv", "profiles/default.tsv"):
+    for name in ("grammar.tsv", "words.tsv", "pairs.tsv", "thresholds.tsv", "profiles/default.tsv"):
         lexicon.read(lexicons.FOLDER / name)
     assert lexicon == load_lexicon()
+
+
+def test_a_word_can_have_a_value_and_a_threshold_factor():
+    rows = "炸场,1\n炸场,0.5,threshold factor\n摆龙门阵,0.3\n冒昧一问,4,threshold factor\n"
+    engine = Engine(load_lexicon(saved(rows)))
+    scores = engine.scores(
+        segment(["炸场", "冒昧一问 冒昧一问 炸场", "摆龙门阵", "冒昧一问 摆龙门阵 摆龙门阵"])
+    )
+    assert (scores > 0).tolist() == [True, True, False, False]
+
+
+def test_a_pair_counts_once_and_a_word_of_value_0_silences_it():
+    def scores(rows):
+        engine = Engine(load_lexicon(saved(rows)))
+        return engine.scores(
+            [["榴莲", "芹菜"], ["榴莲", "芹菜"] * 2, ["芹菜", "榴莲"], ["榴莲"], ["芹菜"]]
+        ).tolist()
+
+    once, twice, *others = scores("榴莲 芹菜,2,pair\n")
+    assert once == twice > 0
+    assert others == [0, 0, 0]
+    assert [score < 0 for score in scores("榴莲 <end>,-2,pair\n")] == [False, False, True, True, False]
+    assert not any(scores("榴莲 芹菜,2,pair\n芹菜,0\n"))
 
 
 def test_own_words_add_override_and_obey_the_grammar():

@@ -61,3 +61,4 @@ def test_no_name_has_a_value_or_a_threshold_factor():
     names = {*NAMES.split(), *(row[0] for row in lexicons.rows("names.tsv"))}
     assert not names & {word for word, (value, _) in LEXICON.words.items() if value}
     assert not names & LEXICON.threshold_factors.keys()
+    assert not names & {word for pair in LEXICON.pairs for word in pair.split()}

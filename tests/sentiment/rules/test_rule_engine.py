@@ -129,6 +129,18 @@ def test_a_strong_opinion_word_has_a_score_on_its_own():
     assert [word for word, score in zip(strong, scores, strict=True) if score * strong[word] <= 0] == []
 
 
+@pytest.mark.parametrize(
+    "text", ["神金", "癫婆", "离大谱", "我真的会谢", "啊对对对", "赢麻了", "好大的官威", "[开摆]"]
+)
+def test_todays_complaints_and_stock_sarcasm_are_negative(text):
+    assert score(text) < 0
+
+
+@pytest.mark.parametrize("text", ["狠狠爱了", "爷青回", "tql", "嗑死我了", "[赢牛奶]", "🩵"])
+def test_todays_praise_is_positive(text):
+    assert score(text) > 0
+
+
 def test_degree_before_a_negator_strengthens_and_after_it_softens():
     assert score("太不开心") < score("不开心") < score("不太开心") < 0
     assert 0 < score("有点开心") < score("开心") < score("很开心") < score("极其开心") < score("极其开心！")
@@ -220,9 +232,17 @@ def test_learning_weighs_the_words_as_scoring_does(text, profile):
     engine = ENGINES[profile]
     reading = engine.read([tokens(text)])
     places, weights = engine.word_weights(reading)
-    words = [term for term in terms(text, profile) if term.kind != "pattern"]
+    words = [term for term in terms(text, profile) if term.kind not in ("pattern", "pair")]
     worth = sum(term.value * math.prod(factor.value for factor in term.factors) for term in words)
     assert reading.entries.value(places) @ weights == pytest.approx(worth * reading.length_factor.item())
+
+
+@given(COMMENTS)
+def test_a_text_scores_0_exactly_when_its_evidence_is_within_its_threshold(text):
+    threshold = explained(text).threshold
+    assert (score(text) == 0) == (abs(threshold.evidence) <= threshold.value)
+    factor = min(max(math.prod(threshold.factors.values()), 1 / 4), 4)
+    assert threshold.value == pytest.approx(ENGINES["default"].weights["threshold"] * factor)
 
 
 def test_forgetting_the_words_seen_changes_no_score(monkeypatch):
@@ -241,7 +261,9 @@ def test_threads_can_share_an_engine():
     ]
 
 
-@pytest.mark.parametrize(("name", "target"), [("comments", 0.72), ("other", 0.68), ("ewect_virus", 0.68)])
+@pytest.mark.parametrize(
+    ("name", "target"), [("wide", 0.69), ("comments", 0.74), ("other", 0.7), ("ewect_virus", 0.73)]
+)
 def test_accuracy_on_real_texts(shared, name, target):
     table = pd.read_parquet(shared / f"data/labelled/{name}_eval.parquet").dropna(subset="label")
     examples = prepare(table["text"].tolist(), table["label"].tolist())
