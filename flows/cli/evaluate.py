@@ -92,7 +92,7 @@ def evaluate(
     elif result:
         if result["skipped"]:
             print(
-                f"{result['skipped']:,} texts get no score (empty, a bare repost or spam) and are left out."
+                f"{result['skipped']:,} texts get no score (empty, a repost, spam or foreign) and are left out."
             )
         print_comparison({str(measure): result["measure"]})
     elif not agreement:
@@ -154,7 +154,7 @@ def _print_scorers(result: dict[str, Any], labelled: "Labelled") -> None:
     figures = result["classifier"]
     if result["skipped"]:
         print(
-            f"{result['skipped']:,} texts get no score (empty, a bare repost or spam) and count as neutral."
+            f"{result['skipped']:,} texts get no score (empty, a repost, spam or foreign) and count as neutral."
         )
     if 0 not in labelled.labels:
         print("With no neutral label, the sign of a score is its answer, and a score of 0 is a wrong one.")

@@ -12,10 +12,11 @@ from weibo_pulse.analysis.groups import Groups
 from weibo_pulse.analysis.inference import Sums
 from weibo_pulse.core.arrays import codes, mask
 from weibo_pulse.core.grid import FINEST
-from weibo_pulse.schema import CRAWL, SERIES
+from weibo_pulse.schema import SERIES
 from weibo_pulse.selection import Selected
 from weibo_pulse.series.aggregate import thread_cells
 from weibo_pulse.series.coverage import PARTIAL, status_codes
+from weibo_pulse.store.catalog import Built
 
 TRAITS = {"coverage": ["is_partial", "is_curated"], "source": ["collection"], "scorer": ["scorer_version"]}
 """In what groups can differ besides their mood, and the keys of the cells that show it."""
@@ -74,8 +75,14 @@ def read_cells(
             keys["sheet_row"] = coded.rows_of(rows)
         cells = thread_cells(selected.database, keys, rows, [value])
         sources = cells["source"].combine_chunks().dictionary_encode()
-        collections = [source if source == CRAWL else "files" for source in sources.dictionary.to_pylist()]
+        collections = [_collection(source, comments.built) for source in sources.dictionary.to_pylist()]
         yield cells.append_column("collection", pa.array(collections, pa.string()).take(sources.indices))
+
+
+def _collection(source: str, built: Built) -> str:
+    """Files with the same columns are parts of one collection."""
+    file = built.imports.get(source)
+    return f"files with the header {file.header}" if file else source
 
 
 def tallies(cells: pa.Table, count: int) -> list[Tally]:
