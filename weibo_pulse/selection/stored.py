@@ -17,13 +17,11 @@ from weibo_pulse.selection.columns import Columns
 from weibo_pulse.selection.words import hashtags_in, words_in
 from weibo_pulse.store import Store
 from weibo_pulse.store.catalog import Built
-from weibo_pulse.store.disk import StoredFile, schema_of
+from weibo_pulse.store.disk import read_parquet, schema_of
 from weibo_pulse.store.folder import between
 
-ROWS_A_PART = 400_000
+ROWS_A_PART = 250_000
 """Small days are handled together, since a query costs more by the call than by the row."""
-ROWS_KEPT_OPEN = 1_000_000
-"""Grouping reads the files twice, and a report many times. So many rows' files are opened only once."""
 ENCODED = ("source", "scorer_version", "post_id")
 """These columns come as dictionaries, unless they are asked for as `plain`."""
 FOUND_IN_TEXT = {"hashtag": hashtags_in, "word": words_in}
@@ -39,7 +37,6 @@ class StoredComments:
         self.store, self.topic, self.built = store, topic, built
         self.columns = Columns(built)
         self._staged = staged or {}
-        self._open: dict[date, StoredFile] = {}
         self._found: dict[tuple[str, date], pa.ListArray] = {}
 
     @classmethod
@@ -71,36 +68,33 @@ class StoredComments:
             progress(f"Reading {self.topic}", sum(sizes.values())) as advance,
             ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads,
         ):
-            for days in _gathered(sizes):
-                tables = list(threads.map(partial(self._read, names=names), days))
+            read, parts = partial(self._read, names=names), list(_gathered(sizes))
+            reading = threads.map(read, parts[0])
+            for days, next_days in zip(parts, [*parts[1:], []], strict=True):
+                tables = list(reading)
+                reading = threads.map(read, next_days)  # while the caller works on this part
                 tables[0] = between(tables[0], "created_at", since if days[0] == first else None, None)
                 tables[-1] = between(tables[-1], "created_at", None, until if days[-1] == last else None)
                 yield _decoded(pa.concat_tables(tables), plain)
                 advance(sum(sizes[day] for day in days))
 
     def _read(self, day: date, names: list[str]) -> pa.Table:
+        path = self._staged.get(day) or self.store.path(COMMENTS, self.topic, day)
         stored = self.columns.stored("text" if name in FOUND_IN_TEXT else name for name in names)
-        return self._unpacked((self._open.get(day) or self._opened(day)).read(stored), names, day)
-
-    def _opened(self, day: date) -> StoredFile:
         try:
-            file = StoredFile(
-                self._staged.get(day) or self.store.path(COMMENTS, self.topic, day), COMMENTS, ENCODED
-            )
+            return self._unpacked(read_parquet(path, COMMENTS, stored, ENCODED), names, day)
         except FileNotFoundError:
             if day in self.store.record(self.topic).built.days:
                 self.store.require(self.topic, [day])
             raise PulseError(
                 f"A build changed {self.topic!r} while it was being read.", "Try again."
             ) from None
-        if sum(self.built.days[each] for each in [*self._open, day]) <= ROWS_KEPT_OPEN:
-            self._open[day] = file
-        return file
 
     def _unpacked(self, rows: pa.Table, names: list[str], day: date) -> pa.Table:
         table = self.columns.unpacked(rows, [name for name in names if name not in FOUND_IN_TEXT])
         for name in FOUND_IN_TEXT.keys() & names:
-            if (name, day) not in self._found:  # cutting texts into words is slow, and `by` reads twice
+            # Cutting texts into words is slow, and `by` reads twice. A build may have added rows meanwhile.
+            if (name, day) not in self._found or len(self._found[name, day]) != len(rows):
                 self._found[name, day] = FOUND_IN_TEXT[name](rows["text"])
             table = table.append_column(name, self._found[name, day])
         return table

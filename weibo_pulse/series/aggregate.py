@@ -13,10 +13,8 @@ from weibo_pulse.schema.scores import MEANS
 from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.selection.sql import Database
 from weibo_pulse.series.errors import Cells, moments, standard_errors
+from weibo_pulse.series.people import personal_figures
 from weibo_pulse.series.periods import Periods
-
-FROM_PERSONAL = ("n_authors", "author_mean", "duplicate_share")
-"""The figures that cannot be computed again once retention has erased a day."""
 
 _COUNTED = {
     **{f"n_{name}": f"label = {label}" for name, label in POLARITIES.items()},
@@ -30,23 +28,6 @@ _READ = ["post_id", "label", "source", "curated", "region_source", "scorer_versi
 def _summable(term: str) -> str:
     """A term rounded to 31 binary places. Sums of such terms are exact, whatever order DuckDB adds them in."""
     return f"(({term})::double + 4194304 - 4194304)"
-
-
-_PERSONAL_FIGURES = f"""
-    with authors as (
-        select grp, period, author_key is not null as known, avg({_summable("score")}) as mean from comments
-        group by grp, period, known, hash(author_key)
-    ), by_author as (
-        select grp, period, count(*) as n_authors, avg({_summable("mean")}) as author_mean
-        from authors where known group by all
-    ), by_text as (
-        select grp, period, bool_or(text is null) as erased,
-            (count_if(text <> '') - count(distinct if(text <> '', hash(text), null))) / count(*) as duplicate_share
-        from comments group by all
-    )
-    select grp, period, n_authors, author_mean, duplicate_share
-    from by_text left join by_author using (grp, period) where not erased
-"""
 
 
 def thread_cells(
@@ -65,7 +46,10 @@ def thread_cells(
     """
     sums = [
         "count(*) as n",
-        *(f"count(*) filter ({test}) as {name}" for name, test in (counted or {}).items()),
+        *(
+            f"sum(coalesce({test}, false)::tinyint)::bigint as {name}"
+            for name, test in (counted or {}).items()
+        ),
     ]
     columns = {name: rows[name] for name in (_READ if counted else ["post_id"])}
     columns |= {"bin": FINEST.bins(rows["created_at"]), **keys}
@@ -88,7 +72,7 @@ def thread_cells(
 class Aggregation:
     """Is given comments a part at a time, oldest first, and holds only their sums by thread.
 
-    The figures `FROM_PERSONAL` are left out unless `personal`: they need all of a period's comments at once.
+    The figures of authors and texts are left out unless `personal`: they need all of a period's comments at once.
     """
 
     def __init__(
@@ -137,12 +121,12 @@ class Aggregation:
         self._unfinished.append(rows)
         waiting = pa.concat_tables(self._unfinished)
         finished = np.searchsorted(waiting["period"].to_numpy(), period.max(initial=0))
-        if finished and len(self._unfinished) > 1:
+        if finished:
             self._finish_personal(waiting[:finished])
             self._unfinished = [waiting[finished:]]
 
     def _finish_personal(self, rows: pa.Table) -> None:
-        self._personal_figures.append(self._database.query(_PERSONAL_FIGURES, comments=rows))
+        self._personal_figures.append(personal_figures(self._database, rows))
 
     def _query(self) -> str:
         columns = [f"sum({name})::bigint as {name}" for name in ("n", *_COUNTED)]

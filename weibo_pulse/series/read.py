@@ -15,12 +15,12 @@ from weibo_pulse.core.times import Duration, Moment
 from weibo_pulse.schema import SERIES, SMOOTHED, with_schema
 from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
 from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.series.aggregate import FROM_PERSONAL
 from weibo_pulse.series.assemble import with_measures
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.coverage import span_of
 from weibo_pulse.series.frames import as_frame, joined, warn_of_scorer_changes
 from weibo_pulse.series.history import View
+from weibo_pulse.series.people import FROM_PERSONAL
 from weibo_pulse.series.periods import Periods
 from weibo_pulse.series.shape import fill_gaps, to_long
 from weibo_pulse.series.smoothing import smoothed as smooth

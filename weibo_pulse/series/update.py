@@ -12,10 +12,10 @@ from weibo_pulse.core.arrays import mask, with_column
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.schema import SERIES
 from weibo_pulse.selection import Selected, StoredComments
-from weibo_pulse.series.aggregate import FROM_PERSONAL
 from weibo_pulse.series.assemble import without_holes
 from weibo_pulse.series.compute import figures_of
 from weibo_pulse.series.coverage import Statements, span_of
+from weibo_pulse.series.people import FROM_PERSONAL
 from weibo_pulse.series.periods import POOLING_BINS, Periods
 from weibo_pulse.series.status import Coverage
 

@@ -1,7 +1,6 @@
 """The store's single Parquet files, written with checksums and verified on reading."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,45 +14,32 @@ _ALL_DISTINCT = ("comment_id", "author_key", "text", "source_id")
 _ENCODED_TEXT = pa.dictionary(pa.int32(), TEXT)
 
 
-class StoredFile:
-    """One of the store's files. It is opened once, so a writer may replace it meanwhile.
+def read_parquet(
+    path: Path, table: Table, columns: Sequence[str] | None = None, encoded: Collection[str] = ()
+) -> pa.Table:
+    """One of the store's files. A column that its format did not have yet is null.
 
-    The `encoded` columns are read as dictionaries, which is quicker where few values repeat.
+    The file is opened once, so a writer may replace it meanwhile. The `encoded` columns come as
+    dictionaries, which is quicker where few values repeat.
     """
-
-    def __init__(self, path: Path, table: Table, encoded: Collection[str] = ()) -> None:
-        self._path, self._table, self._encoded = path, table, encoded
-        content = pa.BufferReader(path.read_bytes())
-        with self._verified():
-            self._file = pq.ParquetFile(
-                content, page_checksum_verification=True, read_dictionary=list(encoded)
-            )
-            if not set(self._file.schema.names) >= {"topic", *table.key}:
-                raise ValueError(f"it is no file of the table {table.name}")
-
-    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
-        """Its rows. A column that the file's format did not have yet is null."""
-        schema = schema_of(self._table, columns or self._table.schema.names, self._encoded)
-        with self._verified():
-            return with_schema(self._file.read(schema.names, use_threads=False), schema)
-
-    @contextmanager
-    def _verified(self) -> Iterator[None]:
+    schema = schema_of(table, columns or table.schema.names, encoded)
+    with pa.OSFile(str(path)) as content:
         try:
-            yield
+            file = pq.ParquetFile(
+                content, page_checksum_verification=True, read_dictionary=list(encoded), pre_buffer=False
+            )
+            if not set(file.schema.names) >= {"topic", *table.key}:
+                raise ValueError(f"it is no file of the table {table.name}")
+            return with_schema(file.read(schema.names, use_threads=False), schema)
         except (pa.ArrowException, OSError, KeyError, ValueError) as error:
-            if self._table is SERIES:
+            if table is SERIES:
                 remedy = "`weibo-pulse build` to derive it again"
             else:
                 remedy = "`weibo-pulse build --rebuild` to go on without it"
             raise PulseError(
-                f"{self._path} is damaged ({str(error).splitlines()[0]}).",
+                f"{path} is damaged ({str(error).splitlines()[0]}).",
                 f"Restore it from a backup, or move it out of the store and run {remedy}.",
             ) from None
-
-
-def read_parquet(path: Path, table: Table, columns: Sequence[str] | None = None) -> pa.Table:
-    return StoredFile(path, table).read(columns)
 
 
 def schema_of(table: Table, columns: Sequence[str], encoded: Collection[str]) -> pa.Schema:

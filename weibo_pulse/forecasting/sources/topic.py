@@ -18,10 +18,10 @@ from weibo_pulse.schema import SMOOTHED
 from weibo_pulse.selection import Selected, Selection, StoredComments
 from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.series import live_since, load_comments, load_series
-from weibo_pulse.series.aggregate import FROM_PERSONAL
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.frames import as_frame, warn_of_scorer_changes
 from weibo_pulse.series.history import View
+from weibo_pulse.series.people import FROM_PERSONAL
 from weibo_pulse.series.periods import Periods
 from weibo_pulse.series.read import stored_bins
 from weibo_pulse.series.shape import VALUES, observed
