@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 
 from benchmarks.data import reference
-from recipes import card, corpus, panel, student
+from recipes import card, corpus, questions, student
 from sentiment.classifier.card import SHIPPED
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m recipes", description=__doc__)
-    parser.add_argument("work", type=Path, help="a folder for 1 GB of intermediate files")
+    parser.add_argument("work", type=Path, help="a folder for 3 GB of intermediate files")
     parser.add_argument("--output", type=Path, default=SHIPPED, help="default: the shipped model's folder")
     parser.add_argument(
         "--torch-python", default=sys.executable, help="a Python with PyTorch and Transformers"
@@ -26,12 +26,13 @@ def main() -> None:
 
     if not (work / "unlabelled.parquet").exists():
         corpus.gather(data, work)
-    if not (work / "questions.parquet").exists():
-        panel.consult(work)
-        panel.choose(work)
-    if not (work / "teacher.pt").exists():
+    if not (work / "teacher-0.pt").exists():
         teacher("learn")
+    if not (work / "questions.parquet").exists():
+        questions.choose(data, work)
     teacher("label")
+    if not (work / "fasttext.bin").exists():
+        student.learn_vectors(work)
     card.publish(student.distil(work), work, arguments.output)
     print(f"Wrote the model to {arguments.output}.")
 

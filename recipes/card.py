@@ -1,4 +1,4 @@
-"""Step 5: what the shipped model says of itself."""
+"""Step 6: what the shipped model says of itself."""
 
 import json
 from pathlib import Path
@@ -40,7 +40,7 @@ DATA = [
 def publish(weights: Weights, work: Path, output: Path) -> None:
     """Write the model, measure it on the eval files, and put the figures in its card."""
     data = [dict(zip(("name", "labelled_by", "terms"), row, strict=True)) for row in DATA]
-    rows = {"labelled_by_teacher": len(pd.read_parquet(work / "answers"))}
+    rows = {"labelled_by_teacher": len(pd.read_parquet(work / "answers-0"))}
     weights.save(output, {"labels": LABELS, "terms": TERMS, "training_data": data, "rows": rows})
     figures = json.loads(
         json.dumps(accuracy(load_scorer(output))), parse_float=lambda text: round(float(text), 3)
