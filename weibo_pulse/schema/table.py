@@ -25,7 +25,7 @@ class Column(NamedTuple):
     """Whether retention erases it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     name: str
     meaning: str

@@ -72,6 +72,9 @@ class Columns:
 
     def unpacked(self, rows: pa.Table, names: Iterable[str]) -> pa.Table:
         """These columns of rows that were read from the files."""
+        names = list(names)
+        if self._stored_in.keys().isdisjoint(names):
+            return rows.select(names)
         return pa.table({name: self._values(rows, name) for name in names})
 
     def _add(self, column: Column, stored_in: Column) -> None:

@@ -1,5 +1,6 @@
 """DuckDB as a calculator for Arrow tables. It can reach no file, no network and no extension."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,12 +13,13 @@ from weibo_pulse.schema import TIME
 if TYPE_CHECKING:
     import duckdb
 
-_SEALED: dict[str, str | bool] = {
+_SEALED: dict[str, str | int] = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "temp_directory": "",
+    "threads": 1,  # more gain little on an Arrow table, so callers run several queries at once instead
 }
 
 
@@ -26,18 +28,23 @@ def _in_utc(field: pa.Field) -> pa.Field:
 
 
 class Database:
-    """An empty database in memory, opened at its first query. Times in a query are Beijing time."""
+    """An empty database in memory, opened at its first query. Times in a query are Beijing time.
+
+    Several threads may query it at once.
+    """
+
+    def __init__(self) -> None:
+        self._opening = threading.Lock()
 
     def query(self, sql: str, parameters: Sequence[object] = (), **tables: pa.Table) -> pa.Table:
         """Run one query over the tables, which it knows by their argument names."""
-        for name, table in tables.items():
-            self._connection.register(name, table)
-        try:
-            result = self._connection.sql(sql, params=list(parameters) or None).to_arrow_table()
-            return result.cast(pa.schema(map(_in_utc, result.schema)))
-        finally:
-            for name in tables:
-                self._connection.unregister(name)
+        with self._opening:
+            cursor = self._connection.cursor()
+        with cursor:
+            for name, table in tables.items():
+                cursor.register(name, table)
+            result = cursor.sql(sql, params=list(parameters) or None).to_arrow_table()
+        return result.cast(pa.schema(map(_in_utc, result.schema)))
 
     def values(self, expression: str, rows: pa.Table, parameters: Sequence[object] = ()) -> pa.ChunkedArray:
         """An expression's value for each row, in the rows' order, which DuckDB itself does not always keep."""
@@ -50,7 +57,5 @@ class Database:
         import duckdb  # reading a stored series does without it
 
         connection = duckdb.connect(config=dict(_SEALED))
-        connection.execute(
-            "set TimeZone = 'Asia/Shanghai'; set enable_progress_bar = false; set lock_configuration = true"
-        )
+        connection.execute("set global TimeZone = 'Asia/Shanghai'; set lock_configuration = true")
         return connection

@@ -20,7 +20,7 @@ from weibo_pulse.store.catalog import Built
 from weibo_pulse.store.disk import read_parquet, schema_of
 from weibo_pulse.store.folder import between
 
-ROWS_A_PART = 250_000
+ROWS_A_PART = 400_000
 """Small days are handled together, since a query costs more by the call than by the row."""
 ENCODED = ("source", "scorer_version", "post_id")
 """These columns come as dictionaries, unless they are asked for as `plain`."""
@@ -59,7 +59,7 @@ class StoredComments:
         if not sizes:
             yield _decoded(
                 self._unpacked(
-                    schema_of(COMMENTS, COMMENTS.schema.names, ENCODED).empty_table(), names, date.min
+                    schema_of(COMMENTS, tuple(COMMENTS.schema.names), ENCODED).empty_table(), names, date.min
                 ),
                 plain,
             )

@@ -1,6 +1,7 @@
 """The one aggregation: from comments to the figures of each period and group."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 import pyarrow as pa
@@ -82,8 +83,9 @@ class Aggregation:
         self._values = [*(mean.score for mean in MEANS), *shares.values()]
         self.needed = [*_READ, *self._values, *(["author_key", "text"] if personal else [])]
         """The comments' columns that `add` reads, besides `created_at` and `GROUP`."""
-        self._cells: list[pa.Table] = []
-        self._personal_figures: list[pa.Table] = []
+        self._threads = ThreadPoolExecutor(2)  # a query over an Arrow table keeps only one core busy
+        self._cells: list[Future[pa.Table]] = []
+        self._personal_figures: list[Future[pa.Table]] = []
         self._unfinished: list[pa.Table] = []
 
     def add(self, rows: pa.Table, period: np.ndarray, known_from: np.ndarray) -> None:
@@ -91,10 +93,13 @@ class Aggregation:
 
         A comment that came too late for its own period only informs the errors of later ones.
         """
+        wait([*self._cells[:-1], *self._personal_figures[:-1]])  # so that two parts at most are held
         keys = {"grp": rows[GROUP], "period": period, "known_from": known_from}
         versions = {"scorer_version": rows["scorer_version"]}
         self._cells.append(
-            thread_cells(self._database, keys | versions, rows, self._values, _COUNTED, squared=len(MEANS))
+            self._threads.submit(
+                thread_cells, self._database, keys | versions, rows, self._values, _COUNTED, len(MEANS)
+            )
         )
         if self._personal:
             personal = pa.table(keys | {name: rows[name] for name in ("author_key", "text", "score")})
@@ -104,11 +109,12 @@ class Aggregation:
 
     def figures(self) -> pa.Table:
         """A row for each `grp` and `period` with comments, in that order. Period 0 is the first asked for."""
-        cells = pa.concat_tables(self._cells)
-        tables = {"cells": cells}
-        if self._personal:
-            self._finish_personal(pa.concat_tables(self._unfinished))
-            tables["personal"] = pa.concat_tables(self._personal_figures)
+        tables = {}
+        with self._threads:
+            if self._personal:
+                self._finish_personal(pa.concat_tables(self._unfinished))
+                tables["personal"] = pa.concat_tables(part.result() for part in self._personal_figures)
+            tables["cells"] = cells = pa.concat_tables(part.result() for part in self._cells)
         figures = self._database.query(self._query(), **tables)
         for i, name in enumerate(self._shares, len(MEANS)):
             figures = figures.rename_columns({f"share_{i}": name})
@@ -126,7 +132,7 @@ class Aggregation:
             self._unfinished = [waiting[finished:]]
 
     def _finish_personal(self, rows: pa.Table) -> None:
-        self._personal_figures.append(personal_figures(self._database, rows))
+        self._personal_figures.append(self._threads.submit(personal_figures, self._database, rows))
 
     def _query(self) -> str:
         columns = [f"sum({name})::bigint as {name}" for name in ("n", *_COUNTED)]

@@ -3,15 +3,17 @@
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.arrays import codes, first_of
 from weibo_pulse.selection.sql import Database
 
 FROM_PERSONAL = ("n_authors", "author_mean", "duplicate_share")
 """They cannot be computed again once retention has erased a day."""
 
-_HASHES = """
-    select grp, period, score, text is null as erased, text <> '' as worded, author_key is not null as signed,
-        hash(grp, period, text) as wording, hash(grp, period, author_key) as author
+_NONE, _EMPTY = 0, 1
+_HASHES = f"""
+    select (grp::bigint << 32) + period as cell, coalesce(score, 'nan') as score,
+        if(text is null, {_NONE}, if(text = '', {_EMPTY}, hash(text)))::ubigint as wording,
+        if(author_key is null, {_NONE}, hash(author_key))::ubigint as author
     from comments
 """
 
@@ -19,40 +21,45 @@ _HASHES = """
 def personal_figures(database: Database, comments: pa.Table) -> pa.Table:
     """`FROM_PERSONAL` for each `grp` and `period`, given all of their comments.
 
-    Sorting hashes finds the distinct ones faster than grouping by them does.
+    A key holds a comment's cell in its upper bits and a hash in the rest. Sorting such keys finds each
+    cell's distinct texts and authors faster than grouping by them does.
     """
     rows = database.query(_HASHES, comments=comments)
-    cell = codes(rows["grp"].to_numpy().astype(np.int64) << 32 | rows["period"].to_numpy())
-    figures = rows.select(["grp", "period"]).take(first_of(cell))
+    wording, author, score = (rows[name].to_numpy() for name in ("wording", "author", "score"))
+    cell = codes(rows["cell"])
+    named = rows["cell"].take(first_of(cell)).to_numpy()
+    bits = len(named).bit_length() + 1
+    upper = cell.astype(np.uint64) << (64 - bits)
 
-    def total(cells: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(cells, weights, len(figures))
+    def total(keys: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount((keys >> (64 - bits)).view(np.int64), weights, len(named))
 
-    worded = np.flatnonzero(mask(rows["worded"]))
-    order, starts = _runs(rows["wording"].to_numpy(), worded)
-    repeated = total(cell[worded]) - total(cell[order[starts]])
+    keys = np.sort((upper | wording >> bits)[wording > _EMPTY])
+    repeated = total(keys[1:][keys[1:] == keys[:-1]])
 
-    order, starts = _runs(rows["author"].to_numpy(), np.flatnonzero(mask(rows["signed"])))
-    scores, of_author = rows["score"].to_numpy()[order].astype(float), cell[order[starts]]
-    author = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
-    scored = np.bincount(author, ~np.isnan(scores))
-    means = np.bincount(author, _summable(np.nan_to_num(scores))) / np.maximum(scored, 1)
-    with np.errstate(invalid="ignore"):
-        author_mean = total(of_author, _summable(means)) / total(of_author, scored > 0)
+    signed = author != _NONE
+    keys, score = (upper | author >> bits)[signed], score[signed]
+    order = np.argsort(keys)
+    keys, score = keys[order], score[order]
+    starts = np.flatnonzero(np.append(np.ones(len(keys[:1]), bool), keys[1:] != keys[:-1]))
+    is_scored = ~np.isnan(score)
+    scored = np.add.reduceat(is_scored, starts, dtype=np.int32)
+    means = np.add.reduceat(_summable(np.where(is_scored, score, 0)), starts) / np.maximum(scored, 1)
+    authors, scored_authors = total(keys[starts]), total(keys[starts], scored > 0)
+    author_mean = total(keys[starts], _summable(means)) / np.maximum(scored_authors, 1)
 
-    erased, authors = total(cell, mask(rows["erased"])) > 0, total(of_author)
-    figures = figures.append_column("n_authors", pa.array(authors, mask=erased | (authors == 0)))
-    figures = figures.append_column("author_mean", pa.array(author_mean, mask=erased | np.isnan(author_mean)))
-    return figures.append_column("duplicate_share", pa.array(repeated / total(cell), mask=erased))
-
-
-def _runs(hashes: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows `among` in the order of their hashes, and where in it each hash starts."""
-    order = among[np.argsort(hashes[among])]
-    ordered = hashes[order]
-    return order, np.flatnonzero(np.append(np.ones(len(order[:1]), bool), ordered[1:] != ordered[:-1]))
+    erased = total(upper[wording == _NONE]) > 0
+    return pa.table(
+        {
+            "grp": named >> 32,
+            "period": named & 0xFFFFFFFF,
+            "n_authors": pa.array(authors, mask=erased | (authors == 0)),
+            "author_mean": pa.array(author_mean, mask=erased | (scored_authors == 0)),
+            "duplicate_share": pa.array(repeated / np.bincount(cell), mask=erased),
+        }
+    )
 
 
 def _summable(terms: np.ndarray) -> np.ndarray:
     """Rounded so that their sums are exact, and so the same whichever way DuckDB hashes."""
-    return np.round(terms * 2**30) / 2**30
+    return np.rint(terms * 2.0**30).astype(float, copy=False) / 2**30

@@ -1,6 +1,7 @@
 """The store's single Parquet files, written with checksums and verified on reading."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,7 +23,7 @@ def read_parquet(
     The file is opened once, so a writer may replace it meanwhile. The `encoded` columns come as
     dictionaries, which is quicker where few values repeat.
     """
-    schema = schema_of(table, columns or table.schema.names, encoded)
+    schema = schema_of(table, tuple(columns or table.schema.names), tuple(encoded))
     with pa.OSFile(str(path)) as content:
         try:
             file = pq.ParquetFile(
@@ -42,7 +43,8 @@ def read_parquet(
             ) from None
 
 
-def schema_of(table: Table, columns: Sequence[str], encoded: Collection[str]) -> pa.Schema:
+@lru_cache(maxsize=64)
+def schema_of(table: Table, columns: tuple[str, ...], encoded: tuple[str, ...]) -> pa.Schema:
     fields = map(table.schema.field, columns)
     return pa.schema(field.with_type(_ENCODED_TEXT) if field.name in encoded else field for field in fields)
 
