@@ -9,18 +9,44 @@ from benchmarks.classifier import accuracy
 from sentiment.classifier.card import read_card, write_card
 from sentiment.scorer import load_scorer
 from sentiment.training.weights import Weights
+from weibo_pulse.core.classes import EMOTIONS, POLARITIES
 
 LABELS = {
-    "-1": "anger, blame, complaint, mockery, fear, worry, grief and mourning (一路走好 is negative)",
-    "0": "a fact, a plain question or advice, a tag, an advertisement, or too little to tell",
-    "1": "support, thanks, praise, tribute, hope, joy and relief (加油 is positive)",
+    label: "; ".join(f"{emotion.name}: {emotion.covers}" for emotion in EMOTIONS if emotion.label == label)
+    for label in POLARITIES.values()
 }
 TERMS = (
     "Trained in part on CHECKED, whose authors ask that it be used only for academic research, "
     "and on data sets that state no licence. For other uses, train afresh on your own data."
 )
 UNSTATED = "no licence stated"
+TOPIC_REPOSITORIES = [
+    "zhuyiYZU/CHNCI",
+    "xyb314/weibo_comment_crawler_experiment",
+    "whu-yzding/ZS-CSD",
+    "yangyi626/C-MTCSD",
+    "kailkako/Awesome-Public-Opinion-Analysis-System",
+    "zhouwei713/data_analysis",
+    "aggiejiang/SWSR",
+    "inspireMeNow/weibo-analyze",
+    "LZY2576676/Some_scrape_projects",
+    "CarmenLiu04/The-effectiveness-of-celebrity-rumor-debunking-on-Weibo",
+    "zhaojunchen/Dynamic-Weibo-comment-crawling",
+    "xiyuera/weibo_sentiment_analyze",
+    "PLUTO-729/Weibo-public-opinion-analysis",
+    "Sylvia-chan-xw/bishe",
+    "Albert-20200303/Visual_Analysis-_System_for_Online_Public_Opinion",
+    "CliffCedar0/Natural-Language-Processing-Based-Public-Opinion-Analysis-System",
+    "hellolt03/SentimentSystem",
+    "Salah-scut/weibo_comment_analysis_system",
+    "lu-zc/weibo-comment-crawler",
+]
 DATA = [
+    (
+        f"Comments on 130 topics ({', '.join(TOPIC_REPOSITORIES)})",
+        "model",
+        "MIT, Apache-2.0, or no licence stated",
+    ),
     (
         "CHECKED, by Chen Yang, Xinyi Zhou and Reza Zafarani (cyang03/CHECKED)",
         "model",

@@ -4,8 +4,10 @@ import re
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, allowed_outputs
 from weibo_pulse.core.text import TOPIC_TAG, clean
 
 SOURCES = ["wide", "comments", "other", "ewect_virus", "ewect_usual"]
@@ -29,6 +31,12 @@ def read(path: Path) -> pd.DataFrame:
 def without_tags(texts: pd.Series) -> pd.Series:
     """Texts as the classifier reads them."""
     return texts.map(lambda text: " ".join(re.sub(TOPIC_TAG, " ", text).split()))
+
+
+def allowed_emotions(table: pd.DataFrame) -> np.ndarray:
+    """Text × emotion: what each row's label allows."""
+    emotions = table["emotion"].to_numpy(object, na_value=None)
+    return allowed_outputs(EMOTION_OUTPUTS, table["label"].to_numpy(), emotions)
 
 
 def eval_texts(data: Path) -> set[str]:

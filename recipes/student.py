@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp, softmax
 
-from recipes.emotions import POLARITY, allowed_emotions
+from recipes.corpus import allowed_emotions
 from sentiment.classifier.features import Vocabulary, feature_keys
-from sentiment.classifier.outputs import EMOTION_OUTPUTS
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, labels_of
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, skipgram, with_features
 from sentiment.training.weights import Weights
@@ -41,7 +41,9 @@ def examples(work: Path) -> pd.DataFrame:
     votes = pd.read_parquet(work / "synthetic.parquet").set_index("text").reindex(table.index).fillna(0)
 
     logits = table[[f"guide.{name}" for name in EMOTION_OUTPUTS]].to_numpy()
-    logits = logits + votes[["strength"]].to_numpy() * (votes[["label"]].to_numpy() == POLARITY)
+    logits = logits + votes[["strength"]].to_numpy() * (
+        votes[["label"]].to_numpy() == labels_of(EMOTION_OUTPUTS)
+    )
     targets = softmax(logits, axis=1)
     given = table["label"].notna().to_numpy()
     by_label = softmax(np.where(allowed_emotions(table[given]), logits[given], -np.inf), axis=1)

@@ -9,9 +9,9 @@ from filelock import FileLock, Timeout
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from recipes.emotions import EMOTIONS
 from recipes.teacher.network import BFLOAT16, MANNERS, Teacher
 from recipes.teacher.packing import ROW, batches
+from sentiment.classifier.outputs import EMOTION_OUTPUTS
 
 TEXTS_A_FILE = 10_000
 ROWS_A_BATCH = 8
@@ -69,9 +69,9 @@ def load_teacher(work: Path, seed: int) -> Teacher:
 
 
 def answers(teacher: Teacher, texts: list[str]) -> pd.DataFrame:
-    logits = np.zeros((len(texts), len(MANNERS) * len(EMOTIONS)), np.float32)
+    logits = np.zeros((len(texts), len(MANNERS) * len(EMOTION_OUTPUTS)), np.float32)
     with torch.inference_mode():
         for batch in batches(teacher.encode(texts), ROWS_A_BATCH):
             logits[batch.indices] = teacher(batch.rows).flatten(1).numpy()
-    columns = [f"{manner}.{emotion}" for manner in MANNERS for emotion in EMOTIONS]
+    columns = [f"{manner}.{emotion}" for manner in MANNERS for emotion in EMOTION_OUTPUTS]
     return pd.DataFrame(logits, pd.Index(texts, name="text"), columns)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from recipes.emotions import allowed_emotions
+from recipes.corpus import allowed_emotions
 from recipes.teacher.network import FROZEN_LAYERS, MANNERS, Teacher
 from recipes.teacher.packing import Batch, batches
 

@@ -10,13 +10,14 @@ from torch.nn import functional
 from transformers import AutoTokenizer, BertModel
 
 from recipes.teacher.packing import ROW
+from sentiment.classifier.outputs import EMOTION_OUTPUTS
 
 BERT = "google-bert/bert-base-chinese"
 WIDTH, ATTENTION_HEADS = 768, 12
 FROZEN_LAYERS = 1
 LONGEST, TAIL = 72, 28
 """A longer text keeps its beginning, and so many tokens of its end."""
-EMOTIONS = 6
+EMOTIONS = len(EMOTION_OUTPUTS)
 MANNERS = ["guide", "early", "ewect"]
 """Who labelled: a model by today's guide, a model before the guide made greetings neutral, or people."""
 BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
