@@ -27,10 +27,11 @@ from flows.cli import (
     train,
 )
 from flows.cli.common import note
+from flows.cli.help import Command, Group
 from weibo_pulse.core import telemetry
 from weibo_pulse.core.errors import PulseError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, modules in {
     "Collect": (demo, imports, run, account, status, store, replay),
     "Score": (score, coding, evaluate, train, lexicon),
@@ -39,6 +40,8 @@ for panel, modules in {
     for module in modules:
         for entry in [*module.app.registered_commands, *module.app.registered_groups]:
             entry.rich_help_panel = panel
+        for command in module.app.registered_commands:
+            command.cls = Command
         app.add_typer(module.app)
 
 

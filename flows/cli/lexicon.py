@@ -6,10 +6,13 @@ from typing import Annotated
 import typer
 
 from flows.cli.common import Json, LabelColumn, Labels, TextColumn, keep_inputs, print_json, print_table
+from flows.cli.help import Command, Group
 from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer()
-commands = typer.Typer(no_args_is_help=True, help="Learn or convert words for the phrase-pattern scorer.")
+commands = typer.Typer(
+    cls=Group, no_args_is_help=True, help="Learn or convert words for the phrase-pattern scorer."
+)
 app.add_typer(commands, name="lexicon")
 
 Output = Annotated[Path, typer.Option("--output", metavar="FILE", help="The lexicon to write: .tsv or .csv.")]
@@ -17,7 +20,7 @@ HELD_BACK = 5
 """One text in this many is held back, to measure what learning gains."""
 
 
-@commands.command()
+@commands.command(cls=Command)
 def learn(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a text and a label column.")],
     output: Output,
@@ -81,7 +84,7 @@ def learn(
     _say_how_to_use(output)
 
 
-@commands.command()
+@commands.command(cls=Command)
 def convert(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of DUTIR, HowNet or NTUSD.")],
     output: Output,
