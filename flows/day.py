@@ -22,6 +22,9 @@ from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
 from weibo_pulse.store.retention import erased
 from weibo_pulse.store.transaction import Changes
 
+ROWS_AT_ONCE = 200_000
+"""A viral day is scored in slices, since a text takes much more memory in Python than in Arrow."""
+
 
 @dataclass
 class DayJob:
@@ -77,8 +80,7 @@ def build_day(job: DayJob) -> DayResult:
     """Stage the day's new files. Nothing that readers see is changed."""
     store = Store(job.root)
     stored = {table: store.read_file(table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)}
-    arrived = [COMMENTS.schema.empty_table(), *(read_parquet(part, COMMENTS) for part in job.parts)]
-    rows = merge_sightings(pa.concat_tables(stored.values()), pa.concat_tables(arrived), job.replaced)
+    rows = merge_sightings(pa.concat_tables(stored.values()), _arrived(job), job.replaced)
     rows, scored = _scored(rows, job)
     if measures := measures_for(job.settings):
         rows, also = measured(rows, scored, job.measures, measures, scorer_for(job.settings).filter)
@@ -94,6 +96,11 @@ def build_day(job: DayJob) -> DayResult:
     return DayResult(job.day, len(comments), int(scored.sum()), file, transaction.changes)
 
 
+def _arrived(job: DayJob) -> pa.Table:
+    parts = [read_parquet(part, COMMENTS) for part in job.parts]
+    return pa.concat_tables([COMMENTS.schema.empty_table(), *parts])
+
+
 def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, np.ndarray]:
     """Score the rows that this scorer has not scored yet, and mark them. Erased rows keep their scores."""
     due = ~mask(pc.equal(rows["scorer_version"], job.scorer_version)) & mask(rows["text"].is_valid())
@@ -105,9 +112,10 @@ def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, np.ndarray]:
             f"A worker has scorer {scorer.version}, but the build began with {job.scorer_version}.",
             "Give every worker the same release, model and lexicon, and build again.",
         )
-    fresh = rows.filter(due)
-    scores = scorer.score(fresh["text"].to_pylist())
+    texts, starts = rows["text"].filter(due), range(0, due.sum(), ROWS_AT_ONCE)
+    scores = pa.concat_tables(scorer.score(texts.slice(start, ROWS_AT_ONCE).to_pylist()) for start in starts)
+    scores = scores.append_column("scorer_version", pa.repeat(scorer.version, len(scores)))
     for name in scores.column_names:
-        fresh = with_column(fresh, name, scores[name])
-    fresh = COMMENTS.conform(fresh, scorer_version=scorer.version)
-    return pa.concat_tables([rows.filter(~due), fresh]), np.sort(due)
+        values = pc.replace_with_mask(rows[name].combine_chunks(), due, scores[name].combine_chunks())
+        rows = with_column(rows, name, values)
+    return rows, due

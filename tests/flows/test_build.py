@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sentiment
 from flows.build import build
 from tests.stores import at, comment, contents, deliver, fill, undo
 from weibo_pulse import PulseError, load_comments, load_series
@@ -48,6 +49,16 @@ def test_a_cycle_scores_only_what_is_new():
     deliver([comment(0), comment(5, 1)])
     [result] = build("data")
     assert (result.scored, result.added, result.comments) == (1, 1, 5)
+
+
+def test_a_day_scored_in_slices_gives_each_comment_its_own_score(monkeypatch):
+    monkeypatch.setattr("flows.day.ROWS_AT_ONCE", 2)
+    texts = ["太好了", "气死我了", "转发微博", "几点开门", "好可怕", "加油", "真让人失望"]
+    rows = [comment(minute, text=text) for minute, text in enumerate(texts)]
+    fill(rows[1::3])
+    fill(rows)
+    columns = ["score", "rule_score"]
+    assert load_comments()[columns].equals(sentiment.score(texts)[columns])
 
 
 def test_the_coverage_log_records_only_changes():

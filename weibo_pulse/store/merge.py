@@ -143,9 +143,11 @@ def named_threads(rows: pa.Table) -> tuple[np.ndarray, Values]:
 
 
 def _in_time(rows: pa.Table, chosen: np.ndarray) -> pa.Table:
-    """The chosen rows in order, copied only once."""
+    """The chosen rows in order, copied once at most."""
     keys = rows.select([name for name, _ in _IN_TIME])
     order = pc.sort_indices(keys if chosen.all() else keys.filter(chosen), _IN_TIME).to_numpy()
+    if np.array_equal(order, np.arange(len(rows))):
+        return rows
     return rows.take(np.flatnonzero(chosen)[order]) if len(order) else rows[:0]
 
 
