@@ -9,7 +9,7 @@ from tests.crowds import DAY, at, crowd, keep
 from tests.stores import comment, contents, deliver, fill
 from weibo_pulse import load_regions, load_series
 from weibo_pulse.selection import stored
-from weibo_pulse.series import errors
+from weibo_pulse.series import moments
 
 
 def passing_threads(days, seed=0, per_bin=20):
@@ -29,6 +29,29 @@ def test_the_true_mood_lies_within_the_limits_at_every_length():
         assert (series["score_stderr"] >= series["score_noise"]).all()
         assert series["score_stderr"].mean() < 1.6 * series["score_mean"].std()
     assert (series["score_mean"].abs() <= 1.96 * series["score_noise"]).mean() < 0.6
+
+
+def test_a_move_of_the_mood_is_not_taken_for_a_difference_between_threads():
+    rows = passing_threads(4)
+    keep(rows)
+    keep(rows.assign(score=rows["score"] + np.where(rows["bin"] < 2.5 * DAY, 0.6, -0.6)), data="moved")
+    calm, moved = (load_series(data=data, freq="1h")["score_stderr"][-24:] for data in ("data", "moved"))
+    assert (moved / calm).between(0.95, 1.15).all()
+    last_hour = load_regions(data="moved", period="all", since=at(4 * DAY - 5)).query("region == '湖北'")
+    assert last_hour["score_stderr"].item() == pytest.approx(moved.iloc[-1])
+
+
+def test_the_limits_hold_where_the_threads_are_unknown():
+    random = np.random.default_rng(0)
+    rows = crowd(np.full(40 * DAY, 4), post_id=None)
+    thread = (rows["bin"] // 20 + random.geometric(0.6, len(rows))).to_numpy()
+    keep(
+        rows.assign(score=random.normal(0, 0.45, thread.max() + 1)[thread] + random.normal(0, 0.5, len(rows)))
+    )
+    for freq in ("12min", "1h", "1d"):
+        series = load_series(freq=freq)
+        assert (series["score_mean"].abs() <= 1.96 * series["score_stderr"]).mean() >= 0.92
+        assert series["score_stderr"].mean() < 1.8 * series["score_mean"].std()
 
 
 def test_the_noise_is_sound_for_two_comments():
@@ -57,10 +80,10 @@ def test_running_moments_equal_a_direct_analysis_of_variance():
     )
     rows["y"] = random.normal(size=400)
     y = rows["y"].to_numpy()[None]
-    cells = errors.Cells(rows["g"].to_numpy(), rows["t"].to_numpy(), np.ones(400, int), y, y**2)
-    found = errors.moments(
-        cells, rows["p"].to_numpy(), rows["p"].to_numpy() + 3, (np.array([1]), np.array([7]))
-    )
+    group, thread, period = (rows[name].to_numpy() for name in "gtp")
+    cells = moments.Cells(group, thread, period, period + 3, np.ones(400, int), y, y**2)
+    place = moments.Places(np.array([1]), np.array([7]))
+    found = moments.moments(cells, place)
     window = rows.query("g == 1 and 5 <= p <= 7")
     threads = window.groupby("t")["y"]
     expected = (
@@ -71,6 +94,12 @@ def test_running_moments_equal_a_direct_analysis_of_variance():
         ((window["y"] - threads.transform("mean")) ** 2).sum(),
     )
     assert [value.item() for value in found] == pytest.approx(expected, rel=1e-4)
+
+    pooled = moments.pooled_by_period(cells, period, place)
+    of_thread, of_period = (window.groupby(keys)["y"].transform("mean") for keys in (["p", "t"], "p"))
+    assert pooled.within.item() == pytest.approx(((window["y"] - of_thread) ** 2).sum(), rel=1e-4)
+    assert pooled.between.item() == pytest.approx(((of_thread - of_period) ** 2).sum(), rel=1e-4)
+    assert pooled.between_freedom.item() == window.groupby(["p", "t"]).ngroups - 3
 
 
 @pytest.mark.parametrize("freq", ["12min", "1h", "1d"])

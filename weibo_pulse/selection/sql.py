@@ -23,6 +23,11 @@ _SEALED: dict[str, str | int] = {
 }
 
 
+def summable(term: str) -> str:
+    """A term rounded to about 30 binary places. Sums of such terms are exact, in whatever order they are added."""
+    return f"(({term})::double + 4194304 - 4194304)"
+
+
 def _in_utc(field: pa.Field) -> pa.Field:
     return field.with_type(TIME) if pa.types.is_timestamp(field.type) else field
 

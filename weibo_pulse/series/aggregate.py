@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,21 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.classes import POLARITIES
 from weibo_pulse.core.grid import FINEST
+from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import CRAWL
 from weibo_pulse.schema.scores import MEANS
 from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.selection.sql import Database
-from weibo_pulse.series.errors import Cells, moments, standard_errors
+from weibo_pulse.selection.sql import Database, summable
+from weibo_pulse.series.errors import standard_errors
+from weibo_pulse.series.moments import Cells, Moments, Places, moments, pooled_by_period
 from weibo_pulse.series.people import personal_figures
 from weibo_pulse.series.periods import Periods
+
+LONGEST_UNKNOWN_THREAD = BINS_A_DAY // 2
+"""A period's comments without a known thread count as one thread, up to so many bins of them.
+
+With the threads of real comments hidden, this gives errors as large as they are with the threads known.
+"""
 
 _COUNTED = {
     **{f"n_{name}": f"label = {label}" for name, label in POLARITIES.items()},
@@ -23,12 +32,8 @@ _COUNTED = {
     "n_curated": "curated",
     "n_profile": "region_source = 'profile'",
 }
+_FOR_ERRORS = ["scored_threads", "squared_sizes", *(f"{mean.prefix}_explained" for mean in MEANS)]
 _READ = ["post_id", "label", "source", "curated", "region_source", "scorer_version"]
-
-
-def _summable(term: str) -> str:
-    """A term rounded to 31 binary places. Sums of such terms are exact, whatever order DuckDB adds them in."""
-    return f"(({term})::double + 4194304 - 4194304)"
 
 
 def thread_cells(
@@ -38,12 +43,13 @@ def thread_cells(
     values: Sequence[str],
     counted: Mapping[str, str] | None = None,
     squared: int = 1,
+    stand_ins: np.ndarray | None = None,
 ) -> pa.Table:
     """Sums for each thread within the `keys`. They add up over any parts of the comments.
 
     For the i-th of the columns `values` there are `n_i` and `sum_i`, and for the first `squared` of them
-    `squares_i`. `counted` names conditions to count. Where a comment's thread is unknown, its 12-minute
-    bin is taken for one.
+    `squares_i`. `counted` names conditions to count. Comments without a known thread are taken for one
+    thread where they share their number in `stand_ins`, or by default their 12-minute bin.
     """
     sums = [
         "count(*) as n",
@@ -53,18 +59,18 @@ def thread_cells(
         ),
     ]
     columns = {name: rows[name] for name in (_READ if counted else ["post_id"])}
-    columns |= {"bin": FINEST.bins(rows["created_at"]), **keys}
+    columns |= {"stand_in": FINEST.bins(rows["created_at"]) if stand_ins is None else stand_ins, **keys}
     for i, name in enumerate(values):
         columns[f"value_{i}"] = rows[name]
         sums += [
             f"count(value_{i}) as n_{i}",
-            f"coalesce(sum({_summable(f'value_{i}')}), 0) as sum_{i}",
+            f"coalesce(sum({summable(f'value_{i}')}), 0) as sum_{i}",
         ]
         if i < squared:
-            sums.append(f"coalesce(sum({_summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}")
+            sums.append(f"coalesce(sum({summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}")
     return database.query(
         f"""select {", ".join(keys)}, post_id is not null as threaded,
-                if(post_id is null, hash(bin), hash(post_id)) as thread, {", ".join(sums)}
+                if(post_id is null, hash(stand_in), hash(post_id)) as thread, {", ".join(sums)}
             from comments group by all""",
         comments=pa.table(columns),
     )
@@ -96,11 +102,9 @@ class Aggregation:
         wait([*self._cells[:-1], *self._personal_figures[:-1]])  # so that two parts at most are held
         keys = {"grp": rows[GROUP], "period": period, "known_from": known_from}
         versions = {"scorer_version": rows["scorer_version"]}
-        self._cells.append(
-            self._threads.submit(
-                thread_cells, self._database, keys | versions, rows, self._values, _COUNTED, len(MEANS)
-            )
-        )
+        stand_ins = self._periods.stretches(FINEST.bins(rows["created_at"]), LONGEST_UNKNOWN_THREAD)
+        cells = partial(thread_cells, counted=_COUNTED, squared=len(MEANS), stand_ins=stand_ins)
+        self._cells.append(self._threads.submit(cells, self._database, keys | versions, rows, self._values))
         if self._personal:
             personal = pa.table(keys | {name: rows[name] for name in ("author_key", "text", "score")})
             self._add_personal(
@@ -121,7 +125,7 @@ class Aggregation:
         for name, values in self._errors(cells, figures).items():
             figures = figures.append_column(name, pa.array(values, mask=np.isnan(values)))
         periods = pc.subtract(figures["period"], self._periods.earlier)
-        return figures.drop_columns("period").append_column("period", periods)
+        return figures.drop_columns(["period", *_FOR_ERRORS]).append_column("period", periods)
 
     def _add_personal(self, rows: pa.Table, period: np.ndarray) -> None:
         self._unfinished.append(rows)
@@ -141,6 +145,7 @@ class Aggregation:
                 f"sum(sum_{i}) / nullif(sum(n_{i}), 0) as {mean.prefix}_mean",
                 f"sum(sum_{i}) as {mean.prefix}_sum",
                 f"sum(squares_{i}) as {mean.prefix}_sumsq",
+                f"coalesce(sum({summable(f'sum_{i} * sum_{i} / nullif(n_0, 0)')}), 0) as {mean.prefix}_explained",
             ]
         for i in range(len(MEANS), len(self._values)):
             columns.append(f"sum(sum_{i}) / nullif(sum(n_{i}), 0) as share_{i}")
@@ -154,8 +159,9 @@ class Aggregation:
                 from own group by all
             ), totals as (
                 select grp, period, {", ".join(columns)}, sum(n_0)::bigint as n_scored,
+                    count(*) filter (n_0 > 0) as scored_threads, sum(n_0 * n_0)::bigint as squared_sizes,
                     nullif(count(*) filter (threaded), 0) as n_posts,
-                    avg({_summable("sum_0 / nullif(n_0, 0)")}) filter (threaded) as post_mean,
+                    avg({summable("sum_0 / nullif(n_0, 0)")}) filter (threaded) as post_mean,
                     max(n) filter (threaded) / sum(n) as top_post_share
                 from threads group by all
             ), versions as (
@@ -175,14 +181,28 @@ class Aggregation:
             np.array([table[f"{name}_{i}"].to_numpy() for i in range(len(MEANS))])
             for name in ("sum", "squares")
         )
-        cells = Cells(group, table["thread"].to_numpy(), table["n_0"].to_numpy(), sums, squares)
-        at = figures["grp"].to_numpy().astype(np.int64), figures["period"].to_numpy()
-        own = moments(cells, known_from, np.maximum(period + 1, known_from), at)
-        window = moments(cells, known_from, np.maximum(self._periods.forgotten_at()[period], known_from), at)
+        leaves = np.maximum(self._periods.forgotten_at()[period], known_from)
+        cells = Cells(
+            group, table["thread"].to_numpy(), known_from, leaves, table["n_0"].to_numpy(), sums, squares
+        )
+        at = Places(figures["grp"].to_numpy().astype(np.int64), figures["period"].to_numpy())
+        by_period = pooled_by_period(cells, self._periods.uncut(period), at)
+        stderrs, noises = standard_errors(_own_moments(figures), moments(cells, at), by_period)
         errors: dict[str, np.ndarray] = {}
-        for mean, stderr, noise in zip(MEANS, *standard_errors(own, window), strict=True):
+        for mean, stderr, noise in zip(MEANS, stderrs, noises, strict=True):
             errors |= {f"{mean.prefix}_stderr": stderr, f"{mean.prefix}_noise": noise}
         return errors
+
+
+def _own_moments(figures: pa.Table) -> Moments:
+    n, threads, squared_sizes = (
+        figures[name].to_numpy() for name in ("n_scored", "scored_threads", "squared_sizes")
+    )
+    sums, squares, explained = (
+        np.array([figures[f"{mean.prefix}_{name}"].to_numpy() for mean in MEANS])
+        for name in ("sum", "sumsq", "explained")
+    )
+    return Moments.of(n, threads, squared_sizes, sums, squares, explained)
 
 
 def _kept(rows: pa.Table, flags: np.ndarray) -> pa.Table:

@@ -72,7 +72,8 @@ def calendar_periods(unit: str, bins: range) -> tuple[Periods, np.ndarray]:
         return Periods.cut(Grid(BINS_A_DAY * (7 if unit == "week" else 1)), bins)
     if unit == "all":
         edges = np.array([bins.start, bins.stop])
-        return Periods.within(edges, bins, earlier=edges[1:] - POOLING_BINS), edges
+        earlier = np.arange(-((POOLING_BINS - 1) // len(bins)), 0) * len(bins) + bins.start
+        return Periods.within(edges, bins, earlier), edges
     first, last = (FINEST.start(number).astimezone(BEIJING) for number in (bins[0], bins[-1]))
     months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month + 1)
     edges = np.array(

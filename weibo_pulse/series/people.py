@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from weibo_pulse.core.arrays import codes, first_of
-from weibo_pulse.selection.sql import Database
+from weibo_pulse.selection.sql import Database, summable
 
 FROM_PERSONAL = ("n_authors", "author_mean", "duplicate_share")
 """They cannot be computed again once retention has erased a day."""
 
 _NONE, _EMPTY = 0, 1
 _HASHES = f"""
-    select (grp::bigint << 32) + period as cell, coalesce(score, 'nan') as score,
+    select (grp::bigint << 32) + period as cell, coalesce({summable("score")}, 'nan') as score,
         if(text is null, {_NONE}, if(text = '', {_EMPTY}, hash(text)))::ubigint as wording,
         if(author_key is null, {_NONE}, hash(author_key))::ubigint as author
     from comments
@@ -44,9 +44,9 @@ def personal_figures(database: Database, comments: pa.Table) -> pa.Table:
     starts = np.flatnonzero(np.append(np.ones(len(keys[:1]), bool), keys[1:] != keys[:-1]))
     is_scored = ~np.isnan(score)
     scored = np.add.reduceat(is_scored, starts, dtype=np.int32)
-    means = np.add.reduceat(_summable(np.where(is_scored, score, 0)), starts) / np.maximum(scored, 1)
+    means = np.add.reduceat(np.where(is_scored, score, 0), starts) / np.maximum(scored, 1)
     authors, scored_authors = total(keys[starts]), total(keys[starts], scored > 0)
-    author_mean = total(keys[starts], _summable(means)) / np.maximum(scored_authors, 1)
+    author_mean = total(keys[starts], means) / np.maximum(scored_authors, 1)
 
     erased = total(upper[wording == _NONE]) > 0
     return pa.table(
@@ -58,8 +58,3 @@ def personal_figures(database: Database, comments: pa.Table) -> pa.Table:
             "duplicate_share": pa.array(repeated / np.bincount(cell), mask=erased),
         }
     )
-
-
-def _summable(terms: np.ndarray) -> np.ndarray:
-    """Rounded so that their sums are exact, and so the same whichever way DuckDB hashes."""
-    return np.rint(terms * 2.0**30).astype(float, copy=False) / 2**30

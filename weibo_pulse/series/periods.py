@@ -22,6 +22,8 @@ class Periods:
     """How many of the periods, at the start, are read only for their variances."""
     cut_off: int = 0
     """How many bins the last period lacks of its usual length."""
+    starts_late: bool = False
+    """Whether the first period that was asked for is cut. Its beginning is then the last earlier period."""
 
     @classmethod
     def on(cls, grid: Grid, span: range) -> Self:
@@ -43,7 +45,8 @@ class Periods:
         return cls(
             np.concatenate([earlier, edges.clip(bins.start, bins.stop)]),
             len(earlier),
-            max(edges[-1] - bins.stop, 0),
+            cut_off=max(edges[-1] - bins.stop, 0),
+            starts_late=bool(edges[0] < bins.start),
         )
 
     def shorter_than(self, uncut: np.ndarray) -> np.ndarray:
@@ -69,6 +72,15 @@ class Periods:
     def holding(self, bins: np.ndarray) -> np.ndarray:
         """The number of each bin's period. The earlier periods count too."""
         return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))[bins - self.edges[0]]
+
+    def uncut(self, periods: np.ndarray) -> np.ndarray:
+        """The same numbers, but one for both pieces of a period that starts late."""
+        return periods - (self.starts_late & (periods == self.earlier))
+
+    def stretches(self, bins: np.ndarray, longest: int) -> np.ndarray:
+        """Where the periods are split into stretches of `longest` bins at most, the first bin of each bin's."""
+        starts = self.edges[self.uncut(self.holding(bins))]
+        return bins - (bins - starts) % longest
 
     def forgotten_at(self) -> np.ndarray:
         """For each period, the first later one whose errors no longer rest on it."""
