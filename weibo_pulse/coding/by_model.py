@@ -95,11 +95,12 @@ def code(
         )
     TableWriter(output)  # refuses an unknown format before anything is paid for
     digest = hashlib.sha256(instructions(book).encode()).hexdigest()[:8]
-    work = _Work(_to_continue(Path(file), output, text_column), column, text_column, llm, digest)
+    record = f"{MODEL_LABELLED} by {llm} (codebook {digest})"
     journal = output.with_name(f".{output.name}.answers")
-    answers = Answers(journal, work.record)
+    answers = Answers(journal, record)
+    work = _Work(_to_continue(Path(file), output, text_column), column, text_column, record, answers)
     due = [text for text in work.distinct_texts() if answers.verdict(text) is None]
-    result = Coded(output, work.column, work.record, len(work.sheet), len(due), Usage())
+    result = Coded(output, work.column, record, len(work.sheet), len(due), Usage())
     if dry_run:
         return _estimated(result, due, book, batch_size)
     if due and not is_on_this_machine(address):
@@ -107,9 +108,9 @@ def code(
 
     with closing(Endpoint(address, llm, book, timeout)) as model:
         try:
-            _ask_about(due, model, answers, batch_size)
+            _ask_about(work.distinct_texts(), model, answers, batch_size)
         finally:
-            if work.fill(answers):
+            if work.fill():
                 write_sheet(output, work.sheet.columns, [work.column], book)
     if not output.exists():
         write_sheet(output, work.sheet.columns, [work.column], book)
@@ -124,35 +125,37 @@ def code(
 class _Work:
     """A sheet's blank cells in one column, and the column beside it that records who coded them."""
 
-    def __init__(self, sheet: Sheet, column: str, text_column: str | None, llm: str, codebook: str) -> None:
+    def __init__(
+        self, sheet: Sheet, column: str, text_column: str | None, record: str, answers: Answers
+    ) -> None:
         self.sheet, self.column = sheet, sheet.find(column) or column
-        self.record = f"{MODEL_LABELLED} by {llm} (codebook {codebook})"
+        self._record, self._answers = record, answers
         if is_reserved(self.column) or not column.strip():
             raise PulseError(f"Codes cannot go in a column {column!r}.", "Name another, such as code_llm.")
         self._codes = sheet.columns.setdefault(self.column, [""] * len(sheet))
         self._records = sheet.columns.setdefault(self.column + RECORD, [""] * len(sheet))
-        blank = [row for row, cell in enumerate(self._codes) if cell.strip().lower() in EMPTY]
-        others = {self._records[row] for row in set(range(len(sheet))) - set(blank)} - {self.record}
-        if earlier := [record for record in others if record.startswith(MODEL_LABELLED)]:
-            raise PulseError(
-                f"The column {self.column!r} of {sheet.path} is already {earlier[0][:100]}.",
-                "For another model or codebook, choose another --output, or another --column.",
-            )
-        texts = sheet.texts(text_column)
-        self.texts = {row: mask(texts[row].strip()[:LONGEST_TEXT]) for row in blank}
-        """What is sent for each blank row."""
+        self.texts: dict[int, str] = {}
+        """What is sent for each blank row, and for each that an unfinished run has filled and may yet revise."""
+        for row, text in enumerate(sheet.texts(text_column)):
+            sent, code, coder = mask(text.strip())[:LONGEST_TEXT], self._codes[row], self._records[row]
+            if code.strip().lower() in EMPTY or (coder == record and answers.gave(sent, code)):
+                self.texts[row] = sent
+            elif coder != record and coder.startswith(MODEL_LABELLED):
+                raise PulseError(
+                    f"The column {self.column!r} of {sheet.path} is already {coder[:100]}.",
+                    "For another model or codebook, choose another --output, or another --column.",
+                )
 
     def distinct_texts(self) -> list[str]:
         return list(dict.fromkeys(filter(None, self.texts.values())))
 
-    def fill(self, answers: Answers) -> bool:
-        """Enter the codes that are settled, and tell whether there are any."""
-        settled = {
-            row: code for row, text in self.texts.items() if isinstance(code := answers.verdict(text), str)
-        }
-        for row, code in settled.items():
-            self._codes[row], self._records[row] = code, self.record
-        return bool(settled)
+    def fill(self) -> bool:
+        """Enter the codes that are settled, and tell whether a cell has changed."""
+        before = list(self._codes)
+        for row, text in self.texts.items():
+            code = self._answers.verdict(text)
+            self._codes[row], self._records[row] = (code, self._record) if isinstance(code, str) else ("", "")
+        return self._codes != before
 
 
 def _to_continue(file: Path, output: Path, text_column: str | None) -> Sheet:
@@ -184,8 +187,8 @@ def _get_consent(yes: bool | Callable[[str], bool], address: str, count: int) ->
 
 
 def _ask_about(texts: list[str], model: Endpoint, answers: Answers, batch_size: int) -> None:
-    unsettled, errors = set(texts), Counter[str | Failure]()
-    with progress("Coding", len(texts), lambda: f"{model.usage.tokens:,} tokens") as advance:
+    unsettled, errors = {text for text in texts if not answers.verdict(text)}, Counter[str | Failure]()
+    with progress("Coding", len(unsettled), lambda: f"{model.usage.tokens:,} tokens") as advance:
         for batch in answers.to_ask(texts, batch_size):
             answer = model.ask(batch)
             answers.record(batch, answer)
