@@ -29,6 +29,9 @@ class _Weighted(NamedTuple):
     def variance(self) -> float:
         return float(np.average((self.values - self.mean()) ** 2, weights=self.weights))
 
+    def variance_of_mean(self) -> float:
+        return float(np.sum((self.weights * (self.values - self.mean())) ** 2) / self.size() ** 2)
+
     def size(self) -> float:
         return float(self.weights.sum())
 
@@ -43,7 +46,7 @@ def evaluate(
     """Measure both scorers on texts labelled -1, 0 or 1. A skipped text counts as neutral, with score 0.
 
     Where texts have `emotions` too, and the model gives them, the classifier's figures include theirs.
-    A text counts as so many as its entry in `weights`, in the figures and in their intervals.
+    `weights` are those of a sample's rows.
     """
     table, weights = scorer.score(texts), _or_ones(weights, len(labels))
     score, rule_score, predicted = (_column(table, name) for name in ("score", "rule_score", "label"))
@@ -97,18 +100,14 @@ def agreement(
 
     `given` and `said` hold places in `classes`.
     """
-    size = len(classes)
-    confusion = np.bincount(given * size + said, weights, size**2).reshape(size, size)
+    size, weights = len(classes), _or_ones(weights, len(given))
+    confusion, squares = (
+        np.bincount(given * size + said, each, size**2).reshape(size, size) for each in (weights, weights**2)
+    )
     if np.allclose(confusion, confusion.round(), rtol=0):
         confusion = confusion.round().astype(int)
     present = np.flatnonzero(confusion.sum(axis=1)).tolist()
-    # The observed table comes first. The others are drawn from its Dirichlet posterior under Jeffreys' prior,
-    # which is half a right and half a wrong answer in each class.
-    prior = np.where(np.eye(size), 0.5, 0.5 / (size - 1))
-    posterior = (confusion + prior) * confusion.any(axis=1, keepdims=True)
-    tables = np.concatenate(
-        [confusion[None], np.random.default_rng(0).gamma(posterior, size=(_DRAWS, size, size))]
-    )
+    tables = np.concatenate([confusion[None], _plausible_tables(confusion, squares)])
     right, labelled, answered = tables.diagonal(axis1=1, axis2=2), tables.sum(axis=2), tables.sum(axis=1)
     with np.errstate(invalid="ignore"):
         rates = {
@@ -146,6 +145,22 @@ def calibration(
     }
 
 
+def _plausible_tables(confusion: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Draws from the table's Dirichlet posterior. `squares` has the sum of the squared weights in each cell.
+
+    The prior is Jeffreys': half a right and half a wrong answer in each class. Each cell is as uncertain as its
+    own rows make it, since a class may lie in a stratum that has few and heavy rows.
+    """
+    size, labelled = len(confusion), confusion.sum(axis=1, keepdims=True)
+    prior = np.where(np.eye(size), 0.5, 0.5 / (size - 1))
+    usual_weight = np.divide(
+        squares.sum(axis=1, keepdims=True), labelled, np.ones((size, 1)), where=labelled > 0
+    )
+    mean, variance = confusion + prior * usual_weight, squares + prior * usual_weight**2
+    rows = mean**2 / variance * (labelled > 0)
+    return np.random.default_rng(0).gamma(rows, variance / mean, (_DRAWS, size, size))
+
+
 def _emotion_agreement(
     emotions: Sequence[str | None], answers: Sequence[str], weights: np.ndarray
 ) -> dict[str, Any]:
@@ -167,7 +182,7 @@ def _roc_auc(
     if not (negative.size() and positive.size()):
         return None
     wins, losses = _share_below(positive, negative), _share_below(negative, positive)
-    area, variance = min(wins.mean(), 1), wins.variance() / wins.size() + losses.variance() / losses.size()
+    area, variance = min(wins.mean(), 1), wins.variance_of_mean() + losses.variance_of_mean()
     size = area * (1 - area) / variance if variance > 1e-15 else min(wins.size(), losses.size())
     return _estimate(np.append(area, random.beta(area * size + 0.5, (1 - area) * size + 0.5, _DRAWS)))
 

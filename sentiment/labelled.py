@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from sentiment.classifier.card import Card, learned_comments
 from weibo_pulse.coding import codes as coding
 from weibo_pulse.coding.agreement import Agreement, coder_agreement, effective_weights
 from weibo_pulse.coding.codes import Codes
 from weibo_pulse.coding.labels import POLARITY_OF
-from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, id_marks, read_sheet
+from weibo_pulse.coding.learned import is_learned, remembered
+from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, read_sheet
 from weibo_pulse.core.classes import POLARITIES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.columns import own_output
@@ -35,6 +37,11 @@ class Labelled:
     @property
     def texts(self) -> list[str]:
         return [self.sheet.columns[self.text_column][row] for row in self.rows]
+
+    @property
+    def ids(self) -> list[str]:
+        """Each text's `comment_id`, if the file has them."""
+        return np.take(self.sheet.ids(), self.rows).tolist() if self.sheet.find(ID) else []
 
     @property
     def labels(self) -> np.ndarray:
@@ -70,6 +77,14 @@ class Labelled:
         """Each text's, in equally weighted rows."""
         used, places = np.unique(self.rows, return_inverse=True)
         return effective_weights(self._row_weights()[used])[places] * self.shares
+
+    def unseen_by(self, card: Card) -> "Labelled":
+        """Without the comments on which this model was trained."""
+        kept = np.setdiff1d(
+            np.arange(len(self.rows)), np.flatnonzero(is_learned(self.ids, learned_comments(card)))
+        )
+        classes = [self.classes[place] for place in kept]
+        return replace(self, rows=self.rows[kept], classes=classes, shares=self.shares[kept])
 
     def agreement(self, measure: str | None = None) -> dict[str, list[Agreement]]:
         """How far several coders agree on the `measure`, or else on polarities and on emotions."""
@@ -159,16 +174,13 @@ def read_measured(
 def training_data(files: Sequence[Labelled], rows: int) -> dict[str, object]:
     """The entry of a model's card for the user's files, of which it learned so many `rows`."""
     models = sorted({record for file in files for record in file.codes.model_records})
-    ids = [
-        id for file in files if file.sheet.find(ID) for id in np.take(file.sheet.ids(), file.rows).tolist()
-    ]
     return {
         "name": ", ".join(file.sheet.path.name for file in files),
         "rows": rows,
         "labelled_by": "model" if models else "the user",
         "models": models,
         "terms": "the user's own",
-        "comments": " ".join(f"{mark:08x}" for mark in np.unique(id_marks(ids))),
+        "comments": remembered([id for file in files for id in file.ids]),
     }
 
 

@@ -96,6 +96,10 @@ def sample(
     print(
         f"Wrote {len(sheet):,} of {sheet.attrs['comments']:,} scored comments{strata} to {output} (seed {seed})."
     )
+    if codes:
+        print(
+            f"{sheet.attrs['carried_over']:,} rows keep their codes from {codes}. The same --seed keeps the most."
+        )
     print("Fill the column `code` in every row. Then give the sheet to `evaluate`, or to `compare --codes`.")
 
 

@@ -14,11 +14,13 @@ from flows.cli.common import (
     OwnWords,
     Profile,
     TextColumn,
+    note,
     print_json,
     print_table,
 )
 
 if TYPE_CHECKING:
+    from sentiment.classifier.card import Card
     from sentiment.labelled import Labelled
     from weibo_pulse.coding.agreement import Agreement
 
@@ -55,23 +57,26 @@ def evaluate(
     from sentiment.scorer import load_scorer
 
     result: dict[str, Any] = {}
+    learned = 0
     if model and is_measure(model):
         own = load_measure(model)
         labelled = read_measured(file, measure or own.name, own.classes, text_column, label_column)
-        result = evaluation.evaluate_measure(own, labelled.texts, labelled.classes, labelled.weights)
+        rows, learned = _to_measure_on(labelled, own.card)
+        result = evaluation.evaluate_measure(own, rows.texts, rows.classes, rows.weights)
         measure = own.name
     elif measure:
         labelled = read_measured(file, measure, None, text_column, label_column)
     else:
         scorer = load_scorer(model, lexicon, profile=profile)
         labelled = read_labelled(file, text_column, label_column, labels)
-        result = evaluation.evaluate(
-            scorer, labelled.texts, labelled.labels, labelled.emotions, labelled.weights
-        )
+        rows, learned = _to_measure_on(labelled, scorer.classifier.card)
+        result = evaluation.evaluate(scorer, rows.texts, rows.labels, rows.emotions, rows.weights)
     agreement = labelled.agreement(measure)
     if as_json:
         coders = {question: list(map(asdict, pairs)) for question, pairs in agreement.items()}
-        print_json(_how_read(labelled) | result | {"rows": labelled.count, "coders": coders})
+        print_json(
+            _how_read(labelled) | result | {"rows": labelled.count, "learned": learned, "coders": coders}
+        )
         return
 
     print(labelled.summary())
@@ -127,6 +132,23 @@ def print_comparison(results: dict[str, dict[str, Any]]) -> None:
         f"{name}: emotions": each["emotions"] for name, each in results.items() if "emotions" in each
     }:
         print_comparison(emotions)
+
+
+def _to_measure_on(labelled: "Labelled", card: "Card") -> tuple["Labelled", int]:
+    """The rows that the model has not learned, if there are any, and the number of those that it has."""
+    unseen = labelled.unseen_by(card)
+    learned = labelled.count - unseen.count
+    if not unseen.count:
+        note(
+            "The model was trained on every one of these comments. The figures show how well it remembers them, "
+            "and are not its accuracy. To measure that, code a sheet from `sample` with another --seed."
+        )
+        return labelled, learned
+    if learned:
+        note(
+            f"The model was trained on {learned:,} of these comments, so it is measured on the other {unseen.count:,}."
+        )
+    return unseen, learned
 
 
 def _how_read(labelled: "Labelled") -> dict[str, object]:

@@ -160,6 +160,15 @@ def test_the_sheet_that_a_measure_learned_from_does_not_vouch_for_it():
     assert learned.groups["mean"][0] == pytest.approx((sheets[0]["code"] == "favor").mean())
     assert fresh.groups["stderr"][0] < learned.groups["stderr"][0]
 
+    overlap = sheets[1]["comment_id"].isin(sheets[0]["comment_id"]).sum()
+    figures = json.loads(run("evaluate", "fresh.csv", "--model", "learned", "--json"))
+    measured = sum(each["rows"] for each in figures["measure"]["classes"].values())
+    assert figures["learned"] == overlap == 100 - measured > 0
+    assert (
+        "not its accuracy"
+        in CliRunner().invoke(app, ["evaluate", "learned.csv", "--model", "learned"]).stderr
+    )
+
 
 def test_a_measure_left_out_of_the_settings_keeps_its_values_and_catches_up(stance):
     deliver(comments(count=20))

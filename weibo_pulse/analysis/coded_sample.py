@@ -9,16 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.analysis.randomness import share_differs, values_differ
+from weibo_pulse.analysis.randomness import rows_are_lacking, share_differs, values_differ
 from weibo_pulse.coding import codes as coding
 from weibo_pulse.coding.codes import Codes
 from weibo_pulse.coding.labels import HAPPY, POLARITY_OF
-from weibo_pulse.coding.sheet import ID, Sheet, id_marks, read_sheet
+from weibo_pulse.coding.learned import is_learned
+from weibo_pulse.coding.sheet import ID, Sheet, read_sheet
 from weibo_pulse.core import arrays
 from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import list_lines
 from weibo_pulse.selection import StoredComments
+from weibo_pulse.store.catalog import Built
 
 MOST_BLANK = 0.1
 """The share of the compared rows that may be left blank."""
@@ -98,16 +100,12 @@ class CodedSample:
         return list_lines(self.sheet.lines[rows].tolist(), len(rows))
 
     def _was_learned(self, topics: Sequence[StoredComments], compared: pa.Table) -> bool:
-        learned = []
-        for comments in topics:
-            measure = comments.built.measure_with(self._value)
-            learned += [int(mark, 16) for mark in (measure[1] if measure else comments.built).learned.split()]
-        rows = compared["row"].to_numpy()
-        if not learned or not self.is_compared.any():
+        checksums = " ".join(_learned_by_the_scorer(comments.built, self._value) for comments in topics)
+        if not checksums.strip() or not self.is_compared.any():
             return False
-        is_learned = np.isin(id_marks(compared[ID].to_numpy()), np.array(learned, np.uint64))
-        in_the_sheet = np.average(is_learned[rows >= 0], weights=self.weights[rows[rows >= 0]])
-        return bool(in_the_sheet > is_learned.mean() + LEARNED_SURPLUS)
+        rows, learned = compared["row"].to_numpy(), is_learned(compared[ID].to_numpy(), checksums)
+        in_the_sheet = np.average(learned[rows >= 0], weights=self.weights[rows[rows >= 0]])
+        return bool(in_the_sheet > learned.mean() + LEARNED_SURPLUS)
 
     def _needs_emotions(self) -> str:
         emotion = self._value.removeprefix("p_")
@@ -143,8 +141,16 @@ class CodedSample:
         if total < size * (1 - ROUNDING):
             raise PulseError(
                 f"The weights of {self.sheet.path} stand for {total:,.0f} comments, but {size:,} are compared. "
-                "It was drawn from a narrower selection, rows were deleted, or comments were added since.",
-                f"Compare only what it was drawn from, as with --until. Or else: {_DRAW_AGAIN}",
+                "It was drawn from a narrower selection, rows were deleted, comments were added since, "
+                "or some texts were already erased.",
+                f"Compare only what it was drawn from, as with --since and --until. Or else: {_DRAW_AGAIN}",
+            )
+        if rows_are_lacking(self.weights):
+            raise PulseError(
+                f"The weights of {self.sheet.path} add up to {total:,.3f} comments, which is no whole number. "
+                "So rows were deleted, and the rest are no random sample.",
+                "Draw it again with the same options and --codes OLD_SHEET, and code the rows that come back. "
+                "Rows outside the comparison may stay blank.",
             )
         parts = {"the selection": (size, np.flatnonzero(self.is_compared))}
         parts |= {f"the group {name}": group for name, group in groups.items()}
@@ -170,6 +176,14 @@ class CodedSample:
                     f"comments in their {trait}, far beyond chance.",
                     _DRAW_AGAIN,
                 )
+
+
+def _learned_by_the_scorer(built: Built, value: str) -> str:
+    """The checksums of the comments on which the model that gives `value` was trained."""
+    if found := built.measure_with(value):
+        _, measure = found
+        return measure.learned
+    return built.learned
 
 
 def _coded_values(

@@ -21,6 +21,12 @@ UNSEEN_ERRORS = 3.5
 """A sample that shows no error may have missed so many. So a share of 0 in n reaches up to about 3.7 / n."""
 FADING = 15
 """The allowance for them halves once the sample shows so many errors."""
+CHANCE_SHORTFALL = 0.5
+"""In standard deviations: so much of what a group's weights fall short of its size is put down to chance."""
+THINNER = 3
+"""A stratum is thinly sampled, beside a group's own, if its weight is so many times theirs."""
+MOST_LEVERAGE = 0.9
+"""A row that alone decides the line has no residual, and would get an endless allowance for that."""
 
 
 class Correction(NamedTuple):
@@ -32,7 +38,7 @@ class Correction(NamedTuple):
     residuals: np.ndarray
     leverages: np.ndarray
     could_fall: np.ndarray
-    """By how much the group's total would, if a blank row had the lowest code."""
+    """By how much the group's total would fall, if the comments that no code stands for had the lowest."""
     could_rise: np.ndarray
 
 
@@ -46,12 +52,18 @@ class Corrected:
 
 
 def correct(
-    sums: Sums, weights: np.ndarray, codes: np.ndarray, lowest: int, uses_scores: bool = True
+    sums: Sums,
+    weights: np.ndarray,
+    codes: np.ndarray,
+    lowest: int,
+    uses_scores: bool = True,
+    heaviest: float = 0,
 ) -> Correction | None:
     """Correct a group in which each row of the sheet has a sum of its own.
 
     `weights` are 0 for the other sums. `codes` lie between `lowest` and 1, and are NaN where there is none.
     Unless it `uses_scores`, the line is flat, and the estimate is the sample's own.
+    `heaviest` is the greatest weight in the whole sheet.
     """
     is_coded = (weights > 0) & ~np.isnan(codes)
     if is_coded.sum() < LEAST_CODED:
@@ -72,16 +84,30 @@ def correct(
     total = fitted + adjusted * residuals
     corrected = sums._replace(total=total, squares=np.where(is_coded, total**2, fitted_squares))
 
-    blank_weights = (weights - coded_weights) * size / weights.sum()
-    expected = fitted.clip(lowest, 1)
+    unknown = _without_a_code(sums.n, weights, is_coded, heaviest)
+    expected = (fitted / sums.n).clip(lowest, 1)
     return Correction(
         corrected,
         adjusted,
         residuals,
-        leverages=(shares * (1 + centred * standardised)).clip(max=0.9),
-        could_fall=blank_weights * (expected - lowest),
-        could_rise=blank_weights * (1 - expected),
+        leverages=(shares * (1 + centred * standardised)).clip(max=MOST_LEVERAGE),
+        could_fall=unknown * (expected - lowest),
+        could_rise=unknown * (1 - expected),
     )
+
+
+def _without_a_code(
+    counts: np.ndarray, weights: np.ndarray, is_coded: np.ndarray, heaviest: float
+) -> np.ndarray:
+    """For each sum, the comments that no code stands for.
+
+    They are those of the blank rows, and those of a thinly sampled stratum of which no row fell in this group.
+    The second kind shows in weights that fall short of the group's size by more than chance.
+    """
+    size, stood_for = counts.sum(), weights.sum()
+    shortfall = size - stood_for - CHANCE_SHORTFALL * np.linalg.norm(weights)
+    unreached = max(shortfall, 0) if heaviest > THINNER * weights.max() else 0
+    return np.where(is_coded, 0, weights) * (size - unreached) / stood_for + counts * unreached / size
 
 
 def mean(group: Correction | None) -> Corrected:

@@ -52,7 +52,12 @@ def corrected(
     weights, values = np.append(coded.weights, 0), np.append(coded.values, np.nan)  # for the row -1
     corrections = [
         correction.correct(
-            tally.sums, weights[tally.sheet_rows], values[tally.sheet_rows], lowest, not coded.was_learned
+            tally.sums,
+            weights[tally.sheet_rows],
+            values[tally.sheet_rows],
+            lowest,
+            not coded.was_learned,
+            weights.max(),
         )
         for tally in found
     ]

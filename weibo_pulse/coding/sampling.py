@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.coding.codebook import Codebook, load_codebook
+from weibo_pulse.coding.codes import RECORD
 from weibo_pulse.coding.sheet import CODE, ID, MOST_ROWS, TEXT, WEIGHT, read_sheet, write_sheet
 from weibo_pulse.core import arrays, times
 from weibo_pulse.core.errors import PulseError
@@ -54,7 +55,8 @@ def sample(
         codebook, measure: take the drop-down's classes from this file, or from this measure of the topic.
 
     The other arguments are those of `load_comments`. The result's `attrs` give the number of `comments`
-    that it stands for, its `strata`, and how many comments were left out because their text is `erased`.
+    that it stands for, its `strata`, how many comments were left out because their text is `erased`, and
+    the rows whose codes were `carried_over`.
     """
     if not 1 <= size <= MOST_ROWS or not 1 <= coders <= MOST_CODERS:
         raise PulseError(
@@ -79,13 +81,15 @@ def sample(
     }
     code_columns = [CODE, *(f"{CODE}_{number}" for number in range(2, coders + 1))]
     columns |= {name: [""] * len(drawn) for name in code_columns}
-    if codes is not None:
-        columns |= _carried_over(codes, columns[ID])
+    carried = {} if codes is None else _carried_over(codes, columns[ID])
+    columns |= carried
     if path:
-        write_sheet(path, columns, [name for name in columns if name.startswith(CODE)], book)
+        coder_columns = [name for name in columns if name.startswith(CODE) and not name.endswith(RECORD)]
+        write_sheet(path, columns, coder_columns, book)
     sheet = pd.DataFrame(columns).assign(**{WEIGHT: weights})
     sheet = sheet.astype(dict.fromkeys(code_columns, object)).replace({"": None})
     sheet.attrs = {"comments": len(ids), "strata": int(strata.max()) + 1, "erased": erased}
+    sheet.attrs["carried_over"] = sum(map(any, zip(*carried.values(), strict=True)))
     return sheet
 
 

@@ -88,13 +88,6 @@ class Sheet:
         return weights
 
 
-def id_marks(ids: Sequence[str] | np.ndarray) -> np.ndarray:
-    """A 32-bit checksum of each id, by which a model remembers the comments that it learned from."""
-    from pandas.util import hash_array
-
-    return hash_array(np.asarray(ids, object), categorize=False) >> 32
-
-
 def read_sheet(path: str | Path, text_column: str | None = None, label_column: str | None = None) -> Sheet:
     """The rows of every worksheet that has weights or, failing that, texts. A guide or notes are passed over."""
     path = Path(path).expanduser()

@@ -70,6 +70,16 @@ def test_a_weight_counts_like_copies_in_the_figure_but_not_in_its_interval():
     assert weighted["mean_bias"] == pytest.approx(copied["mean_bias"])
 
 
+def test_a_class_in_a_thinly_sampled_stratum_is_as_uncertain_as_its_few_rows_make_it():
+    heavy = pd.DataFrame({"text": "太让人失望了", "code": ["negative"] * 14 + ["neutral"] * 6, "weight": 100})
+    light = pd.DataFrame({"text": "太棒了,谢谢", "code": ["positive"] * 200, "weight": 10})
+    mixed, alone = (
+        evaluated(rows)["classifier"]["classes"]["negative"]["precision"]
+        for rows in (pd.concat([heavy, light]), heavy)
+    )
+    assert mixed == pytest.approx(alone, abs=0.02)
+
+
 def test_a_tie_is_shared_and_a_models_codes_are_called_so():
     rows = sheet()
     both, *each = (

@@ -14,7 +14,7 @@ from tests.crowds import DAY, at, crowd, keep
 from weibo_pulse import PulseError, compare, sample
 from weibo_pulse.analysis import correction
 from weibo_pulse.analysis.inference import Sums
-from weibo_pulse.analysis.randomness import values_differ
+from weibo_pulse.analysis.randomness import rows_are_lacking, values_differ
 from weibo_pulse.coding.sampling import draw
 
 FIRST_ID = 4633787992387001
@@ -93,7 +93,8 @@ def test_a_workbook_has_a_drop_down_and_a_guide_and_keeps_its_codes(truth):
     assert compare(codes="sheet.xlsx").codes.n_coded == 40
     with pytest.raises(PulseError, match="holds codes"):
         sample(output="sheet.xlsx")
-    assert sample(size=100, codes="sheet.xlsx")["code"].count() == 40
+    larger = sample(size=100, codes="sheet.xlsx")
+    assert larger["code"].count() == larger.attrs["carried_over"] == 40
 
 
 def test_codes_remove_a_difference_that_the_scorer_made(truth):
@@ -174,6 +175,35 @@ def test_a_sheet_that_is_no_random_sample_is_refused(truth, spoil, message):
 def test_a_sheet_of_another_selection_of_the_same_size_is_refused(truth):
     with pytest.raises(PulseError, match="no random sample of the selection"):
         corrected(coded(truth, where="likes >= 1"), where="likes <= 1")
+
+
+@pytest.mark.parametrize("by", [None, "kind"])
+def test_deleted_rows_show_in_a_narrower_comparison_too(truth, by):
+    sheet = coded(truth, size=290, by=by)
+    with pytest.raises(PulseError, match="rows were deleted"):
+        corrected(sheet.drop(sheet.query("code == 'anger'").index[:40]), event=at(DAY), window="12h")
+
+
+def test_rounded_weights_do_not_look_like_deleted_rows():
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        rows = random.integers(1, 400, random.integers(1, 5))
+        weights = np.repeat(
+            (rows + random.integers(10 ** random.integers(1, 8), size=len(rows))) / rows, rows
+        )
+        for digits in (2, 4, 7, 10, 15, 17):
+            assert not rows_are_lacking(np.array([float(f"{weight:.{digits}g}") for weight in weights]))
+
+
+@pytest.mark.parametrize("unreached", [150, 2000])
+def test_the_interval_allows_for_a_stratum_of_which_no_row_fell_in_the_group(unreached):
+    """A hundred rows stand for 500 of the group's comments. Its others are in a stratum of weight 1,000."""
+    size = 500 + unreached
+    codes = ((np.arange(size) < 500) & (np.arange(size) % 5 > 0)).astype(float)
+    sums = Sums(np.arange(size), np.zeros(size), np.ones(size), np.zeros(size), np.zeros(size))
+    group = correction.correct(sums, 5.0 * (np.arange(size) < 100), codes, 0, heaviest=1000)
+    lower, upper = correction.mean(group).estimate.interval
+    assert lower < codes.mean() < upper
 
 
 def test_the_interval_holds_whatever_a_few_blank_rows_would_say(truth):
