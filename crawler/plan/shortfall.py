@@ -3,7 +3,7 @@
 Each count that Weibo gave for a post, less the comments held from before it, is the shortfall at that time.
 What the shortfall grew by between two counts was written between them. Within such an interval, the
 comments that are held tell more: a few hidden ones are scattered among them, while a list that was
-cut short leaves a stretch without any.
+cut short leaves a silence, a stretch without any.
 """
 
 import math
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crawler.plan.state import Count, Post
-from crawler.protocol import HOUR
+from crawler.protocol import DAY, HOUR
 from weibo_pulse.core.times import BIN_SECONDS as BIN
 
 REACH = 72 * HOUR
@@ -28,21 +28,34 @@ NEIGHBOURS = 10
 """The comments on either side of a silence that give the rate to expect in it."""
 FEWEST_IN_A_BIN = 4
 """No bin is partial for an estimate below this."""
+LIVELY = 3
+"""In comments a bin. A thread that is slower than this pauses and ends by itself."""
 
 
-class Suspect(NamedTuple):
-    """A stretch in which `size` unseen comments may lie anywhere, even all in one bin."""
+class Stretch(NamedTuple):
+    """A time in which `size` unseen comments may lie."""
 
     start: float
     end: float
     size: float
 
 
+class Silence(NamedTuple):
+    """A stretch without a comment, in which the comments beside it lead one to expect `size`."""
+
+    start: float
+    end: float
+    size: float
+    in_one_bin: float
+    """The most of them that one bin may hold."""
+
+
 class Shortfall(NamedTuple):
     total: int
     by_bin: Counter[int]
     """The best estimate, by bin number. It adds up to `total`."""
-    suspects: list[Suspect]
+    suspects: list[Stretch]
+    """Any bin of such a stretch may lack `size` more than the estimate."""
 
 
 class Tally:
@@ -55,27 +68,24 @@ class Tally:
 
     def add(self, posts: list[Post]) -> None:
         first, size = self._span.start, len(self._span)
-        bins = (
-            np.concatenate([np.arange(0), *(post.comment_times() for post in posts if post.threads)]) // BIN
-            - first
-        )
+        times = np.concatenate([np.arange(0), *(post.comment_times() for post in posts if post.threads)])
+        bins = times // BIN - first
         self.held += np.bincount(bins[(bins >= 0) & (bins < size)], minlength=size)
-        for found in map(shortfall_of, posts):
+        for post, like_the_rest in zip(posts, _lacking_like_the_rest(posts), strict=True):
+            found = shortfall_of(post, like_the_rest)
             for number, lacking in found.by_bin.items():
                 if number in self._span:
                     self.lacking[number - first] += lacking
             for start, end, suspected in found.suspects:
-                touched = self._largest_suspect[
-                    max(int(start // BIN) - first, 0) : max(int(end // BIN) + 1 - first, 0)
-                ]
+                low, high = max(int(start // BIN) - first, 0), max(int(end // BIN) + 1 - first, 0)
+                touched = self._largest_suspect[low:high]
                 np.maximum(touched, suspected, out=touched)
 
     def lacks_much(self) -> np.ndarray:
         """For each bin, whether it probably lacks much, or may lack more than it holds."""
         # With 1.6 standard deviations, every bin of ten or more that lacks over half is included.
-        probably = (self.lacking >= FEWEST_IN_A_BIN) & (
-            self.lacking > _usual_limit(self.held + self.lacking, 1.6)
-        )
+        beyond_usual = self.lacking > _usual_limit(self.held + self.lacking, 1.6)
+        probably = beyond_usual & (self.lacking >= FEWEST_IN_A_BIN)
         possibly = (self._largest_suspect > 0) & (self._largest_suspect + self.lacking > self.held)
         return probably | possibly
 
@@ -83,12 +93,20 @@ class Tally:
 _NOTHING = Shortfall(0, Counter(), [])
 
 
-def shortfall_of(post: Post) -> Shortfall:
-    if not post.counts or post.collected >= post.counts[-1].announced:
+def _lacking_like_the_rest(posts: list[Post]) -> list[bool]:
+    """For each post, whether the others together lack at least half as large a share as it does."""
+    lacking = np.array([post.lacking for post in posts])
+    announced = lacking + [post.collected for post in posts]
+    share_of_the_rest = (lacking.sum() - lacking) / np.maximum(announced.sum() - announced, 1)
+    return (share_of_the_rest * announced >= lacking / 2).tolist()
+
+
+def shortfall_of(post: Post, like_the_rest: bool = False) -> Shortfall:
+    if not post.lacking:
         return _NOTHING
-    inputs = post.collected, post.counts[-1]
+    inputs = post.collected, post.counts[-1], like_the_rest
     if not post.cached_shortfall or post.cached_shortfall[0] != inputs:
-        post.cached_shortfall = inputs, _locate(post)
+        post.cached_shortfall = inputs, _locate(post, like_the_rest)
     return post.cached_shortfall[1]
 
 
@@ -117,15 +135,12 @@ def _shortfalls(counts: list[Count], times: np.ndarray) -> np.ndarray:
     return np.array([count.announced for count in counts], np.int64) - held
 
 
-def _locate(post: Post) -> Shortfall:
+def _locate(post: Post, like_the_rest: bool) -> Shortfall:
     times = post.comment_times()
     shortfalls = _shortfalls(post.counts, times)
     total = int(shortfalls[-1])
     # A count that lags behind makes a dip, which must not move earlier comments to a later interval.
     grown = np.diff(np.maximum.accumulate(shortfalls).clip(0, total), prepend=0).tolist()
-    withheld = total >= MANY and _beyond_usual(total, len(times))
-    own = post.threads.get(post.post_id)
-    oldest_first = own is not None and own.order == "oldest"
 
     found = Shortfall(total, Counter(), [])
     edges = pairwise([post.created_at - 1, *(count.at for count in post.counts)])
@@ -135,64 +150,84 @@ def _locate(post: Post) -> Shortfall:
         held = times[times.searchsorted(start, "right") : times.searchsorted(end, "right")]
         start += 1
         end = max(min(end, int(held.max(initial=start)) + REACH), start)
-        beyond_usual = _beyond_usual(lacking, len(held))
-        silences = _silences(start, end, held, lacking, beyond_usual, oldest_first)
-        found.suspects.extend(silences)
-        many = MANY_IN_AN_HOUR if end - start <= HOUR else MANY
-        if withheld or (beyond_usual and lacking >= many):
-            found.suspects.append(Suspect(start, end, lacking))
-        found.by_bin.update(_spread(Suspect(start, end, lacking), held, silences, post.created_at))
+        interval = Stretch(start, end, lacking)
+        if _withheld(total, len(times), MANY, interval) or _withheld_within(interval, len(held)):
+            found.suspects.append(interval)
+        silences = _silences(interval, held, like_the_rest)
+        found.suspects.extend(
+            Stretch(s.start, s.end, s.in_one_bin) for s in silences if s.in_one_bin >= LIVELY
+        )
+        found.by_bin.update(_spread(interval, held, silences, post.created_at))
     return found
 
 
-def _beyond_usual(lacking: int, held: int) -> bool:
-    return bool(lacking > _usual_limit(lacking + held, 2))
+def _withheld(lacking: float, held: int, many: int, interval: Stretch) -> bool:
+    """Whether too much is lacking to be hidden by chance. It takes more to cast doubt on days than on hours."""
+    deviations = 3 if interval.end - interval.start > DAY else 2
+    return lacking >= many and lacking > _usual_limit(lacking + held, deviations)
 
 
-def _usual_limit(announced: np.ndarray | int, deviations: float) -> np.ndarray:
+def _withheld_within(interval: Stretch, held: int) -> bool:
+    many = MANY_IN_AN_HOUR if interval.end - interval.start <= HOUR else MANY
+    return _withheld(interval.size, held, many, interval)
+
+
+def _usual_limit(announced: np.ndarray | float, deviations: float) -> np.ndarray:
     """The usual share of hidden comments, plus so many standard deviations of the binomial."""
     deviation = np.sqrt(announced * USUALLY_HIDDEN * (1 - USUALLY_HIDDEN))
     return USUALLY_HIDDEN * announced + deviations * deviation
 
 
-def _silences(
-    start: int, end: int, held: np.ndarray, lacking: int, beyond_usual: bool, oldest_first: bool
-) -> list[Suspect]:
-    """The stretches without a comment in which the comments beside them lead one to expect many."""
+def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[Silence]:
+    """Those before the first of the held comments, between two of them, and after the last."""
+    lacking = interval.size
     if len(held) <= NEIGHBOURS or lacking < MANY_IN_AN_HOUR:
         return []
-    rates = NEIGHBOURS / np.maximum(held[NEIGHBOURS:] - held[:-NEIGHBOURS], 60)
+    rates = NEIGHBOURS * BIN / np.maximum(held[NEIGHBOURS:] - held[:-NEIGHBOURS], 60)
     unknown = np.full(NEIGHBOURS + 1, np.nan)
-    rate_beside = np.fmin(np.concatenate([unknown, rates]), np.concatenate([rates, unknown]))
-    edges = np.concatenate([[start], held, [end]])
+    before, after = np.concatenate([unknown, rates]), np.concatenate([rates, unknown])
+    slower, faster = np.fmin(before, after), np.fmax(before, after)
+    edges = np.concatenate([[interval.start], held, [interval.end]])
     lengths = np.diff(edges)
-    expected = rate_beside * lengths
+    expected = slower * lengths / BIN
+    cut_short = lacking > _usual_limit(lacking + len(held), 2)
 
-    silences: list[Suspect] = []
+    silences: list[Silence] = []
     for gap in np.flatnonzero((expected >= MANY) & (lengths >= BIN / 4)).tolist():
-        first, last, size = edges[gap], edges[gap + 1], min(expected[gap], lacking)
-        # Where a list was cut short, the rate may have been quite another than beside the cut.
-        cut_size = min(10 * expected[gap], lacking) if beyond_usual else size
-        cut_length = math.inf if beyond_usual else 3 * lacking / rate_beside[gap]
-        if gap == 0:
-            silences.append(Suspect(max(first, last - cut_length), last, cut_size))
+        start, end, rate = edges[gap], edges[gap + 1], faster[gap]
+        size = min(expected[gap], lacking)
+        # Beyond an end of the list, the rate may have been quite another than beside it.
+        reach = math.inf if cut_short else 3 * BIN * lacking / rate
+        if gap == 0:  # a thread is often liveliest at its start
+            size = min(10 * size, lacking) if cut_short else size
+            silences.append(Silence(max(start, end - reach), end, size, size))
+        elif rate < LIVELY and not cut_short:
+            continue
         elif gap < len(held):
-            silences.append(Suspect(first, last, size))
-        elif oldest_first:
-            silences.append(Suspect(first, min(last, first + cut_length), cut_size))
-        elif beyond_usual and (unexplained := lacking - sum(silence.size for silence in silences)) > 0:
-            silences.append(
-                Suspect(first, last, min(size, unexplained / 2))
-            )  # any thread falls silent in the end
+            silences.append(Silence(start, end, size, min(size, rate)))
+        elif cut_short or not (like_the_rest and _steady(held)):
+            size = min(size, lacking - sum(silence.size for silence in silences))
+            if size > 0:
+                silences.append(Silence(start, min(end, start + reach), size, min(size, rate)))
     return silences
 
 
-def _spread(interval: Suspect, held: np.ndarray, silences: list[Suspect], posted_at: int) -> dict[int, int]:
+def _steady(times: np.ndarray) -> bool:
+    """Whether comments came at an even rate, by the Kolmogorov-Smirnov test at 0.1%.
+
+    Most threads swell and fade, so a sudden end is a cut. One that never changed its rate gives no such hint.
+    """
+    share_of_time = (times - times[0]) / max(times[-1] - times[0], 1)
+    distance = np.abs(share_of_time - np.linspace(0, 1, len(times))).max()
+    return bool(distance < 1.95 / math.sqrt(len(times)))
+
+
+def _spread(interval: Stretch, held: np.ndarray, silences: list[Silence], posted_at: int) -> dict[int, int]:
     """Whole comments by bin. The silences take theirs first, and the rest lie as the held ones do."""
     first = int(interval.start // BIN)
     ends = (np.arange(first, interval.end // BIN + 1) + 1) * BIN
 
-    def share_before(stretch: Suspect) -> np.ndarray:
+    def share_before(stretch: Stretch | Silence) -> np.ndarray:
         """Of a stretch's comments, by each bin's end. A thread's rate falls about as its age grows."""
         ages = np.maximum([stretch.start - posted_at, stretch.end + 1 - posted_at], 0) + HOUR
         return np.log((ends - posted_at + HOUR).clip(*ages) / ages[0]) / np.log(ages[1] / ages[0])

@@ -175,6 +175,11 @@ class Post:
         """Whether Weibo has called it gone often enough to be believed."""
         return self.gone and self.failures >= GONE_CONFIRMATIONS
 
+    @property
+    def lacking(self) -> int:
+        """How far the comments collected fall short of the highest count that Weibo gave."""
+        return max(self.counts[-1].announced - self.collected, 0) if self.counts else 0
+
     def comment_times(self) -> np.ndarray:
         """The times in the ids of its collected comments and replies, in order."""
         packed = b"".join(thread.packed for thread in self.threads.values())

@@ -83,6 +83,7 @@ def long_thread():
         (slice(0), "newest", range(75)),
         (slice(-2400, None), "newest", range(1, 14)),
         (slice(2400), "oldest", range(61, 75)),
+        (slice(2400), "newest", range(61, 75)),
     ],
 )
 def test_bins_that_a_thread_withholds_are_partial_and_make_no_surge(long_thread, served, order, lacking):
@@ -327,3 +328,31 @@ def test_every_stored_reason_has_a_kind_including_those_of_format_1():
     assert kind_of("a poll failed: HTTP 400") is Reason.POLL_FAILED
     assert kind_of("a search failed: its pages repeated") is Reason.SEARCH_FAILED
     assert kind_of("something else") is kind_of(None) is None
+
+
+def fading_crowd(seed):
+    """Threads of very different sizes, which swell and then fade over hours or days."""
+    chance, world = random.Random(seed), World()
+    for minute in spread(12, 0, 30 * HOURS):
+        size = int(150 * chance.lognormvariate(-0.5, 1))
+        delays = [min(chance.lognormvariate(4.3, 1.2), 60 * HOURS) for _ in range(size)]
+        world.post(minute, sorted(minute + 1 + delay for delay in delays))
+    return world
+
+
+@pytest.mark.parametrize("order", ["newest", "oldest"])
+def test_a_backfill_does_not_take_the_pauses_of_fading_threads_for_withholding(order):
+    site = fading_crowd(0).site(9000)
+    site.faults.hidden, site.faults.order = 0.2, order
+    crawl(site, span=(LEAD_IN, 48 * HOURS))
+    assert (built_series().status.loc[0:239] == "complete").mean() >= 0.95
+
+
+def test_a_backfill_notices_fading_threads_that_all_lack_their_newest_quarter():
+    world = World()
+    for minute in (0, 20 * HOURS):
+        world.post(minute, [minute + 1 + 600 * (step / 1000) ** 2 for step in range(1000)])
+    site = world.site(9000)
+    site.faults.served = slice(750)
+    crawl(site, span=(LEAD_IN, 48 * HOURS))
+    assert not false_zeros(world, built_series())

@@ -60,8 +60,10 @@ def test_what_was_wrongly_complete_becomes_partial(topic, start, end, reason, la
 
 @pytest.mark.parametrize(("topic", "lacking"), [("healthy", 0), ("hidden", 80)])
 def test_a_store_that_lacks_little_keeps_its_statuses(topic, lacking):
+    """The one thread stops dead at minute 300. If it lacks comments, they may lie after that."""
     before, after = before_and_after(topic)
-    assert sum(after[minute]["status"] != row["status"] for minute, row in before.items()) <= lacking / 40
+    changed = [minute for minute, row in before.items() if after[minute]["status"] != row["status"]]
+    assert all(lacking and 288 <= minute < 600 for minute in changed)
     assert sum(row["lacking"] for row in after.values()) == pytest.approx(lacking, rel=0.2)
     assert {(row["source"], row["known_at"]) for row in after.values()} == {("crawl", None)}
 
