@@ -93,6 +93,30 @@ def test_replace_corrects_the_export_that_it_concerns():
     assert stored(rows(range(8)), replace=True) == 18
 
 
+def test_replace_with_known_content_leaves_the_other_days_alone():
+    stored(rows(range(10)))
+    stored(rows(range(5), days=1))
+    assert stored(rows(range(5), days=1), replace=True) == 15
+
+
+def test_a_forgotten_option_removes_no_rows():
+    frame = rows(range(10)).astype(str)
+    frame.loc[:3, "time"] = "3月1日 06:00"
+    assert stored(frame, year=2020) == 10
+    with pytest.raises(FilesRefused, match=r"gave 10 rows.*gives 6 now.*no year.*--replace"):
+        stored(frame)
+    assert len(load_comments()) == 10
+    assert stored(frame, replace=True) == 6
+
+
+@pytest.mark.parametrize("threads", [{}, {"post_id": [7] * 3 + [8] * 3 + [9] * 3}])
+def test_own_ids_that_start_again_lose_no_rows(threads):
+    assert stored(rows(range(9), comment_id=[1, 2, 3] * 3, parent_id=["", "1", ""] * 3, **threads)) == 9
+    if threads:
+        held = load_comments()
+        assert list(held.parent_id[1::3]) == list(held.comment_id[::3])
+
+
 @pytest.mark.parametrize("step", [0, 2, 200])
 @pytest.mark.parametrize("at_once", [False, True])
 def test_a_grown_export_under_a_new_name_counts_each_comment_once(step, at_once):

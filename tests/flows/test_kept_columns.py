@@ -149,6 +149,9 @@ def test_nothing_that_points_to_a_person_is_stored():
         ({"keep": "who=user_id"}, "authors' names or ids"),
         ({"keep": "copy"}, "authors' names or ids"),
         ({"keep": "reply_to_user_name"}, "authors' names or ids"),
+        ({"keep": "被回复人"}, "authors' names or ids"),
+        ({"keep": "answered"}, "authors' names or ids"),
+        ({"keep": "quoted"}, "authors' names or ids"),
         ({"keep": "甲", "column": "author=甲"}, "authors' names or ids"),
         ({"keep": "昵称", "column": "author="}, "authors' names or ids"),
         ({"column": "post_id=昵称"}, "authors' names or ids"),
@@ -165,10 +168,27 @@ def test_nothing_that_points_to_a_person_is_stored():
 )
 def test_refusals(options, words):
     names = ["张小三", "李小四", "王小五"]
-    saved(昵称=names, copy=names, user_id=[901, 902, 903], reply_to_user_name="某人", 甲=list("abc"), Score=1)
+    others = {"reply_to_user_name": "某人", "被回复人": "某人", "answered": ["", "张小三", "李小四"]}
+    others["quoted"] = "{'id': 1, 'user': {'screen_name': '某人'}}"
+    saved(昵称=names, copy=names, user_id=[901, 902, 903], 甲=list("abc"), Score=1, **others)
     with pytest.raises(PulseError, match=words):
         import_files("a.csv", "t", **options)
     assert not contents()
+
+
+def test_an_id_that_starts_with_its_authors_account_is_cut_to_the_posts():
+    ids = [make_id(moment(time), 1) for time in TIMES]
+    links = [f"/9000000001/{id_to_bid(POST)}", "sinaweibo://userinfo?uid=9000000002", "/u/9000000003"]
+    import_files(saved(_id=[f"9000000004_{id_to_bid(id)}" for id in ids], seen=links), "t", keep="seen")
+    assert values("source_id") == values("comment_id") == ids
+    assert values("seen") == [POST, None, None]
+
+
+def test_what_only_looks_personal_is_kept_as_it_is():
+    own = {"is_author": [True, False, True], "是否博主": ["是", "否", "否"], "odds": ["1//2.5", "a/b", "a_b"]}
+    own["key"] = [2**62, 1, 2]
+    import_files(saved("a.parquet", 昵称=["张小三", "李小四", "王小五"], **own), "t", keep=list(own))
+    assert {name: values(name) for name in own} == own
 
 
 def test_comments_under_a_post_take_its_kept_columns():

@@ -16,6 +16,8 @@ _DIGITS = string.digits + string.ascii_lowercase + string.ascii_uppercase
 _POST_LINK = re.compile(
     rf"weibo\.c(?:om|n)/(?:[0-9]+|detail|status|comment)/({WEIBO_ID}|[0-9A-Za-z]{{9}})(?![0-9A-Za-z])"
 )
+_ACCOUNT_AND_POST = re.compile(rf"/?[0-9]{{5,10}}[_/]({WEIBO_ID}|[A-Za-z][0-9A-Za-z]{{8}})(?:[?#].*)?")
+"""The end of a link, which some crawlers take for a post's id."""
 
 
 def id_seconds(weibo_id: Any) -> Any:
@@ -48,7 +50,7 @@ def bid_to_id(bid: str) -> str:
 
 def post_id_in(link: str) -> str | None:
     """The id of the post that a desktop or mobile link points to."""
-    found = _POST_LINK.search(link)
+    found = _POST_LINK.search(link) or _ACCOUNT_AND_POST.fullmatch(link)
     if not found:
         return None
     return bid_to_id(found[1]) if len(found[1]) == 9 else found[1]

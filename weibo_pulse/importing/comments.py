@@ -21,7 +21,7 @@ from weibo_pulse.files.columns import NoColumn, listed
 from weibo_pulse.files.names import UNNAMED, column_called, has_header, plain
 from weibo_pulse.importing import details, faults, kept
 from weibo_pulse.importing.identifiers import Ids, as_written, labels, read_ids, without_collisions
-from weibo_pulse.importing.keys import Keys
+from weibo_pulse.importing.keys import Keys, id_scope
 from weibo_pulse.importing.layout import Layout, choose_layout
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.shapes import flat_blocks, header_is_short, shifted_rows
@@ -134,7 +134,7 @@ class FileReader:
             own, timed, columns, self.source, summary.rows, layout.linked
         )
         columns["source_id"] = self._as_written(rows, layout, "id")
-        columns |= self._kinds(rows, layout, own, timed)
+        columns |= self._kinds(rows, layout, own, timed, columns["post_id"])
         is_post = pc.equal(columns["kind"], _POST)
         has_stated_threads = self.options.thread_per_file or self.options.columns.get("post_id")
         if is_post.true_count and not has_stated_threads:  # a post is its own thread
@@ -188,12 +188,14 @@ class FileReader:
             "source_post_id": written,
         }
 
-    def _kinds(self, rows: pa.Table, layout: Layout, own: Ids, timed: Timing) -> dict[str, pa.Array]:
+    def _kinds(
+        self, rows: pa.Table, layout: Layout, own: Ids, timed: Timing, threads: pa.Array
+    ) -> dict[str, pa.Array]:
         """Each row's kind, and for a reply its parent."""
         columns = {"kind": pa.repeat(_POST if layout.posts else _COMMENT, len(rows))}
         if "parent" in layout.columns:
             parents = layout.ids(rows, "parent")
-            keys = self._keys.of_references(parents, timed.times, f"id\n{self.source}")
+            keys = self._keys.of_references(parents, timed.times, id_scope(self.source, threads))
             columns["parent_id"] = pc.if_else(pc.equal(parents.texts, own.texts), None, keys)
             if not layout.posts:
                 columns["kind"] = pc.if_else(columns["parent_id"].is_valid(), _REPLY, _COMMENT)
@@ -218,7 +220,9 @@ class FileReader:
         cells = {name: (pa.repeat(value, len(rows)), False) for name, value in self.options.constants.items()}
         for name, wanted in self.options.keep.items():
             if column := column_called(wanted, rows.column_names):
-                if kept.names_a_person(column) or _are_authors(rows[column], rows, layout, column):
+                if column in layout.author_columns or _are_authors(rows[column], rows, layout):
+                    raise kept.author_refusal(column)
+                if kept.holds_persons(column, rows[column], [rows[name] for name in layout.author_columns]):
                     raise kept.author_refusal(column)
                 cells[name] = rows[column], typed
         columns = {}
@@ -234,14 +238,12 @@ def printable(name: str) -> str:
     return name.encode("utf-8", "backslashreplace").decode("utf-8")
 
 
-def _are_authors(cells: Values, rows: pa.Table, layout: Layout, name: str | None = None) -> bool:
+def _are_authors(cells: Values, rows: pa.Table, layout: Layout) -> bool:
     """Whether a column is that of the authors' names or ids, or a copy of it.
 
     Row numbers may equal made-up account numbers by chance, so those of fewer than five digits do not count.
     """
-    for column in filter(None, map(layout.columns.get, ("author_id", "author"))):
-        if column == name:
-            return True
+    for column in layout.author_columns:
         if as_text(cells[:100]) == as_text(rows[column][:100]):
             values = labels(cells[:100]).to_pylist()
             if any(value and (len(value) >= 5 or not value.isdecimal()) for value in values):

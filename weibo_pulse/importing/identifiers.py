@@ -68,7 +68,7 @@ def as_written(column: Values) -> pa.Array:
     """Ids by which the user can join rows back to her file. Of a link, only the post's id is left."""
     texts = pc.utf8_trim_whitespace(as_text(column))
     if not _are_digits(texts):
-        texts = changed_where(texts, r"[^\w.+-]", _without_persons)
+        texts = changed_where(texts, r"[^0-9A-Za-z.+-]", _without_persons)
     given = is_given(texts)
     return texts if given.all() else pc.if_else(given, texts, None)
 
@@ -88,7 +88,7 @@ def _are_digits(texts: pa.Array) -> bool:
 
 
 def _is_link(text: str) -> bool:
-    return "//" in text or "weibo.c" in text
+    return "//" in text or "weibo.c" in text or ids.post_id_in(text) is not None
 
 
 def _without_persons(text: str) -> str:

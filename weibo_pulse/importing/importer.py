@@ -74,11 +74,12 @@ class Importer:
         """Read a whole file. `blocks` gives the rows of a file that is no table."""
         options, file = options or self.options, self._sources.describe(path)
         self._match_first_file()
-        same = self._sources.with_content(file.sha256)
-        versions = [source for source in self._sources.from_path(file.path) if source not in same]
-        was_added_before = any(source in same for source in self._sources.from_path(file.path))
-        keeps_versions = options.if_changed == "add" or (was_added_before and not options.if_changed)
-        earlier = same + ([] if keeps_versions else self._superseded(path, versions, options, blocks))
+        same, from_here = self._sources.with_content(file.sha256), self._sources.from_path(file.path)
+        versions = [source for source in from_here if source not in same]
+        was_added_before = len(versions) < len(from_here)
+        earlier = list(same)
+        if options.if_changed == "replace" or not (options.if_changed or was_added_before):
+            earlier += self._superseded(path, versions, options, blocks, is_new=not same)
 
         source = earlier[0] if earlier else self._sources.unused_name(path)
         if earlier and options.if_changed != "replace":
@@ -87,6 +88,8 @@ class Importer:
         parts = list(map(self._spool.put, _rows(reader, blocks, self._advance)))
 
         is_unchanged = source in same and options.if_changed != "replace"
+        if is_unchanged:
+            _check_nothing_is_lost(reader.summary, self._sources.known[source])
         before = self._holdings.of(source, self._sources.known[source].days) if is_unchanged else None
         for old in earlier:
             self._sources.remove(old)
@@ -111,11 +114,12 @@ class Importer:
             batch.add(COVERAGE, list(self._covered.values()))
 
     def _superseded(
-        self, path: Path, versions: list[str], options: Options, blocks: ReadBlocks | None
+        self, path: Path, versions: list[str], options: Options, blocks: ReadBlocks | None, is_new: bool
     ) -> list[str]:
         """Of the files that came from this path before, those whose place the new one takes.
 
-        Content that was imported from another path too always stays.
+        Content that was imported from another path too always stays. `is_new` is false for content that
+        the topic has already: then `--replace` concerns that import, and not an unrelated one.
         """
         versions = [source for source in versions if not self._sources.known[source].copies]
         if not versions:
@@ -130,7 +134,7 @@ class Importer:
                 changes[source] = Change.MAY_CORRECT
         related = [source for source in versions if changes[source] is not Change.FOLLOWS]
         if options.if_changed == "replace":
-            return related or versions[-1:]
+            return versions[-1:] if is_new and not related else related
         if Change.MAY_CORRECT in changes.values():
             raise FileRefused(
                 f"{path}: A file of this name was imported before, and this one may be a correction of it: "
@@ -158,7 +162,7 @@ class Importer:
             name: self._kept_types.get(name, "text") for name in [*options.keep, *options.constants]
         }
         file.header, file.kept, file.keep = reader.header, summary.kept, options.keep
-        file.days = sorted(reader.days)
+        file.rows, file.days = summary.rows, sorted(reader.days)
         self._sources.put(source, file)
         self._changes[source], self._parts[source] = file, parts
         if options.continuous:
@@ -192,6 +196,17 @@ class Importer:
         """SQL ignores letter case, so a name that the topic has is spelled as it is there."""
         known = {name.lower(): name for name in self._kept_types}
         return {known.get(name.lower(), name): value for name, value in columns.items()}
+
+
+def _check_nothing_is_lost(summary: FileSummary, earlier: Imported) -> None:
+    """Without an option that it had before, such as `--year`, the same content may give fewer rows."""
+    if summary.rows < earlier.rows:
+        reasons = "".join(f" Left out: {group}." for group in summary.unreadable)
+        raise FileRefused(
+            f"{summary.path}: It gave {earlier.rows:,} rows when it was imported before, and gives "
+            f"{summary.rows:,} now.{reasons} Nothing was changed.",
+            "Give the options that you gave then, or --replace to store the fewer rows.",
+        )
 
 
 def _rows(reader: FileReader, blocks: ReadBlocks | None, advance: Advance | None) -> Iterator[pa.Table]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.util import hash_array
 
-from weibo_pulse.core.arrays import DAY, Values
+from weibo_pulse.core.arrays import DAY, Values, codes, first_of
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.files.cells import is_given
 from weibo_pulse.importing.identifiers import Ids
@@ -23,16 +23,19 @@ class Keys:
     def __init__(self, hasher: Hasher) -> None:
         self._secret = hasher.digest("keys")[:16]
 
-    def of_references(self, found: Ids, times: np.ndarray, scope: str) -> pa.Array:
-        """The keys of posts or parents. Their ids are Weibo's if most are older than the rows under them."""
+    def of_references(self, found: Ids, times: np.ndarray, scope: str | pa.Array) -> pa.Array:
+        """The keys of posts or parents. Their ids are Weibo's if most are older than the rows under them.
+
+        Any other id holds only within its `scope`.
+        """
         is_weibos = found.numbers > 0
         if np.count_nonzero(is_weibos & (found.times < times + DAY)) <= is_weibos.sum() / 2:
             is_weibos[:] = False
         is_own = ~is_weibos & is_given(found.texts)
         if not is_own.any():
-            return found.texts.take(pa.array(np.arange(len(times)), mask=~is_weibos))
-        own = pc.dictionary_encode(found.texts.take(pa.array(np.arange(len(times)), mask=~is_own)))
-        keys = self.digests(lines(scope, own.dictionary)).take(own.indices)
+            return _only(found.texts, is_weibos)
+        own = pc.dictionary_encode(_only(lines(scope, found.texts), is_own))
+        keys = self.digests(own.dictionary).take(own.indices)
         return pc.if_else(is_weibos, found.texts, keys) if is_weibos.any() else keys
 
     def of_rows(
@@ -40,8 +43,8 @@ class Keys:
     ) -> pa.Array:
         """A Weibo id as it is. Otherwise a digest, of the first of these that the row has.
 
-        - The file's own id. Unless it is `linked` to by replies, it may be a row number that starts again
-          on each page, so time and text count too.
+        - The file's own id, with the time and text, since it may be a row number that starts again on
+          each page. Where replies are `linked` to the ids, an id that has one text in its thread is enough.
         - Post, author, time and text.
         - Its place in the file: without an author, rows that look alike stay apart.
         """
@@ -50,14 +53,16 @@ class Keys:
             return own.texts
         content = [pa.array(timed.times).cast(TEXT), rows["text"]]
         has_id = is_given(own.texts)
-        material = lines(f"id\n{source}", own.texts, *([] if linked else content)) if has_id.any() else None
+        choices = []
+        if linked:
+            in_thread = lines(id_scope(source, rows["post_id"]), own.texts)
+            choices.append(_only(in_thread, has_id & _has_one_text(in_thread, rows["text"])))
+        if has_id.any():
+            choices.append(_only(lines(f"id\n{source}", own.texts, *content), has_id))
         if not has_id.all():
-            place = lines(f"row\n{source}", pa.array(np.arange(len(made)) + first_place).cast(TEXT))
-            without_id = pc.coalesce(
-                lines(rows["post_id"].fill_null(""), rows["author_key"], *content), place
-            )
-            material = without_id if material is None else pc.if_else(has_id, material, without_id)
-        assert material is not None
+            choices.append(lines(rows["post_id"].fill_null(""), rows["author_key"], *content))
+            choices.append(lines(f"row\n{source}", pa.array(np.arange(len(made)) + first_place).cast(TEXT)))
+        material = pc.coalesce(*choices)
         if made.all():
             return self.digests(material)
         return pc.replace_with_mask(own.texts, made, self.digests(material.filter(made)))
@@ -68,6 +73,21 @@ class Keys:
         hashes = hash_array(cells, hash_key=self._secret, categorize=False)
         digits = np.frombuffer(hexlify(hashes.astype(">u8").tobytes()), "S16")
         return pa.array(np.strings.add(b"k", digits)).cast(TEXT)
+
+
+def id_scope(source: str, threads: pa.Array) -> pa.Array:
+    """A file's own comment ids may start again in each thread."""
+    return lines(f"id\n{source}", threads.fill_null(""))
+
+
+def _has_one_text(ids: pa.Array, texts: pa.Array) -> np.ndarray:
+    same_id = codes(ids)
+    return np.bincount(same_id[first_of(codes(same_id, texts))])[same_id] == 1
+
+
+def _only(texts: pa.Array, chosen: np.ndarray) -> pa.Array:
+    """The texts, with null for those that are not chosen."""
+    return texts if chosen.all() else texts.take(pa.array(np.arange(len(texts)), mask=~chosen))
 
 
 def lines(*parts: Values | str) -> pa.Array:

@@ -54,6 +54,10 @@ class Layout:
     linked: bool = False
     """Whether replies refer to the rows' ids, which shows that those are more than row numbers."""
 
+    @property
+    def author_columns(self) -> list[str]:
+        return [self.columns[role] for role in ("author_id", "author") if role in self.columns]
+
     def cells(self, rows: pa.Table, role: str) -> Values:
         return rows[self.columns[role]] if role in self.columns else pa.nulls(len(rows), pa.string())
 
