@@ -59,7 +59,7 @@ def build(
     """Merge the inbox, score, aggregate and apply retention, for one topic or for all.
 
     Args:
-        rescore: accept a changed scorer or measure, and apply it to every stored text.
+        rescore: accept a changed scorer or measure, and apply it and today's masks to every stored text.
         rebuild: derive the series from all comments again, and mark vanished days as lost.
         workers: processes to score in; None is one a core. They are spawned, so a script that asks
             for several needs the `if __name__ == "__main__"` guard.
@@ -184,7 +184,9 @@ class Build:
 
         for table in PROGRESS:
             arrived = [rows for batch in self._current for rows in batch.read(table)]
-            stage_progress(transaction, table, arrived, self._before.erased_before, self._erase_before)
+            stage_progress(
+                transaction, table, arrived, self._before.erased_before, self._erase_before, self._rescore
+            )
         for batch in self._batches:
             transaction.retire(batch)
         changed_from = first_change(None if self._rebuild else old_series, series)
@@ -225,6 +227,7 @@ class Build:
                 measures=measures,
                 now=self._now,
                 erase=day < limit,
+                mask_again=self._rescore,
                 replaced=self._replaced,
                 parts=parts[day],
                 rows=rows[day],

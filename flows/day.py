@@ -19,7 +19,7 @@ from weibo_pulse.store import Store, Transaction
 from weibo_pulse.store.catalog import Accuracy
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
-from weibo_pulse.store.retention import erased
+from weibo_pulse.store.retention import erased, masked
 from weibo_pulse.store.transaction import Changes
 
 ROWS_AT_ONCE = 200_000
@@ -39,6 +39,7 @@ class DayJob:
     now: datetime | None
     """The time to record as `first_seen_at`, where the clock is simulated."""
     erase: bool
+    mask_again: bool
     replaced: list[str]
     """The sources whose stored rows are dropped."""
     parts: list[Path] = field(default_factory=list)
@@ -81,7 +82,7 @@ def build_day(job: DayJob) -> DayResult:
     store = Store(job.root)
     stored = {table: store.read_file(table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)}
     rows = merge_sightings(pa.concat_tables(stored.values()), _arrived(job), job.replaced)
-    rows, scored = _scored(rows, job)
+    rows, scored = _scored(masked(rows) if job.mask_again else rows, job)
     if measures := measures_for(job.settings):
         rows, also = measured(rows, scored, job.measures, measures, scorer_for(job.settings).filter)
         scored |= also

@@ -6,6 +6,8 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from flows.build import build
@@ -15,6 +17,7 @@ from tests.crowds import crowd, keep
 from tests.stores import at, comment, contents, deliver
 from weibo_pulse import PulseError, compare, load_comments, load_series
 from weibo_pulse.core import atomic
+from weibo_pulse.core.arrays import with_column
 from weibo_pulse.schema import COVERAGE, STORED
 from weibo_pulse.store import Store, locked
 
@@ -41,6 +44,17 @@ def test_its_inbox_merges_and_its_imports_can_be_undone():
     assert len(load_comments("台风")) == 60
     undo_import("a.csv", "files")
     assert load_comments("files")["source"].tolist() == ["b.csv"] * 7
+
+
+def test_rescoring_masks_the_numbers_that_format_1_kept(store):
+    plea = "求助 请打13812345678 <3 …全文"
+    for path in [*store.root.rglob("*.parquet"), *store.root.rglob("*.part")]:
+        if "text" in (rows := pq.read_table(path)).column_names:
+            pq.write_table(with_column(rows, "text", pa.repeat(plea, len(rows))), path)
+    build(rescore=True)
+    for table in ("comments", "posts", "overlaps"):
+        texts = pd.read_parquet(store.root / table)["text"]
+        assert set(texts) == {"求助 请打******** <3 …全文"}
 
 
 def upgraded():

@@ -54,7 +54,9 @@ COMMENTS = Table(
 
 OVERLAPS = Table(
     "overlaps",
-    "Further copies of comments that several sources hold, so that undoing one import loses nothing.",
+    "What undoing one import needs, where several sources hold a comment: its further copies, and its own "
+    "row as it was before it took ids or columns from them. A row whose `kind` is `link` is no comment: it "
+    "says that its source's comment `source_id` is the comment `parent_id` of another source.",
     key=("source", "comment_id"),
     by_day="created_at",
     columns=COMMENTS.columns,

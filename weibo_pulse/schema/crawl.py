@@ -13,7 +13,9 @@ POSTS = Table(
         TOPIC,
         Column("post_id", TEXT, "Weibo's id."),
         Column("created_at", TIME, "When it was written, by its id."),
-        Column("text", TEXT, "As written, without markup, @names masked.", personal=True),
+        Column(
+            "text", TEXT, "As written, without markup; @names, phone and ID numbers masked.", personal=True
+        ),
         Column("text_cut", FLAG, "Whether Weibo gave only the beginning of the text."),
         Column("queries", TEXT, "The keywords and `account:ID` sources that found it, one a line."),
         Column("announced", COUNT, "The comments and replies that Weibo last said it has."),

@@ -1,10 +1,13 @@
-"""Erasing texts and author keys that have reached a topic's age limit."""
+"""Taking personal data out of stored rows: erasing what has reached a topic's age limit, and masking."""
 
 from datetime import date, datetime, timedelta
 
 import pyarrow as pa
 
 from weibo_pulse.core.arrays import by_day, with_column
+from weibo_pulse.core.masking import mask
+from weibo_pulse.core.text import MAY_NEED_TIDYING
+from weibo_pulse.core.text_arrays import changed_where
 from weibo_pulse.schema import Table
 from weibo_pulse.store.merge import latest
 from weibo_pulse.store.transaction import Transaction
@@ -24,21 +27,30 @@ def erased(table: Table, rows: pa.Table) -> pa.Table:
     return rows
 
 
+def masked(rows: pa.Table) -> pa.Table:
+    """The rows with today's masks on their texts. Store format 1 kept phone and ID numbers as written."""
+    return with_column(rows, "text", changed_where(rows["text"].combine_chunks(), MAY_NEED_TIDYING, mask))
+
+
 def stage_progress(
     transaction: Transaction,
     table: Table,
     arrived: list[pa.Table],
     done_before: date | None,
     limit: date | None,
+    mask_again: bool,
 ) -> None:
-    """Stage a progress table's new rows, with the days before `limit` erased."""
+    """Stage a progress table's new rows, with the days before `limit` erased.
+
+    Those before `done_before` are erased already. To `mask_again` goes over all of the table's texts.
+    """
     assert table.by_day
     store, topic = transaction.store, transaction.topic
     new = dict(by_day(pa.concat_tables([table.schema.empty_table(), *arrived]), table.by_day))
-    due = (
-        [day for day in store.days(table, topic) if (done_before or date.min) <= day < limit] if limit else []
-    )
+    limit, mask_again = limit or date.min, mask_again and "text" in table.schema.names
+    due = [day for day in store.days(table, topic) if mask_again or (done_before or date.min) <= day < limit]
     for day in {*new, *due}:
         stored = store.read_file(table, topic, day)
         rows = latest(table, [stored, new.get(day, stored[:0])])
-        transaction.put(table, erased(table, rows) if limit and day < limit else rows, day)
+        rows = masked(rows) if mask_again else rows
+        transaction.put(table, erased(table, rows) if day < limit else rows, day)
