@@ -246,6 +246,15 @@ def test_a_vanished_day_is_never_read_as_quiet():
     assert set(series["status"][:100]) == {"missing"} and set(series["status"][100:]) == {"complete"}
 
 
+def test_a_store_can_be_moved_with_rows_waiting_in_its_inbox():
+    fill([comment(1)])
+    deliver([comment(2, 1)], source="a.csv")
+    moved = Path("data").rename("新 的 [place]")
+    assert load_series(data=moved)["n"].sum() == 1
+    build(moved)
+    assert load_series(data=moved, where="true")["n"].sum() == 2
+
+
 def test_a_newer_format_is_refused_untouched():
     store = deliver([comment(1)])
     (store.root / "store.json").write_text(json.dumps({"format_version": 99}))

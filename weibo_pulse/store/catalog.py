@@ -1,9 +1,9 @@
 """`store.json`: the format version, the hashing key's fingerprint and what is known of each topic."""
 
 import hashlib
-import json
 import re
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -112,17 +112,24 @@ def slug(topic: str) -> str:
     return f"{words or 'topic'}-{hashlib.sha256(topic.encode('utf-8')).hexdigest()[:8]}"
 
 
-def read_catalog(path: Path) -> Catalog:
+class _Version(BaseModel):
+    """All that every format's catalog is sure to have."""
+
+    format_version: int
+
+
+@lru_cache(maxsize=2)
+def parse_catalog(content: bytes, path: Path) -> Catalog:
+    """Every step asks for the catalog, which grows with the topics. So callers share it, and must not change it."""
     try:
-        content = json.loads(path.read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
+        version = _Version.model_validate_json(content).format_version
+        if version > FORMAT_VERSION:
             raise PulseError(
-                f"{path.parent} has store format {content['format_version']}, "
-                f"and this release reads format {FORMAT_VERSION}.",
+                f"{path.parent} has store format {version}, and this release reads format {FORMAT_VERSION}.",
                 "Upgrade weibo-pulse. The store was not touched.",
             )
-        return Catalog.model_validate(content)
-    except (ValueError, KeyError, TypeError):
+        return Catalog.model_validate_json(content)
+    except ValueError:
         raise PulseError(
             f"{path} is damaged.", "Restore it from a backup. The tables are not affected."
         ) from None

@@ -14,7 +14,7 @@ from weibo_pulse.core.atomic import write_text
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import KEY_FILE, Hasher, home
 from weibo_pulse.schema import COMMENTS, STORED, Table
-from weibo_pulse.store.catalog import Catalog, Origin, TopicRecord, read_catalog, slug
+from weibo_pulse.store.catalog import Catalog, Origin, TopicRecord, parse_catalog, slug
 from weibo_pulse.store.disk import read_parquet
 
 MAX_TOPIC_LENGTH = 200
@@ -28,9 +28,12 @@ class Store:
         self._catalog = self.root / "store.json"
 
     def catalog(self) -> Catalog:
-        """What `store.json` says now. A store that does not exist yet has no topics."""
+        """What `store.json` says now. A store that does not exist yet has no topics.
+
+        It is for reading only: changes go through `editing`.
+        """
         if self._catalog.exists():
-            return read_catalog(self._catalog)
+            return parse_catalog(self._catalog.read_bytes(), self._catalog)
         if any(self.root.glob(f"{COMMENTS.name}/*/????-??-??.parquet")):
             raise PulseError(
                 f"{self._catalog} is missing, though tables lie beside it.", "Restore it from a backup."
@@ -45,11 +48,11 @@ class Store:
         with FileLock(self.root / ".catalog.lock"):
             for leftover in self.root.glob(f".{self._catalog.name}*.tmp"):  # of a writer that was killed
                 leftover.unlink()
-            catalog = self.catalog()
-            before = catalog.model_dump_json(indent=1)
+            before = self.catalog()
+            catalog = Catalog.model_validate(before.model_dump())  # a deep copy, and quicker than `deepcopy`
             yield catalog
-            if (after := catalog.model_dump_json(indent=1)) != before:
-                write_text(self._catalog, after)
+            if catalog != before:
+                write_text(self._catalog, catalog.model_dump_json(indent=1))
 
     def topic(self, name: str | None = None) -> str:
         """The topic that a user means: the one named, or the only one."""
