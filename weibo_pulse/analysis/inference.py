@@ -1,10 +1,12 @@
 """Means of comments, and their differences, with errors that allow for threads.
 
-The error is the jackknife's: how much the estimate moves when one thread at a time is left out. Unlike
-the usual clustered error, it is not too small where threads are few or of very unequal size. Intervals
-use Student's t, with as many degrees of freedom as the unequal threads are worth.
+The error is the jackknife's: how much the estimate moves when one thread at a time is left out. Where one
+thread holds most of a group, that rests on a single residual, which can be small by chance and is worth one
+degree of freedom. So the variance is also estimated with the residuals of each group's largest threads pooled.
+The larger of the two counts, with the pooled one's degrees of freedom. Among many threads the two agree.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,12 +17,22 @@ from weibo_pulse.core.arrays import codes
 from weibo_pulse.series.errors import TYPICAL_LEAN
 
 LEVEL = 0.95
+POOLED_THREADS = 5
+"""So many of a group's largest threads have an equal say in the pooled variance. More would draw in
+threads too small to tell how the large ones scatter."""
+OWN_LEAN = 0.1
+"""Where a thread has comments of both groups, the share of its lean's variance that they do not have in common."""
+STRETCHES_A_GROUP = 4
+"""Comments without a known thread are cut into so many stretches of time, which stand for threads.
+With the threads of real comments hidden, shorter stretches give intervals that are too narrow."""
+_NEARLY_ZERO = 1e-9
 
 
 class Sums(NamedTuple):
     """One group's values, summed for each thread and stratum."""
 
     thread: np.ndarray
+    """A negative number stands for comments whose thread is unknown. The later they are, the lower it is."""
     stratum: np.ndarray
     """The value of the control, as a number."""
     n: np.ndarray
@@ -50,43 +62,55 @@ class Estimate:
         return float(2 * stdtr(self.freedom, -distance / self.stderr))
 
 
+class _Threads(NamedTuple):
+    """The part that each thread has in an estimate."""
+
+    without: np.ndarray
+    """The estimate with this thread left out."""
+    influence: np.ndarray
+    """The sum of its comments' residuals, each times the comment's weight in the estimate."""
+    weight: np.ndarray
+    """Group × thread: the sum of those weights."""
+    squared_weight: np.ndarray
+    """Group × thread: the sum of their squares."""
+
+
 def mean(sums: Sums, unseen: float = 0) -> Estimate:
     """`unseen` is a variance to add, which the sums do not show."""
-    thread = codes(sums.thread)
+    thread = _numbered_threads(sums)
     n, total = np.bincount(thread, sums.n), np.bincount(thread, sums.total)
-    if not n.sum():
+    n, total, size = n[n > 0], total[n > 0], n.sum()
+    if not size:
         return Estimate(np.nan)
-    value = total.sum() / n.sum()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        without = (total.sum() - total) / (n.sum() - n)
-        independent = (sums.squares.sum() - n.sum() * value**2) / (n.sum() - 1) / n.sum()
-    return _estimate(value, without, independent, n / n.sum(), n / n.sum() ** 2, unseen)
+    value = total.sum() / size
+    if len(n) == 1:
+        return Estimate(float(value))
+    threads = _Threads(
+        without=(total.sum() - total) / (size - n),
+        influence=(total - n * value) / size,
+        weight=np.array([n / size]),
+        squared_weight=np.array([n / size**2]),
+    )
+    independent = (sums.squares.sum() - size * value**2) / (size - 1) / size
+    return _estimate(value, threads, independent, unseen)
 
 
 def difference(group: Sums, against: Sums, unseen: float = 0) -> Estimate:
     """The difference of the means within strata, averaged as a regression with the strata's fixed effects does."""
-    thread = codes(np.concatenate([group.thread, against.thread]))
-    stratum = codes(np.concatenate([group.stratum, against.stratum]))
     if not len(group.n) or not len(against.n):
         return Estimate(np.nan)
+    thread = _numbered_threads(group, against)
+    stratum = codes(np.concatenate([group.stratum, against.stratum]))
     cell = codes(thread, stratum)
     cell_thread, cell_stratum = np.zeros((2, cell.max() + 1), np.int64)
     cell_thread[cell], cell_stratum[cell] = thread, stratum
 
     # Each of these has a row for the group and one for the other, and a column for each cell or stratum.
-    sides = np.split(cell, [len(group.n)])
-    n, total, squares = (
-        np.array(
-            [
-                np.bincount(side, getattr(sums, name), len(cell_thread))
-                for side, sums in zip(sides, (group, against), strict=True)
-            ]
-        )
-        for name in ("n", "total", "squares")
-    )
-    all_n, all_total, all_squares = (
-        np.array([np.bincount(cell_stratum, row) for row in values]) for values in (n, total, squares)
-    )
+    by_cell = np.zeros((3, 2, len(cell_thread)))
+    for side, (sums, cells) in enumerate(zip((group, against), np.split(cell, [len(group.n)]), strict=True)):
+        by_cell[:, side] = _summed(cells, [sums.n, sums.total, sums.squares], len(cell_thread))
+    n, total, _ = by_cell
+    all_n, all_total, all_squares = (_summed(cell_stratum, values) for values in by_cell)
     weights, weighted = _weighted_differences(all_n, all_total)
     if not weights.sum():
         return Estimate(np.nan)
@@ -95,19 +119,27 @@ def difference(group: Sums, against: Sums, unseen: float = 0) -> Estimate:
     weights_left, weighted_left = _weighted_differences(
         all_n[:, cell_stratum] - n, all_total[:, cell_stratum] - total
     )
-    lost_weight = np.bincount(cell_thread, weights[cell_stratum] - weights_left)
+    remaining = weights.sum() - np.bincount(cell_thread, weights[cell_stratum] - weights_left)
     lost = np.bincount(cell_thread, weighted[cell_stratum] - weighted_left)
-    remaining = weights.sum() - lost_weight
-    without = (weighted.sum() - lost) / np.where(remaining > 1e-9, remaining, np.nan)
+    without = (weighted.sum() - lost) / np.where(remaining > _NEARLY_ZERO, remaining, np.nan)
 
+    baseline = (all_total.sum(axis=0) - value * all_n[0]) / np.maximum(all_n.sum(axis=0), 1)
+    residuals = total - n * np.array([baseline + value, baseline])[:, cell_stratum]
     per_comment = _per_comment(all_n)
+    in_cell = per_comment[:, cell_stratum]
+    threads = _Threads(
+        without,
+        influence=_summed(cell_thread, in_cell * residuals).sum(axis=0),
+        weight=_summed(cell_thread, in_cell * n),
+        squared_weight=_summed(cell_thread, in_cell**2 * n),
+    )
+    has_a_part = threads.squared_weight.any(axis=0)
+    threads = _Threads(*(values[..., has_a_part] for values in threads))
+
     deviations = (all_squares - all_total**2 / np.maximum(all_n, 1)).sum(axis=1)
     variances = deviations / np.maximum(np.maximum(all_n - 1, 0).sum(axis=1), 1)
     independent = variances @ (per_comment**2 * all_n).sum(axis=1)
-    own = per_comment[:, cell_stratum]
-    leverage, spread = (np.bincount(cell_thread, (own**power * n).sum(axis=0)) for power in (1, 2))
-    counts = spread > 0
-    return _estimate(value, without[counts], independent, leverage[counts], spread[counts], unseen)
+    return _estimate(value, threads, independent, unseen)
 
 
 def comment_weights(group: Sums, against: Sums) -> tuple[np.ndarray, np.ndarray]:
@@ -127,6 +159,27 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def _numbered_threads(*groups: Sums) -> np.ndarray:
+    """The thread of each sum, group after group, numbered from 0.
+
+    Stretches of time stand for the unknown ones. Each group has an equal say in where they are cut, so that
+    a small window before an event gets as many as a large one after it.
+    """
+    thread = np.concatenate([sums.thread for sums in groups])
+    if (unknown := thread < 0).any():
+        counts = [sums.n[sums.thread < 0] for sums in groups]
+        moment = np.unique(thread[unknown], return_inverse=True)[1]
+        shares = np.bincount(moment, np.concatenate([n / max(n.sum(), 1) for n in counts]))
+        stretch = np.floor((shares.cumsum() - shares / 2) * STRETCHES_A_GROUP)
+        thread[unknown] = -1 - stretch[moment]
+    return codes(thread)
+
+
+def _summed(places: np.ndarray, rows: Iterable[np.ndarray], length: int = 0) -> np.ndarray:
+    """Each row's values, added up by their `places`."""
+    return np.array([np.bincount(places, row, length) for row in rows])
+
+
 def _per_comment(n: np.ndarray) -> np.ndarray:
     """Side × stratum: the weight of one comment in the difference, given how many there are."""
     weights, _ = _weighted_differences(n, n)
@@ -140,22 +193,39 @@ def _weighted_differences(n: np.ndarray, total: np.ndarray) -> tuple[np.ndarray,
     return n[0] * n[1] / both, present * (total[0] * n[1] - total[1] * n[0]) / both
 
 
-def _estimate(
-    value: float,
-    without: np.ndarray,
-    independent: float,
-    leverage: np.ndarray,
-    spread: np.ndarray,
-    unseen: float,
-) -> Estimate:
-    """The estimate, from its value `without` each thread and its variance if comments were `independent`.
-
-    `leverage` is the sum of the weights that a thread's comments have in it, and `spread` that of their squares.
-    """
-    threads = len(without)
-    variance = max(np.sum((without - value) ** 2) * (threads - 1) / threads, independent) + unseen
-    if not np.isfinite(without).all() or not variance > 1e-18:
+def _estimate(value: float, threads: _Threads, independent: float, unseen: float) -> Estimate:
+    """The estimate with the largest of three variances: the jackknife's, the pooled one, and `independent`."""
+    count = len(threads.without)
+    if not np.isfinite(threads.without).all():
         return Estimate(float(value))
-    contributions = TYPICAL_LEAN * leverage**2 + (1 - TYPICAL_LEAN) * spread
-    equal_threads = contributions.sum() ** 2 / np.sum(contributions**2)
-    return Estimate(float(value), float(np.sqrt(variance)), max(float(equal_threads) - 1, 1))
+    jackknife = np.sum((threads.without - value) ** 2) * (count - 1) / count
+    pooled, freedom = _pooled_variance(threads)
+    variance = max(jackknife, pooled, independent) + unseen
+    if not variance > _NEARLY_ZERO**2:
+        return Estimate(float(value))
+    return Estimate(float(value), float(np.sqrt(variance)), freedom)
+
+
+def _pooled_variance(threads: _Threads) -> tuple[float, float]:
+    """The variance if each group's largest threads scatter alike, and its degrees of freedom."""
+    # What each thread is expected to add to the variance, up to a common factor.
+    shared_lean, own_leans = threads.weight.sum(axis=0) ** 2, (threads.weight**2).sum(axis=0)
+    spread = threads.squared_weight.sum(axis=0)
+    lean = (1 - OWN_LEAN) * shared_lean + OWN_LEAN * own_leans
+    expected = TYPICAL_LEAN * lean + (1 - TYPICAL_LEAN) * spread
+
+    # Each thread's estimate of that factor. Residuals are taken from means in which threads count by their
+    # precision, since around the plain mean they would all reflect the lean of the largest thread.
+    design, influence = (threads.weight / np.sqrt(expected)).T, threads.influence / np.sqrt(expected)
+    solution = np.linalg.pinv(design, rcond=_NEARLY_ZERO)
+    residuals = influence - design @ (solution @ influence)
+    unfitted = np.maximum(1 - (design * solution.T).sum(axis=1), _NEARLY_ZERO)
+    factors = residuals**2 / unfitted
+
+    say = np.zeros(len(expected))
+    for of_group in expected * threads.squared_weight / spread:
+        largest = np.sort(of_group[of_group > 0])[-POOLED_THREADS:]
+        levelled = np.minimum(of_group, largest[0])
+        say += levelled * of_group.sum() / levelled.sum()
+    freedom = say.sum() ** 2 / np.sum(say**2 / unfitted)  # Satterthwaite's rule
+    return float(say @ factors), max(float(freedom), 1)

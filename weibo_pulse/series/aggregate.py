@@ -50,6 +50,7 @@ def thread_cells(
     For the i-th of the columns `values` there are `n_i` and `sum_i`, and for the first `squared` of them
     `squares_i`. `counted` names conditions to count. Comments without a known thread are taken for one
     thread where they share their number in `stand_ins`, or by default their 12-minute bin.
+    Such a `thread` is negative.
     """
     sums = [
         "count(*) as n",
@@ -70,7 +71,8 @@ def thread_cells(
             sums.append(f"coalesce(sum({summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}")
     return database.query(
         f"""select {", ".join(keys)}, post_id is not null as threaded,
-                if(post_id is null, hash(stand_in), hash(post_id)) as thread, {", ".join(sums)}
+                if(post_id is null, -1 - stand_in, (hash(post_id) >> 1)::bigint) as thread,
+                {", ".join(sums)}
             from comments group by all""",
         comments=pa.table(columns),
     )
