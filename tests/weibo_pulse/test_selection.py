@@ -74,6 +74,7 @@ def test_a_long_list_of_values_selects_the_right_rows():
         ("true) union select (true", "one expression"),
         ("likes > avg(likes)", "cannot be applied"),
         ("unnest([true, true])", "cannot be applied"),
+        ("likes > 0 and RANDOM() < 0.5", "cannot use random"),
         ("likes", "neither true nor false"),
         ("likes >", "cannot be read"),
         ("", "neither true nor false"),
@@ -120,6 +121,13 @@ def test_a_comment_counts_once_for_each_of_its_hashtags_and_words(store):
         "物价": 1,
         "防疫": 2,
     }
+
+
+def test_words_stay_with_their_comments_across_days():
+    texts = ["口罩 疫苗", "", "天气", "疫苗", "天气 口罩", "医院"]
+    fill([comment(number * DAY / 2, number, text=text, likes=number) for number, text in enumerate(texts)])
+    rows = load_comments(by="word", top=3, columns=["likes"], since=at(1))
+    assert sorted(rows.values.tolist()) == [[2, "天气"], [4, "口罩"], [4, "天气"], [5, "医院"]]
 
 
 def test_a_gap_is_filled_from_its_own_group(store):
@@ -190,6 +198,7 @@ def test_several_topics_load_in_one_call(store):
         ({"by": "author_key"}, "follows no person"),
         ({"by": "region; drop table x"}, "no column"),
         ({"top": 3}, "Give `by`"),
+        ({"mentions": "\udcff"}, "UTF-8"),
         ({"mentions": []}, "none of them empty"),
         ({"mentions": ["口罩", ""]}, "none of them empty"),
     ],

@@ -10,7 +10,6 @@ from weibo_pulse.core import times
 from weibo_pulse.core.times import Moment
 from weibo_pulse.files import write_table
 from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
-from weibo_pulse.selection.near_copies import Campaigns
 from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.series.frames import as_frame
 from weibo_pulse.store import Store
@@ -87,7 +86,7 @@ def campaigns(
 
 
 def campaign_table(selected: Selected) -> pa.Table:
-    found, database = Campaigns.among(selected), selected.database
+    found, database = selected.campaigns, selected.database
     copies, days = [], []
     for rows in selected.chosen(["text", "score", "post_id", "author_key"]):
         columns = {name: rows[name] for name in ("created_at", "text", "score", "post_id", "author_key")}

@@ -5,15 +5,15 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from weibo_pulse.analysis import inference, tables
+from weibo_pulse.analysis import inference, notes, tables
 from weibo_pulse.analysis.coded_sample import CodedSample
-from weibo_pulse.analysis.comparison import Coding, Comparison, coding_notes, sentence
+from weibo_pulse.analysis.comparison import Coding, Comparison, sentence
 from weibo_pulse.analysis.groups import AroundEvent, ByColumn, ByMention, Everything, Groups, NamedWords
 from weibo_pulse.analysis.tally import NOTABLE, Tally, read_cells, tallies, unlike
 from weibo_pulse.core import times
+from weibo_pulse.core.classes import POLAR_EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Duration, Moment
@@ -25,13 +25,6 @@ from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
 
 WINDOW = "3d"
-FEW_THREADS = 10
-
-_UNLIKE = {
-    "coverage": "The groups differ in coverage: one has more of its time or comments in gaps or curated threads.",
-    "source": "The groups differ in source, so a difference may lie in how their comments were collected.",
-    "scorer": "The groups differ in scorer version, so their scores may not be comparable. Try `build --rescore`.",
-}
 
 
 def compare(
@@ -80,8 +73,9 @@ def compare(
     if len(topics) > 1 and by is None and group is None and event is None:
         by = "topic"
 
-    around = None if event is None else AroundEvent(times.moment(event), window or WINDOW)
     start, end = times.period(since, until)
+    narrowed = _in_words(selection, start, end)
+    around = None if event is None else AroundEvent(times.moment(event), window or WINDOW)
     if around:
         start, end = max(start or around.start, around.start), min(end or around.end, around.end)
     chosen = [Selected(comments, selection, start, end, by, top) for comments in topics]
@@ -97,36 +91,57 @@ def compare(
     parts: list[pa.Table] = []
     for selected in chosen:
         target, value = _target(selected.comments, target)
-        control = control and _control(selected, control, groups)
+        control = _control(selected, control, groups) if control else None
         parts += read_cells(selected, groups, value, control, coded)
     found = tallies(pa.concat_tables(parts), len(groups.names))
     if not any(tally.n for tally in found):
-        raise PulseError(
-            f"No comment to compare has a value for {target}.",
-            "Widen the period or the selection. Emotions are null in old comments until `weibo-pulse build --rescore`.",
-        )
+        raise _nothing_to_compare(chosen, target, value)
 
-    traits = unlike(found)
-    if around and "coverage" not in traits and _gaps_differ(topics, start, around.moment, end):
-        traits.insert(0, "coverage")
     lowest = 0 if target.endswith("_share") else -1
-    estimates = tables.of_groups(groups.names, found, [inference.mean(tally.sums) for tally in found], lowest)
-    differences = tables.of_pairs(
-        groups.names,
-        [inference.difference(group.sums, against.sums) for group, against in tables.pairs(found)],
-    )
+    means = [inference.mean(tally.sums) for tally in found]
+    changes = [inference.difference(group.sums, against.sums) for group, against in tables.pairs(found)]
+    estimates = tables.of_groups(groups.names, found, means, lowest)
+    differences = tables.of_pairs(groups.names, changes, lowest)
     coding = None
     if coded:
         coding = _checked(coded, topics, groups, found)
         estimates, differences = tables.corrected(estimates, differences, found, coded, lowest)
-    narrowed = f" ({selection.in_words()})" if selection else ""
+
+    traits = unlike(found)
+    if around and "coverage" not in traits and _gaps_differ(topics, start, around.moment, end):
+        traits.insert(0, "coverage")
+    cautions = [
+        *(notes.UNLIKE[trait] for trait in traits),
+        *notes.about_the_groups(chosen, groups, found),
+        *notes.about_the_differences(differences, found, control),
+        *notes.about_the_measure(topics, value),
+        *(notes.about_the_codes(coding, estimates, differences) if coding else []),
+    ]
     described: dict[object, str] = {name: groups.describe(name) + narrowed for name in groups.names}
-    notes = [_UNLIKE[trait] for trait in traits] + _cautions(chosen, groups, found, differences, control)
-    notes += _about_the_measure(topics, value)
-    if coding:
-        notes += coding_notes(coding, estimates, differences)
     finding = sentence(target, estimates, differences, control, described, coding)
-    return Comparison(target, estimates, differences, control, traits, notes, finding, coding)
+    return Comparison(target, estimates, differences, control, traits, cautions, finding, coding)
+
+
+def _in_words(selection: Selection, start: datetime | None, end: datetime | None) -> str:
+    """What narrows every group, to follow its description."""
+    clauses = [selection.in_words()] if selection else []
+    clauses += [
+        f"{word} {times.show(moment)}" for word, moment in (("since", start), ("before", end)) if moment
+    ]
+    return f" ({', '.join(clauses)})" if clauses else ""
+
+
+def _nothing_to_compare(chosen: list[Selected], target: str, value: str) -> PulseError:
+    by = chosen[0].by
+    if by and not any(len(selected.groups.drop_null()) for selected in chosen):
+        return PulseError(
+            f"No selected comment has a value for {by}.",
+            "Widen the period or the selection, or group by another column.",
+        )
+    remedy = "Widen the period or the selection, and check the groups."
+    if value.removeprefix("p_") in POLAR_EMOTIONS:
+        remedy += " Emotions are null in old comments until `weibo-pulse build --rescore`."
+    return PulseError(f"No comment to compare has a value for {target}.", remedy)
 
 
 def _target(comments: StoredComments, name: str) -> tuple[str, str]:
@@ -163,26 +178,6 @@ def _checked(coded: CodedSample, topics: list[StoredComments], groups: Groups, f
     )
 
 
-def _about_the_measure(topics: list[StoredComments], value: str) -> list[str]:
-    """What a reader must know of the user's measure, if `value` is one of its probabilities."""
-    notes = []
-    found = [each for comments in topics if (each := comments.built.measure_with(value))]
-    for name, measure in found:
-        if measure.model_labelled:
-            notes.append(f"The measure {name} was learned from model-labelled codes.")
-        if measure.paused:
-            notes.append(
-                f"The topic's settings no longer name {name}, so newer comments lack it and are left out."
-            )
-        if measure.older_before:
-            notes.append(
-                f"Before {measure.older_before}, comments whose text is erased keep an earlier model's {name}."
-            )
-    if len({measure.version for _, measure in found}) > 1:
-        notes.append("The topics were measured by different models, so their shares may not be comparable.")
-    return list(dict.fromkeys(notes))
-
-
 def _gaps_differ(
     topics: list[StoredComments], start: datetime | None, event: datetime, end: datetime | None
 ) -> bool:
@@ -197,35 +192,3 @@ def _gaps_differ(
         if max(known) - min(known) > max(NOTABLE * max(known), 1):
             return True
     return False
-
-
-def _cautions(
-    chosen: list[Selected], groups: Groups, found: list[Tally], differences: pd.DataFrame, control: str | None
-) -> list[str]:
-    notes = []
-    if empty := [str(name) for name, tally in zip(groups.names, found, strict=True) if not tally.n]:
-        notes.append(f"No comment with a value is in: {', '.join(empty)}.")
-    if any(selected.undecided_days for selected in chosen):
-        days = sum(len(selected.undecided_days) for selected in chosen)
-        notes.append(
-            f"On {days:,} days, what the selection or the groups read is erased or unknown. They are left out."
-        )
-    if any(selected.by and selected.groups.null_count for selected in chosen):
-        notes.append(f"Comments without a value for {chosen[0].by} are in no group.")
-    if any(tally.threadless for tally in found):
-        notes.append(
-            "Some comments have no known thread. Those of one 12-minute bin were taken for a thread."
-        )
-    if any(0 < len(np.unique(tally.sums.thread)) < FEW_THREADS for tally in found):
-        notes.append(
-            f"A group has fewer than {FEW_THREADS} threads, so its interval is wide. One thread gives none."
-        )
-    if control:
-        notes.append(
-            f"Differences are taken within each value of {control}. The groups' own means are not adjusted."
-        )
-    if control and differences["difference"].isna().any() and not empty:
-        notes.append(f"Some groups share no value of {control}, and so cannot be compared.")
-    if differences["p"].count() > 1:
-        notes.append("`p` is adjusted for all the comparisons by Holm's method. The intervals are not.")
-    return notes

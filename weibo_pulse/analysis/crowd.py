@@ -1,12 +1,10 @@
 """A selection of comments that is read many times: for several stretches, or at several frequencies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from datetime import date, datetime, timedelta
 from functools import cached_property
-from itertools import count
 
-import numpy as np
 import pyarrow as pa
 
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, SERIES_COLUMNS, Windows, keyword_changes
@@ -19,17 +17,9 @@ from weibo_pulse.series.periods import Periods
 from weibo_pulse.series.read import stored_bins
 from weibo_pulse.store.folder import between
 
-_CELLS_A_READING = 2**40
-_readings = count()
-
 
 class Crowd(Selected):
     """Campaigns are looked for only once, among the comments of `[since, until)`."""
-
-    def repeats(self) -> Callable[[pa.Table, np.ndarray], np.ndarray]:
-        # The shared function remembers the cells that it has met, so each reading gets cells of its own.
-        is_repeat, first_cell = self._is_repeat, next(_readings) * _CELLS_A_READING
-        return lambda rows, cells: is_repeat(rows, cells.astype(np.int64) + first_cell)
 
     def during(self, since: datetime, until: datetime) -> "Crowd":
         """The same selection in another period."""
@@ -69,13 +59,9 @@ class Crowd(Selected):
     def _stored_bins(self) -> range:
         return stored_bins(self.comments)
 
-    @cached_property
-    def _is_repeat(self) -> Callable[[pa.Table, np.ndarray], np.ndarray]:
-        return super().repeats()
-
     def _sharing_campaigns(self, other: "Crowd") -> "Crowd":
         if self.selection.once_per_campaign:
-            other._is_repeat = self._is_repeat
+            other.campaigns = self.campaigns
         return other
 
     def _read_day(self, day: date) -> pa.Table:

@@ -1,6 +1,7 @@
 """The ways in which `compare` puts comments into groups."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -51,21 +52,25 @@ class ByColumn:
 
     def __init__(self, topics: list[Selected], top: int | None) -> None:
         self._column, self.reads = topics[0].by, list[str]()
-        values = dict.fromkeys(value for each in topics for value in each.groups.drop_null().to_pylist())
+        sizes = Counter[Name]()
+        for selected in topics:
+            known = selected.group_sizes.drop_null().to_pydict()
+            sizes.update(dict(zip(known["value"], known["size"], strict=True)))
+        values = [value for value, _ in sizes.most_common(top)]
         if len(values) > MOST_GROUPS:
             raise PulseError(
                 f"{self._column} has {len(values):,} values, and at most {MOST_GROUPS} groups can be compared.",
                 "Keep the largest groups with --top, or narrow them down with --where.",
             )
-        self.names: list[Name] = (
-            list(values) if top else sorted(values, key=lambda value: (str(type(value)), value))
-        )
+        self.names = values if top else sorted(values, key=lambda value: (str(type(value)), value))
+        for selected in topics:  # the largest groups of all topics together need not be a topic's own largest
+            own = selected.group_sizes["value"].combine_chunks()
+            selected.groups = own.filter(pa.array([value in values for value in own.to_pylist()], pa.bool_()))
 
     def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
         numbers = rows[GROUP].to_numpy()
         for number, value in enumerate(selected.groups.to_pylist()):
-            if value is not None:
-                yield self.names.index(value), numbers == number
+            yield self.names.index(value), numbers == number
 
     def describe(self, name: Name) -> str:
         return f"comments with {self._column} = {name}"
@@ -82,8 +87,9 @@ class ByMention:
         )
         named = [(str(name), words_of(words)) for name, words in pairs]
         self._words = dict(named)
-        self._rest = "others" if "others" not in self._words else "the rest"
-        self.names: list[Name] = [*([self._rest] if len(named) == 1 else []), *self._words]
+        self.names = list[Name](self._words)
+        if len(named) == 1:
+            self.names.insert(0, "the rest" if "others" in self._words else "others")
         self.reads = ["text"]
         if len(self._words) < len(named) or not 0 < len(named) <= MOST_GROUPS:
             raise PulseError(
@@ -96,14 +102,12 @@ class ByMention:
             holds = selected.mentioning(rows["text"], words)
             yield self.names.index(name), holds
             if len(self._words) == 1:
-                yield 0, ~holds & mask(rows["text"].is_valid())
+                yield 0, ~holds
 
     def describe(self, name: Name) -> str:
-        return (
-            f"comments that mention {' or '.join(self._words[str(name)])}"
-            if name in self._words
-            else "other comments"
-        )
+        if name not in self._words:
+            return "other comments"
+        return f"comments that mention {' or '.join(self._words[str(name)])}"
 
 
 @dataclass

@@ -33,7 +33,7 @@ def of_groups(names: list[Name], found: list[Tally], means: list[Estimate], lowe
     return table
 
 
-def of_pairs(names: list[Name], differences: list[Estimate]) -> pd.DataFrame:
+def of_pairs(names: list[Name], differences: list[Estimate], lowest: int) -> pd.DataFrame:
     """`differences` are in the order of `pairs`."""
     rows = [
         (*pair, difference.value, difference.stderr, *difference.interval, difference.p)
@@ -41,6 +41,7 @@ def of_pairs(names: list[Name], differences: list[Estimate]) -> pd.DataFrame:
     ]
     columns = ["group", "against", "difference", "stderr", "lower", "upper", "p_unadjusted"]
     table = pd.DataFrame(rows, columns=columns)
+    table[["lower", "upper"]] = table[["lower", "upper"]].clip(lowest - 1, 1 - lowest)
     table.insert(len(columns) - 1, "p", inference.holm(table["p_unadjusted"].to_numpy(float)))
     return table
 
@@ -71,7 +72,7 @@ def corrected(
     new_groups["mean"] = new_groups["mean"].clip(lowest, 1)
     new_groups["n_coded"] = [np.count_nonzero(~np.isnan(values[tally.sheet_rows])) for tally in found]
     changes = [correction.difference(*pair) for pair in pairs(corrections)]
-    new_differences = of_pairs(names, [change.estimate for change in changes])
+    new_differences = of_pairs(names, [change.estimate for change in changes], lowest)
     return _beside(new_groups, groups, "mean", means), _beside(
         new_differences, differences, "difference", changes
     )

@@ -55,7 +55,7 @@ def read_cells(
     is_partial = np.append(status_codes(series["status"]), PARTIAL) <= PARTIAL
     needed = ["created_at", "post_id", "curated", "source", "scorer_version", value, control or value]
     summed = list(dict.fromkeys([*needed, *(coded.reads if coded else [])]))
-    for rows in selected.chosen([*summed, *groups.reads], encoded=True):
+    for rows in selected.chosen(summed, encoded=True, deciding=[*groups.reads, *filter(None, [control])]):
         valued = mask(rows[value].is_valid())
         members = [(number, np.flatnonzero(holds & valued)) for number, holds in groups.split(selected, rows)]
         rows = rows.select(summed).take(

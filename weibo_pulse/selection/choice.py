@@ -65,4 +65,6 @@ def words_of(mentions: Mentions) -> tuple[str, ...]:
             f"To select by mentions takes 1 to {MOST_MENTIONS:,} words, none of them empty.",
             "Give them as in --mentions 口罩,N95.",
         )
+    if any("\ud800" <= character <= "\udfff" for character in "".join(words)):
+        raise PulseError("A word to mention is not valid text.", "Set your terminal's encoding to UTF-8.")
     return words

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import pyarrow as pa
 
@@ -24,7 +25,15 @@ class Condition:
         if len(where) > LONGEST:
             raise PulseError(f"The condition is longer than {LONGEST:,} characters.", _EXAMPLE)
         self._sql, self._database = f"(\n{where}\n)", database  # a line break ends a comment
-        self.columns = list(dict.fromkeys(_column(name, columns) for name in self._names_used()))
+        nodes = self._parsed()
+        named = (".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF")
+        self.columns = list(dict.fromkeys(_column(name, columns) for name in named))
+        for node in nodes:
+            if node.get("class") == "FUNCTION" and node["function_name"].lower() in _volatile(database):
+                raise PulseError(
+                    f"A condition cannot use {node['function_name']}(), whose answer does not follow from the comment.",
+                    "To draw a lot that stays the same, write: hash(post_id) % 2 = 0",
+                )
         no_rows = pa.table(
             {name: pa.array([], columns.declared[name].type) for name in ["topic", *self.columns]}
         )
@@ -40,7 +49,8 @@ class Condition:
         with _explained():
             return self._database.values(self._sql, rows.select(self.columns))
 
-    def _names_used(self) -> list[str]:
+    def _parsed(self) -> list[dict]:
+        """All nodes of the syntax tree."""
         with _explained():
             serialized = self._database.query("select json_serialize_sql(?)", [f"select {self._sql}"])
             parsed = json.loads(serialized[0][0].as_py())
@@ -56,7 +66,7 @@ class Condition:
         )
         if not is_one_expression or any(node.get("class") in _NOT_ABOUT_ONE_COMMENT for node in nodes):
             raise PulseError("The condition must be one expression about a single comment.", _EXAMPLE)
-        return [".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF"]
+        return nodes
 
 
 def _column(name: str, columns: Columns) -> str:
@@ -66,6 +76,13 @@ def _column(name: str, columns: Columns) -> str:
             f"Put a value in single quotes, or choose a column from: {', '.join(columns.declared)}.",
         )
     return columns.usable(name)
+
+
+@cache
+def _volatile(database: Database) -> set[str]:
+    """Functions such as `random`. A reader may select several times, and must get the same comments each time."""
+    query = "select function_name from duckdb_functions() where stability = 'VOLATILE'"
+    return set(database.query(query)[0].to_pylist())
 
 
 def _nodes(tree: object) -> Iterator[dict]:

@@ -1,20 +1,20 @@
 """Campaigns: texts that many accounts repeat with small changes, found by MinHash."""
 
+from collections.abc import Iterable
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from rensa import RMinHash
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from weibo_pulse.core.arrays import first_of
 from weibo_pulse.core.masking import MASKED_NAME
 from weibo_pulse.core.progress import progress
 from weibo_pulse.selection.sql import Database
-
-if TYPE_CHECKING:
-    from weibo_pulse.selection.selected import Selected
 
 FEWEST_ACCOUNTS = 10
 SHORTEST = 12
@@ -30,6 +30,7 @@ HASHES, HASHES_A_BAND = 72, 3
 ROUNDS = 3
 """What does not belong to a campaign may form another. So often is that tried."""
 _AT_ONCE = 20_000
+_BITS_A_CHARACTER = 21
 
 _NOT_THE_WORDING = rf"(?s)// ?@.*|(?:回复)?{MASKED_NAME}|#[^#]{{1,50}}#|\[[^\[\]]{{1,8}}\]|[^\p{{Han}}]"
 """The quoted chain, mentions, tags and emoticons, and all but Chinese characters."""
@@ -50,44 +51,56 @@ class _Wordings(NamedTuple):
     """How many pairs it has."""
 
 
+class _Uses(NamedTuple):
+    """An entry for each comment that has one of the wordings."""
+
+    keys: np.ndarray
+    accounts: np.ndarray
+
+
 class Campaigns:
     """Knows which campaign a text belongs to."""
 
+    READS = ("text", "author_key", "comment_id")
+
     def __init__(self, database: Database, keys: np.ndarray, numbers: np.ndarray) -> None:
-        self._database = database
-        self._keys, self._numbers = np.append(keys, np.iinfo(np.uint64).max), np.append(numbers, -1)
+        """`keys` are those of the campaigns' wordings, sorted, and `numbers` says to which each belongs."""
+        self._database, self._keys, self._numbers = database, keys, numbers
 
     @classmethod
-    def among(cls, selected: "Selected") -> Self:
-        """The campaigns among the selected comments."""
-        (keys, signatures, sizes), uses = _read(selected)
-        order = np.argsort(keys)
-        wording = order[np.searchsorted(keys, uses[:, 0], sorter=order)]
-        times_used = np.bincount(wording, minlength=len(keys))
-        cluster = _clusters(signatures, times_used)
+    def among(cls, database: Database, parts: Iterable[pa.Table]) -> Self:
+        """The campaigns among comments that come a part at a time, with the columns `READS`."""
+        wordings, uses = _read(database, parts)
+        order = np.argsort(wordings.keys)
+        wording = order[_places(wordings.keys[order], uses.keys)]
+        times_used = np.bincount(wording, minlength=len(order))
+        cluster = _clusters(wordings.signatures, times_used)
 
-        similarity = _similarity(signatures, np.arange(len(keys)), cluster)
-        in_common = similarity / (1 + similarity) * (sizes + sizes[cluster])
-        copies = np.bincount(cluster, times_used, len(keys))
-        core = np.bincount(cluster, times_used * in_common, len(keys)) / np.maximum(copies, 1)
-        copied_exactly = np.bincount(cluster, times_used >= FEWEST_ACCOUNTS, len(keys)) > 0
-        shared = (copied_exactly | ((copies >= FEWEST_ACCOUNTS) & (core >= SHORTEST_CORE)))[cluster[wording]]
-        accounts = pa.table({"cluster": cluster[wording[shared]], "account": uses[shared, 1]})
-        counts = accounts.group_by("cluster").aggregate([("account", "count_distinct")])
-        large = np.sort(
-            counts["cluster"].to_numpy()[counts["account_count_distinct"].to_numpy() >= FEWEST_ACCOUNTS]
-        )
-        members = order[np.isin(cluster[order], large)]
-        return cls(selected.database, keys[members], np.searchsorted(large, cluster[members]))
+        is_copy = _is_copied(wordings, times_used, cluster)[cluster[wording]]
+        copies = pa.table({"cluster": cluster[wording[is_copy]], "account": uses.accounts[is_copy]})
+        counts = copies.group_by("cluster").aggregate([("account", "count_distinct")])
+        is_campaign = counts["account_count_distinct"].to_numpy() >= FEWEST_ACCOUNTS
+        campaigns = np.sort(counts["cluster"].to_numpy()[is_campaign])
+        members = order[np.isin(cluster[order], campaigns)]
+        return cls(database, wordings.keys[members], np.searchsorted(campaigns, cluster[members]))
 
     def numbers(self, texts: pa.ChunkedArray) -> np.ndarray:
         """Each text's campaign, or -1."""
         found = _wordings(self._database, texts)
-        keys = found["key"].to_numpy()
-        places = np.searchsorted(self._keys, keys)
+        places = _places(self._keys, found["key"].to_numpy())
         numbers = np.full(len(texts), -1)
-        numbers[found["row"].to_numpy()] = np.where(self._keys[places] == keys, self._numbers[places], -1)
+        numbers[found["row"].to_numpy()[places >= 0]] = self._numbers[places[places >= 0]]
         return numbers
+
+
+def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each key stands among the sorted ones, or -1."""
+    order = np.argsort(keys)  # searching in order spares most cache misses
+    places = np.empty(len(keys), np.int64)
+    places[order] = np.searchsorted(sorted_keys, keys[order])
+    found = places < len(sorted_keys)
+    found[found] = sorted_keys[places[found]] == keys[found]
+    return np.where(found, places, -1)
 
 
 def _wordings(database: Database, texts: pa.ChunkedArray) -> pa.Table:
@@ -96,81 +109,104 @@ def _wordings(database: Database, texts: pa.ChunkedArray) -> pa.Table:
     return database.query(_WORDINGS, [_NOT_THE_WORDING], texts=numbered)
 
 
-def _read(selected: "Selected") -> tuple[_Wordings, np.ndarray]:
-    """The distinct wordings, and the key and the account of each use of one."""
-    parts = [_Wordings(np.zeros(0, np.uint64), np.zeros((0, HASHES), np.uint8), np.zeros(0, np.int32))]
-    known, uses = parts[0].keys, []
-    for part in selected.scan(["text", "author_key", "comment_id"]):
-        rows = part.chosen_rows()
-        found = _wordings(selected.database, rows["text"])
-        distinct, first = np.unique(found["key"].to_numpy(), return_index=True)
-        first = first[~np.isin(distinct, known, assume_unique=True)]
-        parts += [
-            _signed(found.take(first[start : start + _AT_ONCE])) for start in range(0, len(first), _AT_ONCE)
-        ]
-        known = np.concatenate([each.keys for each in parts])
+def _read(database: Database, comments: Iterable[pa.Table]) -> tuple[_Wordings, _Uses]:
+    known = np.zeros(0, np.uint64)
+    wordings, uses = [_Wordings(known, np.zeros((0, HASHES), np.uint8), np.zeros(0, np.int32))], []
+    for rows in comments:
+        found = _wordings(database, rows["text"])
+        keys = found["key"].to_numpy()
+        distinct, first = np.unique(keys, return_index=True)
+        new = found.take(first[_places(known, distinct) < 0])
+        signed = [_signed(new[start : start + _AT_ONCE]) for start in range(0, len(new), _AT_ONCE)]
+        wordings += signed
+        known = np.sort(np.concatenate([known, *(each.keys for each in signed)]), kind="stable")
 
         # Where the author is unknown, each comment is taken for another account's.
         authors = rows.select(["author_key", "comment_id"]).take(found["row"])
-        accounts = selected.database.values("hash(coalesce(author_key, comment_id))", authors)
-        used = np.column_stack([found["key"].to_numpy(), accounts.to_numpy()])
-        uses.append(used[np.isin(used[:, 0], known)])
-    return _Wordings(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(uses)
+        accounts = database.values("hash(coalesce(author_key, comment_id))", authors).to_numpy()
+        is_signed = _places(known, keys) >= 0
+        uses.append(_Uses(keys[is_signed], accounts[is_signed]))
+    return (
+        _Wordings(*map(np.concatenate, zip(*wordings, strict=True))),
+        _Uses(*map(np.concatenate, zip(*uses, strict=True))),
+    )
 
 
 def _signed(found: pa.Table) -> _Wordings:
     """Those of the wordings that have enough different characters, with their signatures."""
     wordings = found["wording"].to_pylist()
     characters = np.frombuffer("".join(wordings).encode("utf-32-le"), np.uint32).astype(np.uint64)
-    sizes = np.array([len(wording) - 1 for wording in wordings], np.int32)
-    pairs = np.delete((characters << 21) + np.roll(characters, -1), np.cumsum(sizes + 1) - 1)
-    offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint64)
+    lengths = pc.utf8_length(found["wording"]).to_numpy()
+    with_next = (characters << _BITS_A_CHARACTER) + np.roll(characters, -1)
+    pairs = np.delete(with_next, np.cumsum(lengths) - 1)  # a wording's last character begins no pair
+    offsets = np.concatenate([[0], np.cumsum(lengths - 1)]).astype(np.uint64)
     digests = RMinHash.digest_matrix_from_flat_token_hashes(pairs, offsets, HASHES, 0).to_rows()
     hashes = np.fromiter(chain.from_iterable(digests), np.uint32, len(wordings) * HASHES).reshape(-1, HASHES)
-    varied = np.array([len(set(wording)) >= SHORTEST for wording in wordings])
-    return _Wordings(found["key"].to_numpy()[varied], (hashes[varied] >> 4).astype(np.uint8), sizes[varied])
+
+    holders = np.repeat(np.arange(len(wordings), dtype=np.uint64), lengths)
+    held = np.sort((holders << _BITS_A_CHARACTER) + characters)
+    is_repeat = held[1:] == held[:-1]
+    varied = lengths - np.bincount(holders[1:][is_repeat].astype(int), minlength=len(lengths)) >= SHORTEST
+    return _Wordings(
+        found["key"].to_numpy()[varied], (hashes[varied] >> 4).astype(np.uint8), lengths[varied] - 1
+    )
 
 
-def _clusters(signatures: np.ndarray, uses: np.ndarray) -> np.ndarray:
+def _is_copied(wordings: _Wordings, times_used: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """For each cluster, whether its texts are copies of one another, and share more than a turn of phrase."""
+    count = len(cluster)
+    similarity = _similarity(wordings.signatures, np.arange(count), cluster)
+    in_common = similarity / (1 + similarity) * (wordings.sizes + wordings.sizes[cluster])
+    copies = np.bincount(cluster, times_used, count)
+    core = np.bincount(cluster, times_used * in_common, count) / np.maximum(copies, 1)
+    copied_exactly = np.bincount(cluster, times_used >= FEWEST_ACCOUNTS, count) > 0
+    return copied_exactly | ((copies >= FEWEST_ACCOUNTS) & (core >= SHORTEST_CORE))
+
+
+def _clusters(signatures: np.ndarray, times_used: np.ndarray) -> np.ndarray:
     """For each wording, the most typical wording of its near-copies, which may be itself."""
-    cluster, open_ones = np.arange(len(signatures)), np.arange(len(signatures))
+    cluster, unplaced = np.arange(len(signatures)), np.arange(len(signatures))
     for _ in range(ROUNDS):
-        if len(open_ones) < 2:
+        if len(unplaced) < 2:
             break
-        component, neighbours = _linked(signatures, open_ones)
-        typical_first = np.argsort(-(neighbours + uses[open_ones]), kind="stable")
-        centres = open_ones[typical_first[np.unique(component[typical_first], return_index=True)[1]]][
-            component
-        ]
-        belongs = _similarity(signatures, open_ones, centres) >= BELONGS
-        cluster[open_ones[belongs]] = centres[belongs]
-        open_ones = open_ones[~belongs]
+        component, links = _linked(signatures, unplaced)
+        typical_first = np.argsort(-(links + times_used[unplaced]), kind="stable")
+        most_typical = unplaced[typical_first[first_of(component[typical_first])]]
+        centres = most_typical[component]
+        belongs = _similarity(signatures, unplaced, centres) >= BELONGS
+        cluster[unplaced[belongs]] = centres[belongs]
+        unplaced = unplaced[~belongs]
     return cluster
 
 
 def _linked(signatures: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the groups that chains of near-copies form, and count the links of each wording.
-
-    Wordings that agree in a band of their signatures are candidates. Each is compared with the next.
-    """
+    """Number the groups that chains of near-copies form, and count the links of each wording."""
     component, links = np.arange(len(among)), np.zeros(len(among), np.int64)
     with progress("Comparing texts", HASHES // HASHES_A_BAND) as advance:
         for start in range(0, HASHES, HASHES_A_BAND):
-            # Sorting by the next hash too puts the likeliest copies side by side.
-            columns = np.arange(start, start + HASHES_A_BAND + 1) % HASHES
-            band = np.ascontiguousarray(signatures[:, columns][among]).view(">u4").ravel().astype(np.uint32)
-            order = np.argsort(band, kind="stable")
-            candidates = np.flatnonzero(np.diff(band[order] >> 8) == 0)
-            first, second = order[candidates], order[candidates + 1]
+            first, second = _candidates(signatures, among, start)
             alike = _similarity(signatures, among[first], among[second]) >= LINKED
             first, second = first[alike], second[alike]
             links += np.bincount(np.concatenate([first, second]), minlength=len(among))
             edges = (np.ones(len(first), bool), (component[first], component[second]))
-            component = connected_components(coo_array(edges, (component.max() + 1,) * 2), directed=False)[1][
-                component
-            ]
+            graph = coo_array(edges, (component.max() + 1,) * 2)
+            component = connected_components(graph, directed=False)[1][component]
             advance(1)
     return component, links
+
+
+def _candidates(signatures: np.ndarray, among: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of places in `among` whose wordings agree in the band of hashes from `start`.
+
+    Each is paired only with the next, so that the work grows as the wordings do. Sorting by one more hash
+    puts the likeliest copies side by side.
+    """
+    columns = np.arange(start, start + HASHES_A_BAND + 1) % HASHES
+    four_hashes = np.ascontiguousarray(signatures[:, columns]).view(">u4").ravel()[among].astype(np.uint64)
+    keys = np.sort(four_hashes << 32 | np.arange(len(among), dtype=np.uint64))
+    band, place = keys >> 40, (keys & 0xFFFFFFFF).astype(np.int64)
+    agreeing = np.flatnonzero(band[1:] == band[:-1])
+    return place[agreeing], place[agreeing + 1]
 
 
 def _similarity(signatures: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

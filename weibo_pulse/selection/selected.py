@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,11 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.schema import TEXT
 from weibo_pulse.selection.choice import EVERYTHING, Selection
 from weibo_pulse.selection.condition import Condition
-from weibo_pulse.selection.sql import Database
+from weibo_pulse.selection.sql import DATABASE
 from weibo_pulse.selection.stored import ENCODED, FOUND_IN_TEXT, StoredComments
+
+if TYPE_CHECKING:
+    from weibo_pulse.selection.near_copies import Campaigns
 
 GROUP = "#group"
 """The column that holds the number of a row's group in `Selected.groups`."""
@@ -69,7 +72,7 @@ class Selected:
             )
         self.comments, self.selection, self.since, self.until = comments, selection, since, until
         self.top, self.as_of = top, as_of
-        self.database = Database()
+        self.database = DATABASE
         self.by = None if by is None else _group_column(by, comments)
         where = selection.where
         self._condition = None if where is None else Condition(where, comments.columns, self.database)
@@ -96,15 +99,23 @@ class Selected:
         ):
             chosen, undecided = self._choose(rows)
             ungrouped = self._unrecorded(rows, self.by) if self.by else np.zeros(len(rows), bool)
-            self.undecided_days.update(
-                np.unique(micros(rows["created_at"])[undecided | ungrouped] // DAY).tolist()
-            )
+            self._note_undecided(rows, undecided | ungrouped)
             yield Part(rows, chosen & ~undecided, undecided, ungrouped)
 
-    def chosen(self, names: Sequence[str], encoded: bool = False) -> Iterator[pa.Table]:
-        """The chosen comments with `GROUP`, the whole period being one bin."""
+    def chosen(
+        self, names: Sequence[str], encoded: bool = False, deciding: Sequence[str] = ()
+    ) -> Iterator[pa.Table]:
+        """The chosen comments with `GROUP`, the whole period being one bin.
+
+        `deciding` are further columns by which the caller sorts them. Days on which one is erased are left out.
+        """
         is_repeat = self.repeats() if self.selection.once_per_campaign else None
-        for part in self.scan(names, encoded=encoded):
+        is_erasable = any(map(self._is_erased_with_text, deciding))
+        for part in self.scan([*names, *deciding, *(["text"] if is_erasable else [])], encoded=encoded):
+            if is_erasable:
+                erased = self._unrecorded(part.rows, "text")
+                self._note_undecided(part.rows, erased)
+                part = part._replace(chosen=part.chosen & ~erased)
             rows = self.grouped(part.chosen_rows())
             yield rows.filter(~is_repeat(rows, rows[GROUP].to_numpy())) if is_repeat else rows
 
@@ -112,18 +123,20 @@ class Selected:
         """The rows with `GROUP`. A comment stands once for each of its words or hashtags."""
         if self.by is None:
             return rows.append_column(GROUP, pa.array(np.zeros(len(rows), np.int32)))
-        rows = self._one_value_a_row(rows)
-        rows = rows.append_column(GROUP, pc.index_in(rows[self.by], self.groups))
-        return rows.filter(rows[GROUP].is_valid()) if rows[GROUP].null_count else rows
+        numbers = pc.index_in(self._values(rows), self.groups)
+        if self.by in FOUND_IN_TEXT:
+            holders = pc.list_parent_indices(rows[self.by]).filter(numbers.is_valid())
+            numbers = numbers.drop_null()
+            rows = rows.drop_columns(self.by).take(holders).append_column(self.by, self.groups.take(numbers))
+        rows = rows.append_column(GROUP, numbers)
+        return rows.filter(numbers.is_valid()) if numbers.null_count else rows
 
     def repeats(self) -> Callable[[pa.Table, np.ndarray], np.ndarray]:
         """A function that is given the chosen rows, oldest first, with a number for each one's bin or cell.
 
         It marks the copies of a campaign that follow its first in the same cell.
         """
-        from weibo_pulse.selection.near_copies import Campaigns
-
-        campaigns, counted = Campaigns.among(self), set[tuple[int, int]]()
+        campaigns, counted = self.campaigns, set[tuple[int, int]]()
 
         def is_repeat(rows: pa.Table, cells: np.ndarray) -> np.ndarray:
             numbers = campaigns.numbers(rows["text"])
@@ -138,21 +151,38 @@ class Selected:
         return is_repeat
 
     @cached_property
+    def campaigns(self) -> "Campaigns":
+        """Those among the selected comments."""
+        from weibo_pulse.selection.near_copies import Campaigns  # it loads SciPy
+
+        parts = self.scan(Campaigns.READS)
+        return Campaigns.among(self.database, (part.chosen_rows() for part in parts))
+
+    @cached_property
     def groups(self) -> pa.Array:
-        """The values of `by`, the commonest first. Comments without a value form a group of their own."""
-        assert self.by
-        tallies = []
-        for part in self.scan([]):
-            values = self._one_value_a_row(part.rows.select([self.by]).filter(part.chosen))[self.by]
-            tallies.append(pa.Table.from_struct_array(values.value_counts()))
-        sizes = pa.concat_tables(tallies).group_by("values", use_threads=False).aggregate([("counts", "sum")])
-        ranked = sizes.sort_by([("counts_sum", "descending"), ("values", "ascending")])["values"]
+        """The values of `by`, the commonest first. Unless `top` is given, null is one of them."""
+        ranked = self.group_sizes["value"]
         return (ranked.drop_null()[: self.top] if self.top else ranked).combine_chunks()
+
+    @cached_property
+    def group_sizes(self) -> pa.Table:
+        """Every `value` of `by`, with its `size` in comments. The commonest comes first."""
+        tallies = [
+            pa.Table.from_struct_array(self._values(part.chosen_rows()).value_counts())
+            for part in self.scan([])
+        ]
+        sizes = pa.concat_tables(tallies).group_by("values", use_threads=False).aggregate([("counts", "sum")])
+        sizes = sizes.rename_columns({"values": "value", "counts_sum": "size"})
+        return sizes.sort_by([("size", "descending"), ("value", "ascending")])
 
     def mentioning(self, texts: pa.ChunkedArray, words: Sequence[str]) -> np.ndarray:
         """Which of the texts hold any of the words."""
         holds = " or ".join(["contains(text, ?)"] * len(words))
         return mask(self.database.values(holds, pa.table({"text": texts}), words))
+
+    def _note_undecided(self, rows: pa.Table, flags: np.ndarray) -> None:
+        if flags.any():
+            self.undecided_days.update(np.unique(micros(rows["created_at"])[flags] // DAY).tolist())
 
     def _needed(self) -> list[str]:
         read = [*(self._condition.columns if self._condition else []), *filter(None, [self.by])]
@@ -210,13 +240,9 @@ class Selected:
             unrecorded |= never_given if unanswered is None else _any_that_day(rows, never_given & unanswered)
         return unrecorded
 
-    def _one_value_a_row(self, rows: pa.Table) -> pa.Table:
-        if self.by not in FOUND_IN_TEXT:
-            return rows
-        lists = rows[self.by].combine_chunks()
-        holders = rows.drop_columns(self.by).take(pc.list_parent_indices(lists))
-        values = lists.flatten().cast(TEXT)
-        return holders.append_column(self.by, values) if holders.num_columns else pa.table({self.by: values})
+    def _values(self, rows: pa.Table) -> pa.ChunkedArray:
+        """The column of `by`. For words and hashtags, those of all rows in a row."""
+        return pc.list_flatten(rows[self.by]).cast(TEXT) if self.by in FOUND_IN_TEXT else rows[self.by]
 
 
 def _group_column(by: str, comments: StoredComments) -> str:

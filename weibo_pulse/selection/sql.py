@@ -64,3 +64,7 @@ class Database:
         connection = duckdb.connect(config=dict(_SEALED))
         connection.execute("set global TimeZone = 'Asia/Shanghai'; set lock_configuration = true")
         return connection
+
+
+DATABASE = Database()
+"""One serves a whole process, since opening it costs more than a small query does."""

@@ -57,18 +57,15 @@ class StoredComments:
         last = (until - timedelta(microseconds=1)).astimezone(UTC).date() if until else date.max
         sizes = {day: size for day, size in sorted(self.built.days.items()) if first <= day <= last}
         if not sizes:
-            yield _decoded(
-                self._unpacked(
-                    schema_of(COMMENTS, tuple(COMMENTS.schema.names), ENCODED).empty_table(), names, date.min
-                ),
-                plain,
-            )
+            no_rows = schema_of(COMMENTS, tuple(COMMENTS.schema.names), ENCODED).empty_table()
+            yield _decoded(self._unpacked(no_rows, names, date.min), plain)
             return
         with (
             progress(f"Reading {self.topic}", sum(sizes.values())) as advance,
             ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads,
         ):
-            read, parts = partial(self._read, names=names), list(_gathered(sizes))
+            stored = self.columns.stored("text" if name in FOUND_IN_TEXT else name for name in names)
+            read, parts = partial(self._read, names=names, stored=stored), list(_gathered(sizes))
             reading = threads.map(read, parts[0])
             for days, next_days in zip(parts, [*parts[1:], []], strict=True):
                 tables = list(reading)
@@ -78,9 +75,8 @@ class StoredComments:
                 yield _decoded(pa.concat_tables(tables), plain)
                 advance(sum(sizes[day] for day in days))
 
-    def _read(self, day: date, names: list[str]) -> pa.Table:
+    def _read(self, day: date, names: list[str], stored: list[str]) -> pa.Table:
         path = self._staged.get(day) or self.store.path(COMMENTS, self.topic, day)
-        stored = self.columns.stored("text" if name in FOUND_IN_TEXT else name for name in names)
         try:
             return self._unpacked(read_parquet(path, COMMENTS, stored, ENCODED), names, day)
         except FileNotFoundError:

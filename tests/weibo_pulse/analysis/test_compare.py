@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from statsmodels.stats.multitest import multipletests
@@ -67,7 +68,76 @@ def test_groups_made_by_lot_seldom_differ(threads):
         )
         first, second = (inference.Sums(*(column[side::2] for column in every)) for side in (0, 1))
         found.append(inference.difference(first, second).p < 0.05)
-    assert (0.02 if threads == 200 else 0) <= np.mean(found) <= 0.07
+    assert 0.01 <= np.mean(found) <= 0.07
+
+
+def thread_sums(first, n, means):
+    n, means = np.array(n, float), np.array(means)
+    threads = first + np.arange(len(n))
+    return inference.Sums(threads, np.zeros(len(n), int), n, n * means, n * means**2 + 0.3 * (n - 1))
+
+
+def test_one_large_thread_does_not_hide_a_shift_that_all_threads_show():
+    before = thread_sums(0, [100, 50, 50, 35, 30, 10], [0.75, 0.65, 0.8, 0.75, 0.8, 0.85])
+    after = thread_sums(10, [300, 25, 25, 20, 20, 10], [-0.35, -0.75, -0.7, -0.5, -0.7, -0.55])
+    found = inference.difference(after, before)
+    assert found.p < 0.001 and -1.8 < found.interval[0] < found.interval[1] < -0.6
+
+
+def test_a_large_thread_that_happens_to_lie_at_the_mean_still_counts_as_one_thread():
+    found = inference.mean(thread_sums(0, [4000, 100, 100, 100, 100], [0, 0.5, -0.5, 0.5, -0.5]))
+    assert found.stderr == pytest.approx(0.5 * 4000 / 4400, rel=0.05)
+
+
+def test_a_few_threads_that_scatter_widely_borrow_nothing_from_a_calm_group():
+    random, found = np.random.default_rng(0), []
+    for _ in range(400):
+        few, many = (
+            thread_sums(first, np.ceil(random.lognormal(5, 1, count)), random.normal(0, lean, count))
+            for first, count, lean in ((0, 4, 0.5), (10, 40, 0.1))
+        )
+        found.append(inference.difference(few, many).p < 0.05)
+    assert np.mean(found) <= 0.07
+
+
+def test_hiding_the_threads_does_not_narrow_the_interval():
+    rows = crowd(np.repeat([5, 50], 3 * DAY))
+    thread = rows["bin"] // (DAY // 2)
+    rows["score"] += np.random.default_rng(0).normal(0, 0.4, 12)[thread]
+    keep(rows.assign(post_id=thread.astype(str)), topic="known")
+    keep(rows.assign(post_id=None), topic="hidden")
+    known, hidden = (compare(topic, event=at(3 * DAY)) for topic in ("known", "hidden"))
+    for table in ("groups", "differences"):
+        widths = [getattr(result, table).eval("upper - lower") for result in (known, hidden)]
+        assert (widths[1] > 0.7 * widths[0]).all()
+    assert "clustered by stretch of time" in hidden.sentence and "no known thread" in hidden.notes[0]
+
+
+def test_no_interval_leaves_the_possible_range():
+    rows = crowd(np.full(4, 10), spread=0)
+    keep(rows.assign(post_id=rows["bin"].astype(str), score=np.array([-1, 1, 0.9, -0.9])[rows["bin"]]))
+    [found] = compare(event=at(2), window="24min").differences.to_dict("records")
+    assert (found["lower"], found["upper"]) == (-2, 2)
+
+
+def test_the_sentence_names_the_period():
+    keep(threaded())
+    assert "3,000 comments (since 2024-03-05 08:00)" in compare(since=at(DAY)).sentence
+
+
+def test_the_largest_groups_of_several_topics_hold_the_comments_of_all():
+    rows = threaded(size=1200)
+    keep(rows.assign(likes=np.repeat([1, 2, 3], [700, 400, 100])), topic="a")
+    keep(rows.assign(likes=np.repeat([1, 2, 3], [100, 500, 600])), topic="b")
+    groups = compare(["a", "b"], by="likes", top=2).groups
+    assert groups[["group", "n"]].values.tolist() == [[2, 900], [1, 800]]
+
+
+def test_groups_of_words_say_which_days_were_erased():
+    rows = threaded()
+    keep(rows.assign(text=pd.Series(["口罩", "天气"] * 3000).where(rows["bin"] >= DAY)))
+    result = compare(group=["口罩"])
+    assert result.groups["n"].tolist() == [1500, 1500] and "On 1 days" in result.notes[0]
 
 
 def test_a_control_finds_a_shift_behind_a_change_in_who_is_talking():
@@ -176,6 +246,7 @@ def test_several_topics_are_compared_with_each_other():
         ({"control": "kind"}, "Make the groups"),
         ({"target": "n"}, "anger_share"),
         ({"target": "anger_share"}, "--rescore"),
+        ({"by": "likes"}, "has a value for likes"),
         ({"window": "1d"}, "--event"),
         ({"group": ["a=x", "a=y"]}, "different names"),
     ],
