@@ -189,6 +189,44 @@ def test_an_export_with_ids_is_the_one_without(order):
     assert build(rebuild=True)[0].comments == undo_import("b.csv").build.comments == 10
 
 
+NAMES = {"nickname": [f"网友{number}" for number in range(10)]}
+ACCOUNTS = {"用户标识符": range(9001, 9011)}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "b.csv"])
+@pytest.mark.parametrize(("first", "second"), [(NAMES, NAMES | ACCOUNTS), (ACCOUNTS, NAMES)])
+def test_an_export_with_names_is_the_one_with_accounts(first, second, name):
+    stored(rows(range(10), **first)[:8])
+    assert stored(rows(range(10), **second), name) == 10
+
+
+def test_a_file_whose_accounts_the_first_release_did_not_read_is_not_doubled():
+    stored(rows(range(10), **NAMES))
+    with Store().editing() as catalog:
+        catalog.topics["t"].built.imports["a.csv"].authors_by = None
+    assert stored(rows(range(10), **NAMES, **ACCOUNTS), "b.csv") == 10
+
+
+def test_erased_rows_are_known_by_their_times():
+    Path("weibo-pulse.toml").write_text("[topics.t]\nretention_days = 1\n")
+    frame = rows(range(40)).assign(time=rows(number // 2 for number in range(40)).time)
+    assert stored(frame[:31]) == 31
+    assert stored(frame, "b.csv") == stored(frame, "b.csv") == stored(frame[:31]) == 40
+    assert stored(rows(range(20)), "others.csv") == 60
+    assert undo_import("b.csv").build.comments == 51
+
+
+def test_the_files_of_a_busy_minute_are_not_all_compared(monkeypatch):
+    compared, pairs = [], matching.pairs
+    monkeypatch.setattr(matching, "pairs", lambda new, old: compared.append(1) or pairs(new, old))
+    Path("many").mkdir()
+    for number in range(30):
+        texts = ["加油", f"第{number}条评论", "平安", f"第{number}条回复"]
+        rows(range(4), step=0).assign(text=texts).to_csv(f"many/{number}.csv", index=False)
+    import_files("many", "t", thread_per_file=True, dry_run=True)
+    assert 0 < len(compared) <= 2 * 30
+
+
 @settings(max_examples=5)
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 4)), min_size=2, max_size=4), st.data())
 def test_pieces_of_one_collection_give_their_union(pieces, data):
@@ -214,7 +252,7 @@ def test_separate_real_threads_share_no_run(shared):
         for _, half in stream.groupby(stream.post_id % 2)
     )
     assert len(matching.pairs(one, other)[0]) > 500
-    assert len(matching.pairs_in_runs(one, other)[0]) == 0
+    assert len(matching.Runs(one).pairs(other)[0]) == 0
 
 
 @pytest.mark.parametrize("columns", [{}, {"nickname": "某人"}])

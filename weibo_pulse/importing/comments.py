@@ -28,6 +28,7 @@ from weibo_pulse.importing.shapes import flat_blocks, header_is_short, shifted_r
 from weibo_pulse.importing.summary import FileSummary
 from weibo_pulse.importing.timing import Timing, timing
 from weibo_pulse.schema import COUNT, TEXT, TIME
+from weibo_pulse.store.catalog import AuthorsBy
 from weibo_pulse.store.inbox import is_plausible, placed_times
 
 HOPELESS_AFTER = 100_000
@@ -52,6 +53,7 @@ class FileReader:
         self.names: dict[str, None] = {}
         """The names of all its columns."""
         self.days: set[date] = set()
+        self.authors_by: AuthorsBy = None
         self._keys = Keys(hasher)
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._refusal: NoColumn | None = None
@@ -128,7 +130,10 @@ class FileReader:
         names = labels(layout.cells(rows, "author"))
         written = pa.array(placed_times(timed.times, own.numbers * timed.genuine), TIME)
         columns = {"created_at": written, "text": details.texts(raw, names)}
-        columns["author_key"] = details.author_keys(layout.ids(rows, "author_id"), names, self.hasher)
+        columns["author_key"], authors_by = details.author_keys(
+            layout.ids(rows, "author_id"), names, self.hasher
+        )
+        self.authors_by = self.authors_by or authors_by
         columns |= self._threads(rows, layout, own, timed)
         columns["comment_id"] = self._keys.of_rows(
             own, timed, columns, self.source, summary.rows, layout.linked

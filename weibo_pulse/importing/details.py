@@ -19,6 +19,7 @@ from weibo_pulse.files.names import plain
 from weibo_pulse.importing.identifiers import Ids, labels
 from weibo_pulse.importing.layout import Layout
 from weibo_pulse.schema import TEXT, TIME
+from weibo_pulse.store.catalog import AuthorsBy
 
 IP_LABELS_BEGAN = datetime(2022, 3, 1, tzinfo=BEIJING)
 
@@ -36,8 +37,11 @@ def texts(raw: pa.Array, names: pa.Array) -> pa.Array:
     return changed_where(raw, f"{UNTIDY}|举报", lambda text: readable(_PAGE_FURNITURE.sub("", text)))
 
 
-def author_keys(accounts: Ids, names: pa.Array, hasher: Hasher) -> pa.Array:
-    """From the account's id, else from the name. Many people are 用***户, so a starred name is nobody."""
+def author_keys(accounts: Ids, names: pa.Array, hasher: Hasher) -> tuple[pa.Array, AuthorsBy]:
+    """Each from the account's id, else from the name; and which of the two most are from.
+
+    Many people are 用***户, so a starred name is nobody.
+    """
     has_account = is_given(accounts.texts) & (accounts.numbers == 0)  # no account has a post's id
     distinct = pc.dictionary_encode(
         accounts.texts if has_account.all() else pc.if_else(has_account, accounts.texts, None)
@@ -46,12 +50,12 @@ def author_keys(accounts: Ids, names: pa.Array, hasher: Hasher) -> pa.Array:
         distinct.indices
     )
     if has_account.all() or not is_given(names).any():
-        return by_id
+        return by_id, "account" if has_account.any() else None
     by_name = mapped(
         lambda name: None if "*" in name else hasher.author_key(None, name),
         pc.if_else(has_account, "", names),
     )
-    return pc.coalesce(by_id, by_name)
+    return pc.coalesce(by_id, by_name), "account" if by_id.null_count <= by_name.null_count else "name"
 
 
 def places(rows: pa.Table, layout: Layout, written: pa.Array) -> dict[str, pa.Array]:

@@ -1,19 +1,22 @@
 """The rows that a topic holds, in its tables, its inbox and the import at hand, as fingerprints."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import DAY, codes, last_of
+from weibo_pulse.core.arrays import DAY, codes, first_of, last_of, mask
 from weibo_pulse.importing import matching
-from weibo_pulse.schema import COMMENTS, OVERLAPS, TEXT, TIME
-from weibo_pulse.store import Store, pending
+from weibo_pulse.schema import COMMENTS, CRAWL, OVERLAPS, TEXT, TIME
+from weibo_pulse.store import Imported, Store, pending
+from weibo_pulse.store.catalog import AuthorsBy
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import LINK, linked_ids, split_links
+
+WEIBO_ID = "weibo_id"
 
 _EPOCH = date(1970, 1, 1)
 _COLUMNS = [*matching.COLUMNS, "source", "source_id", "parent_id"]
@@ -24,36 +27,53 @@ class _Day:
 
     def __init__(self) -> None:
         self.by_source: dict[str, np.ndarray] = {}
+        self.identified_by = {WEIBO_ID, "account", "name"}
+        """What every row of the day has."""
+        self.is_erased = False
         self._sources: list[str] = []
         self._keys, self._owners = np.zeros(0, np.int64), np.zeros(0, np.int32)
-        self._known_for_all = set(matching.IDENTIFYING)
 
-    def add(self, rows_by_source: dict[str, np.ndarray]) -> None:
+    def add(self, rows_by_source: dict[str, np.ndarray], authors: Mapping[str, AuthorsBy]) -> None:
         keys, owners = [self._keys], [self._owners]
         for source, rows in rows_by_source.items():
             keys.append(rows["minute_and_text"])
             owners.append(np.full(len(rows), len(self._sources), np.int32))
             self._sources.append(source)
-            self._known_for_all = {name for name in self._known_for_all if rows[name].all()}
+            self.identified_by &= _identified_by(rows, authors.get(source))
+            self.is_erased |= bool(rows["is_erased"].any())
         self.by_source |= rows_by_source
         self._keys, self._owners = np.concatenate(keys), np.concatenate(owners)
 
-    def look_alikes(self, new: np.ndarray) -> Counter[str]:
-        """How many rows of each source have a new row's minute and text."""
-        alike = pc.is_in(pa.array(self._keys), pa.array(new["minute_and_text"])).to_numpy(
-            zero_copy_only=False
-        )
-        return Counter(self._sources[owner] for owner in self._owners[alike].tolist())
+    def remove(self, source: str) -> None:
+        if self.by_source.pop(source, None) is not None:
+            stays = np.array([other != source for other in self._sources])[self._owners]
+            self._keys, self._owners = self._keys[stays], self._owners[stays]
 
-    def needs_no_links_from(self, new: np.ndarray) -> bool:
-        return any(new[name].all() for name in self._known_for_all)
+    def look_alikes(self, keys: np.ndarray, of_all: bool = False) -> Counter[str]:
+        """For each source, how many of its rows have one of these values of `minute_and_text`.
+
+        In a busy minute every file has 加油, so comparing all that share a row would take the square of the
+        time. Unless the count is `of_all`, a value counts only for its first and its last holder.
+        """
+        alike = np.flatnonzero(mask(pc.is_in(pa.array(self._keys), pa.array(keys))))
+        if not len(alike):
+            return Counter()
+        owners, value = self._owners[alike], codes(self._keys[alike])
+        if not of_all:
+            owners = owners[
+                (owners == owners[first_of(value)][value]) | (owners == owners[last_of(value)][value])
+            ]
+        numbers, counts = np.unique(owners, return_counts=True)
+        return Counter({self._sources[number]: count for number, count in zip(numbers, counts, strict=True)})
 
 
 class Holdings:
     """Days are read when they are first needed."""
 
-    def __init__(self, store: Store, topic: str) -> None:
+    def __init__(self, store: Store, topic: str, files: Mapping[str, Imported]) -> None:
         self._store, self._topic = store, topic
+        self._authors: dict[str, AuthorsBy] = {source: file.authors_by for source, file in files.items()}
+        self._authors[CRAWL] = "account"
         self._batches = pending(store, topic)
         self._days: dict[date, _Day] = {}
         self._dropped: set[str] = set()
@@ -66,6 +86,22 @@ class Holdings:
             [day.by_source[source] for day in map(self._on, days) if source in day.by_source]
         )
 
+    def comparable(
+        self, source: str, days: Iterable[date], new: np.ndarray, authors_by: AuthorsBy
+    ) -> np.ndarray:
+        """The source's rows, without their authors if those cannot be compared with the new rows'.
+
+        The hash of a name never equals that of an account. Files of the first release do not say which
+        they have, so there a shared author shows that the two are alike.
+        """
+        old = self.of(source, days)
+        if authors_by in (None, self._authors.get(source)) or not old["author"].any():
+            return old
+        if not np.isin(new["author"], old["author"][old["author"] != 0]).any():
+            old = old.copy()
+            old["author"] = 0
+        return old
+
     def kept_value(self, source: str, day: date, name: str) -> str | None:
         """A value that the source has in one of the user's own columns on that day."""
         rows = self._read(day, ["source", "kept"])
@@ -77,10 +113,15 @@ class Holdings:
     def drop(self, source: str) -> None:
         self._dropped.add(source)
         for day in self._days.values():
-            day.by_source.pop(source, None)
+            day.remove(source)
 
     def add(
-        self, source: str, new: np.ndarray, versions: Collection[str], before: np.ndarray | None = None
+        self,
+        source: str,
+        new: np.ndarray,
+        authors_by: AuthorsBy,
+        versions: Collection[str] = (),
+        before: np.ndarray | None = None,
     ) -> pa.Table:
         """Take in a file's rows, and return the links from them to the comments that other sources hold.
 
@@ -91,44 +132,71 @@ class Holdings:
         rows_on = {
             _EPOCH + timedelta(number): day_numbers == number for number in np.unique(day_numbers).tolist()
         }
-        known_as = None if before is None else _known_before(new, before)
-        if known_as is None:
-            known_as = self._known_as(new, rows_on, versions)
-        is_linked = known_as != new["id"]
-        links = _links(new[is_linked], known_as[is_linked])
+        if before is not None and (known_as := _known_before(new, before)) is not None:
+            new["known_as"] = known_as
+        elif not all(self._on(day).identified_by & _identified_by(new, authors_by) for day in rows_on):
+            self._link(new, authors_by, rows_on, versions)
+            self._link_to_erased(new, rows_on)
 
-        new["known_as"] = known_as
+        self._authors[source] = authors_by
         for day, rows in rows_on.items():
-            self._on(day).add({source: new[rows]})
-        return links
+            self._on(day).add({source: new if len(rows_on) == 1 else new[rows]}, self._authors)
+        return _links(new)
 
-    def _known_as(
-        self, new: np.ndarray, rows_on: dict[date, np.ndarray], versions: Collection[str]
-    ) -> np.ndarray:
-        """For each row, the id under which another source holds it, or else its own."""
-        known_as, look_alikes = new["id"].copy(), Counter[str]()
-        if not all(self._on(day).needs_no_links_from(new) for day in rows_on):
-            for day, rows in rows_on.items():
-                look_alikes += self._on(day).look_alikes(new[rows])
-        for other in sorted(other for other, count in look_alikes.items() if count > 1 or other in versions):
-            if len(old := self.of(other, rows_on)):
-                mine, theirs = (matching.pairs if other in versions else matching.pairs_in_runs)(new, old)
-                needed = matching.merge_needs_link(new[mine], old[theirs])
-                known_as[mine[needed]] = old["known_as"][theirs[needed]]
-        return known_as
+    def _link(
+        self,
+        new: np.ndarray,
+        authors_by: AuthorsBy,
+        rows_on: dict[date, np.ndarray],
+        versions: Collection[str],
+    ) -> None:
+        """Set `known_as` in the rows that another source holds, unless ids or authors show that to the merge."""
+        look_alikes = Counter[str]()
+        for day, rows in rows_on.items():
+            look_alikes += self._on(day).look_alikes(new["minute_and_text"][rows])
+        others = sorted({*versions, *(other for other, count in look_alikes.items() if count > 1)})
+        if not others:
+            return
+        runs = matching.Runs(new)
+        for other in others:
+            if len(old := self.comparable(other, rows_on, new, authors_by)):
+                mine, theirs = matching.pairs(new, old) if other in versions else runs.pairs(old)
+                needed = np.ones(len(mine), bool)
+                for trait in ("weibo_id", "author"):
+                    needed &= (new[trait][mine] == 0) | (old[trait][theirs] == 0)
+                new["known_as"][mine[needed]] = old["known_as"][theirs[needed]]
+
+    def _link_to_erased(self, new: np.ndarray, rows_on: dict[date, np.ndarray]) -> None:
+        in_its_minutes = Counter[str]()
+        for day, rows in rows_on.items():
+            if self._on(day).is_erased:
+                in_its_minutes += self._on(day).look_alikes(matching.erased_keys(new)[rows], of_all=True)
+        for other in sorted(
+            other for other, count in in_its_minutes.items() if count >= matching.ENOUGH_TIMES
+        ):
+            old = self.of(other, rows_on)
+            mine, theirs = matching.pairs_by_time(new, old)
+            new["known_as"][mine] = old["known_as"][theirs]
 
     def _on(self, day: date) -> _Day:
         if day not in self._days:
-            rows = self._read(day, _COLUMNS)
-            rows = rows.take(last_of(codes(rows["source"], rows["comment_id"]))).sort_by("source")
-            rows, links = split_links(rows)
-            prints = matching.fingerprints(rows)
-            prints["known_as"] = linked_ids(rows, links).to_numpy()
-            sources, sizes = rows["source"].value_counts().flatten()
-            parts = zip(sources.to_pylist(), np.split(prints, np.cumsum(sizes)), strict=False)
             self._days[day] = _Day()
-            self._days[day].add({source: part for source, part in parts if source not in self._dropped})
+            self._days[day].add(self._fingerprints(day), self._authors)
         return self._days[day]
+
+    def _fingerprints(self, day: date) -> dict[str, np.ndarray]:
+        """The day's stored rows, by source. Of a comment that a source gave several times, the last."""
+        rows, links = split_links(self._read(day, _COLUMNS))
+        prints = matching.fingerprints(rows)
+        if len(links):
+            prints["known_as"] = linked_ids(rows, links).to_numpy()
+        source = codes(rows["source"])
+        names = rows["source"].take(first_of(source)).to_pylist()
+        chosen = last_of(codes(source, rows["comment_id"]))
+        chosen = chosen[np.argsort(source[chosen], kind="stable")]
+        del rows, links
+        parts = np.split(prints[chosen], np.cumsum(np.bincount(source[chosen]))[:-1])
+        return {name: part for name, part in zip(names, parts, strict=False) if name not in self._dropped}
 
     def _read(self, day: date, columns: Sequence[str]) -> pa.Table:
         """The day's rows as they will be once the inbox is merged."""
@@ -160,16 +228,24 @@ def _known_before(new: np.ndarray, before: np.ndarray) -> np.ndarray | None:
     return before["known_as"][theirs[np.argsort(mine)]]
 
 
-def _links(rows: np.ndarray, targets: np.ndarray) -> pa.Table:
-    if not len(rows):
+def _identified_by(rows: np.ndarray, authors_by: AuthorsBy) -> set[str]:
+    """What all these rows have. The merge matches rows that have the same of these without any link."""
+    found = {WEIBO_ID} if rows["weibo_id"].all() else set()
+    return found | {authors_by} if authors_by and rows["author"].all() else found
+
+
+def _links(rows: np.ndarray) -> pa.Table:
+    """A row of the kind `LINK` for each row that is known under another id."""
+    is_linked = rows["known_as"] != rows["id"]
+    if not is_linked.any():
         return pa.table({})
-    own = pa.array(rows["id"].astype(str), TEXT)
+    own, other = (pa.array(rows[name][is_linked]).cast(TEXT) for name in ("id", "known_as"))
     return pa.table(
         {
             "comment_id": pc.binary_join_element_wise(LINK, own, ":"),
-            "kind": pa.repeat(LINK, len(rows)),
+            "kind": pa.repeat(LINK, len(own)),
             "source_id": own,
-            "parent_id": pa.array(targets.astype(str), TEXT),
-            "created_at": pa.array(rows["time"], TIME),
+            "parent_id": other,
+            "created_at": pa.array(rows["time"][is_linked], TIME),
         }
     )

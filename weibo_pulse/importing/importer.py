@@ -45,7 +45,8 @@ class Importer:
     def __init__(self, store: Store, topic: str, options: Options, advance: Advance = lambda _: None) -> None:
         """`advance` is told how many more bytes have been read."""
         self._store, self._topic, self._advance = store, topic, advance
-        self._sources, self._holdings, self._hasher = Sources(store, topic), Holdings(store, topic), Hasher()
+        self._sources, self._hasher = Sources(store, topic), Hasher()
+        self._holdings = Holdings(store, topic, self._sources.known)
         record = store.catalog().topics.get(topic)
         kept.check_names([*options.keep, *options.constants], record.built if record else Built())
         self._kept_types = {
@@ -67,6 +68,7 @@ class Importer:
 
     def __exit__(self, *_: object) -> None:
         self._spool.close()
+        del self._holdings  # the build that follows needs the memory
 
     def read(
         self, path: Path, options: Options | None = None, blocks: ReadBlocks | None = None
@@ -128,7 +130,9 @@ class Importer:
         new, changes = _fingerprints(_rows(reader, blocks, None)), {}
         for source in versions:
             old = self._sources.known[source]
-            changes[source] = matching.change(new, self._holdings.of(source, old.days))
+            changes[source] = matching.change(
+                new, self._holdings.comparable(source, old.days, new, reader.authors_by)
+            )
             lacks_a_kept_column = not all(column_called(name, reader.names) for name in old.keep.values())
             if changes[source] is Change.GROWN and lacks_a_kept_column:
                 changes[source] = Change.MAY_CORRECT
@@ -163,6 +167,7 @@ class Importer:
         }
         file.header, file.kept, file.keep = reader.header, summary.kept, options.keep
         file.rows, file.days = summary.rows, sorted(reader.days)
+        file.authors_by = reader.authors_by
         self._sources.put(source, file)
         self._changes[source], self._parts[source] = file, parts
         if options.continuous:
@@ -177,7 +182,9 @@ class Importer:
 
     def _match(self, source: str, versions: list[str], before: np.ndarray | None = None) -> None:
         new = _fingerprints(map(self._spool.get, self._parts[source]))
-        if len(links := self._holdings.add(source, new, versions, before)):
+        if len(
+            links := self._holdings.add(source, new, self._sources.known[source].authors_by, versions, before)
+        ):
             self._parts[source].append(self._spool.put(links))
 
     def _gathered(self) -> Iterator[pa.Table]:

@@ -10,9 +10,7 @@ from weibo_pulse.core.arrays import SECOND, Values, micros, rank_in
 from weibo_pulse.core.text_arrays import readable_texts
 from weibo_pulse.store.merge import MINUTE, named_threads, weibo_numbers
 
-IDENTIFYING = ("weibo_id", "author")
-"""Where two rows both have one of these, the merge matches them by itself."""
-TRAITS = (*IDENTIFYING, "weibo_thread", "own_thread")
+TRAITS = ("weibo_id", "author", "weibo_thread", "own_thread")
 """Rows differ if both have one of these, and it is not the same. 0 is unknown."""
 FINGERPRINT = np.dtype(
     [
@@ -28,12 +26,17 @@ COLUMNS = ["comment_id", "post_id", "source_post_id", "kind", "created_at", "tex
 
 SHORT_TEXT = 6
 """Characters. Many people write 加油 or 平安归来！"""
-CHANCE_OF_SHORT, CHANCE_OF_LONG = (0.1, 0.7), (0.01, 0.25)
-"""How likely another person is taken to write a text that the files do not repeat, and any person in a minute."""
+CHANCE_OF_SHORT, CHANCE_OF_LONG = 0.1, 0.01
+"""How likely one other comment is taken to have the same text, even if the files repeat it nowhere."""
+MOST_FOR_SHORT, MOST_FOR_LONG = 0.7, 0.25
+"""The most that these chances add up to within a minute."""
 FALSE_RUNS = 0.05
 """A run counts if chance would give a file fewer such runs than this."""
 NEARLY_ALL = 0.9
+ENOUGH_TIMES = 10
+"""So many distinct times do not agree by chance, with the number of rows at each."""
 
+_SLICE = 100_000
 _MIX = np.int64(-7046029254386353131)  # an odd number, by which hashes are combined
 
 
@@ -48,19 +51,32 @@ class Change(Enum):
 
 
 def fingerprints(rows: pa.Table) -> np.ndarray:
-    prints, texts = np.zeros(len(rows), FINGERPRINT), readable_texts(rows["text"]).fill_null("")
+    prints = np.zeros(len(rows), FINGERPRINT)
+    for start in range(0, len(rows), _SLICE):  # the texts pass through Python, which takes memory
+        _fill(prints[start : start + _SLICE], rows.slice(start, _SLICE))
+    return prints
+
+
+def _fill(prints: np.ndarray, rows: pa.Table) -> None:
+    texts = readable_texts(rows["text"]).fill_null("")
     prints["time"], prints["text"] = micros(rows["created_at"]), _hashes(texts)
-    prints["minute_and_text"] = prints["time"] // MINUTE * _MIX + prints["text"]
+    prints["minute_and_text"] = erased_keys(prints) + prints["text"]
     prints["author"], prints["weibo_id"] = _hashes(rows["author_key"]), weibo_numbers(rows["comment_id"])
     prints["weibo_thread"], own_threads = named_threads(rows)
     prints["own_thread"] = _hashes(own_threads)
     prints["is_short"] = pc.utf8_length(texts).to_numpy() <= SHORT_TEXT
     prints["is_erased"] = rows["text"].is_null().to_numpy()
     prints["id"] = prints["known_as"] = rows["comment_id"].to_numpy()
-    return prints
+
+
+def erased_keys(rows: np.ndarray) -> np.ndarray:
+    """The `minute_and_text` that the rows have once retention has erased their texts."""
+    return rows["time"] // MINUTE * _MIX
 
 
 def joined(parts: list[np.ndarray]) -> np.ndarray:
+    if len(parts) == 1:
+        return parts[0]
     as_bytes = [part.view(np.uint8) for part in parts]  # NumPy copies records one field at a time
     return np.concatenate([np.zeros(0, np.uint8), *as_bytes]).view(FINGERPRINT)
 
@@ -84,26 +100,68 @@ def pairs(new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(mine), theirs[np.argsort(mine)]
 
 
-def pairs_in_runs(new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs that stand next to each other in the new file, in runs too long to have come by chance.
+def pairs_by_time(new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs with old rows whose texts are erased.
 
-    If the file has nearly all of the old rows of its period, they are one run, however they are spread.
+    Only their times are left. Those count if both have exactly the same ones in the period that both cover.
     """
-    mine, theirs = pairs(new, old)
-    in_period = (old["time"] >= new["time"].min()) & (old["time"] <= new["time"].max())
-    if len(mine) >= NEARLY_ALL * in_period.sum():
-        run = np.zeros(len(mine), int)
-    else:
-        run = np.cumsum(np.diff(mine, prepend=-2) > 1)
-
-    is_unlikely = np.bincount(run, np.log(_chance(new[mine], new, old))) < np.log(FALSE_RUNS / len(new))
-    counts = (is_unlikely & (np.bincount(run) > 1))[run]
-    return mine[counts], theirs[counts]
+    mine = np.flatnonzero(~np.isin(new["id"], old["known_as"]))  # equal ids need no pairing
+    theirs = np.flatnonzero(old["is_erased"] & ~np.isin(old["known_as"], new["id"]))
+    one, other = new[mine], old[theirs]
+    if not (len(one) and len(other) and _have_the_same_times(one["time"], other["time"])):
+        return mine[:0], theirs[:0]
+    one["minute_and_text"] = erased_keys(one)
+    in_one, in_other = pairs(one, other)
+    return mine[in_one], theirs[in_other]
 
 
-def merge_needs_link(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """For pairs of rows, whether neither their Weibo ids nor their authors show that they are one."""
-    return ~np.any([(new[name] != 0) & (old[name] != 0) for name in IDENTIFYING], axis=0)
+class Runs:
+    """A new file, indexed so that comparing it with a source takes time by the size of that source."""
+
+    def __init__(self, new: np.ndarray) -> None:
+        self._new = new
+        self._by_key = np.argsort(new["minute_and_text"])
+        self._keys, self._texts = new["minute_and_text"][self._by_key], np.sort(new["text"])
+        self._first, self._last = new["time"].min(), new["time"].max()
+
+    def pairs(self, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs that stand next to each other in the new file, in runs too long to have come by chance.
+
+        If the file has nearly all of the old rows of its period, they are one run, however they are spread.
+        """
+        alike = self._look_alikes(old)
+        mine, theirs = pairs(self._new[alike], old)
+        mine = alike[mine]
+        in_period = (old["time"] >= self._first) & (old["time"] <= self._last)
+        if len(mine) >= NEARLY_ALL * in_period.sum():
+            run = np.zeros(len(mine), int)
+        else:
+            run = np.cumsum(np.diff(mine, prepend=-2) > 1)
+
+        log_chance = np.bincount(run, np.log(self._chance(mine, old)))
+        is_unlikely = log_chance < np.log(FALSE_RUNS / len(self._new))
+        counts = (is_unlikely & (np.bincount(run) > 1))[run]
+        return mine[counts], theirs[counts]
+
+    def _look_alikes(self, old: np.ndarray) -> np.ndarray:
+        """The positions of the new rows that have an old row's minute and text."""
+        keys = np.unique(old["minute_and_text"])
+        sizes = _uses(self._keys, keys)
+        starts = np.repeat(self._keys.searchsorted(keys), sizes)
+        return np.sort(self._by_key[starts + rank_in(starts)])
+
+    def _chance(self, positions: np.ndarray, old: np.ndarray) -> np.ndarray:
+        """For these new rows, how likely the old ones hold the same text in the same minute by chance."""
+        times, texts, is_short = (self._new[name][positions] for name in ("time", "text", "is_short"))
+        in_minute = _uses(np.sort(old["time"] // MINUTE), times // MINUTE)
+        shares = [(_uses(file, texts) - 1) / len(file) for file in (self._texts, np.sort(old["text"]))]
+        seen = 1 - np.exp(-np.maximum(*shares) * in_minute)
+        assumed = np.where(
+            is_short,
+            np.minimum(CHANCE_OF_SHORT * in_minute, MOST_FOR_SHORT),
+            np.minimum(CHANCE_OF_LONG * in_minute, MOST_FOR_LONG),
+        )
+        return np.maximum(seen, assumed)
 
 
 def change(new: np.ndarray, old: np.ndarray) -> Change:
@@ -127,12 +185,11 @@ def change(new: np.ndarray, old: np.ndarray) -> Change:
     return Change.MAY_CORRECT if is_related and not goes_on_from_its_end else Change.FOLLOWS
 
 
-def _chance(rows: np.ndarray, new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """For some of the new rows, how likely the old ones hold the same text in the same minute by chance."""
-    in_minute = _uses(old["time"] // MINUTE, rows["time"] // MINUTE)
-    share = np.maximum(*((_uses(file["text"], rows["text"]) - 1) / len(file) for file in (new, old)))
-    of_one, of_any = np.where(rows["is_short"][:, None], CHANCE_OF_SHORT, CHANCE_OF_LONG).T
-    return np.maximum(1 - np.exp(-share * in_minute), np.minimum(of_one * in_minute, of_any))
+def _have_the_same_times(one: np.ndarray, other: np.ndarray) -> bool:
+    """The two ends of the common period do not count, since an export may stop in the middle of a minute."""
+    start, end = max(one.min(), other.min()), min(one.max(), other.max())
+    one, other = (np.sort(times[(times > start) & (times < end)]) for times in (one, other))
+    return len(np.unique(one)) >= ENOUGH_TIMES and np.array_equal(one, other)
 
 
 def _hashes(texts: Values) -> np.ndarray:
@@ -158,8 +215,7 @@ def _paired_in_order(new: np.ndarray, old: np.ndarray, traits: list[str]) -> tup
 
 
 def _uses(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """How often each wanted value occurs."""
-    values = np.sort(values)
+    """How often each wanted value occurs among the sorted values."""
     return values.searchsorted(wanted, "right") - values.searchsorted(wanted, "left")
 
 

@@ -14,6 +14,7 @@ from weibo_pulse.core.errors import PulseError
 FORMAT_VERSION = 2
 
 Origin = Literal["weibo", "replay"]
+AuthorsBy = Literal["account", "name"] | None
 KeptType = Literal["flag", "integer", "number", "time", "text"]
 """As text, a flag is `true` or `false`, and a time is `2020-03-01 06:00:00Z`."""
 
@@ -33,6 +34,8 @@ class Imported(BaseModel):
     """For those of them that are no constants, the file's column."""
     header: str | None = None
     """A digest of its columns' names. Files that share it are parts of one collection."""
+    authors_by: AuthorsBy = None
+    """What its `author_key` is a hash of."""
 
 
 class Measure(BaseModel):

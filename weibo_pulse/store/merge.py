@@ -164,7 +164,8 @@ def _originals(rows: pa.Table, links: pa.Table) -> np.ndarray:
         return original
     content = codes(micros(rows["created_at"]) // MINUTE, readable_texts(rows["text"]))
     if len(links):  # with the content, since a corrected file may give a linked id to another comment
-        original = _first_connected(same_id, codes(linked_ids(rows, links), content))
+        guard = micros(rows["created_at"]) // MINUTE if rows["text"].null_count else content  # null is erased
+        original = _first_connected(same_id, codes(linked_ids(rows, links), guard))
 
     alike = codes(rows["author_key"], content)
     weibo_threads, own_threads = named_threads(rows)
