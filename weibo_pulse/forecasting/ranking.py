@@ -12,6 +12,10 @@ MOST_BLOCKS = 20
 """Origins are compared in blocks of neighbours, since a spell of some days often favours one model."""
 OVERLAPS_A_BLOCK = 3
 """Where forecasts overlap, a block is so many times as long as the origins that share their bins."""
+SMALLEST_SHARE = 1e-12
+"""Of the larger sum of squares. It keeps the logarithm finite for a model without any error."""
+WORST_RATIO = 100
+"""An interval that reaches further says nothing, and is cut off here."""
 
 
 class Lead(NamedTuple):
@@ -31,9 +35,10 @@ class Lead(NamedTuple):
     def in_words(self) -> str:
         """Such as `1.8% below that of mean (95% interval -4.0% to 7.1%)`, to follow "an RMSE"."""
         rival = f"the baseline {self.against}" if self.against in BASELINES else self.against
+        interval = f"95% interval {self.lower:.1%} to {self.upper:.1%}"
         if np.isnan(self.lower):
-            return f"{self.lead:.1%} below that of {rival} (too few separate origins for an interval)"
-        return f"{self.lead:.1%} below that of {rival} (95% interval {self.lower:.1%} to {self.upper:.1%})"
+            interval = "too few separate origins for an interval"
+        return f"{self.lead:.1%} below that of {rival} ({interval})"
 
 
 class Ranking(NamedTuple):
@@ -71,18 +76,22 @@ def rank(points: pd.DataFrame) -> Ranking:
 
 
 def paired_lead(points: pd.DataFrame, model: str, against: str) -> Lead:
-    """The interval is the jackknife's, leaving out one block of origins at a time from both models alike."""
+    """The interval is the jackknife's, leaving out one block of origins at a time from both models alike.
+
+    It is found for the logarithm of the ratio of the errors. That of the ratio itself would shrink as the
+    lead grows, and so name the luckier of two equal models too often.
+    """
     squares = _squared_errors(points)[[model, against]].to_numpy()
-    lead = float(_lead(squares.sum(axis=0)))
+    log_ratio, margin = _log_ratio(squares.sum(axis=0)), np.nan
     overlap = _overlap(points)
-    if len(squares) <= overlap:
-        return Lead(model, against, lead, np.nan, np.nan)
-    block_length = 1 if overlap == 1 else OVERLAPS_A_BLOCK * overlap
-    count = min(max(len(squares) // block_length, 2), MOST_BLOCKS)
-    blocks = np.array([block.sum(axis=0) for block in np.array_split(squares, count)])
-    without_each = _lead(blocks.sum(axis=0) - blocks)
-    margin = float(stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * without_each.var()))
-    return Lead(model, against, lead, lead - margin, min(lead + margin, 1.0))
+    if len(squares) > overlap:
+        block_length = 1 if overlap == 1 else OVERLAPS_A_BLOCK * overlap
+        count = min(max(len(squares) // block_length, 2), MOST_BLOCKS)
+        blocks = np.array([block.sum(axis=0) for block in np.array_split(squares, count)])
+        without_each = _log_ratio(blocks.sum(axis=0) - blocks)
+        margin = stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * without_each.var())
+    log_ratios = np.array([log_ratio, log_ratio + margin, log_ratio - margin])
+    return Lead(model, against, *(1 - np.exp(log_ratios.clip(max=np.log(WORST_RATIO)))).tolist())
 
 
 def _squared_errors(points: pd.DataFrame) -> pd.DataFrame:
@@ -91,11 +100,10 @@ def _squared_errors(points: pd.DataFrame) -> pd.DataFrame:
     return squares.groupby([points["origin"], points["model"]]).sum().unstack()
 
 
-def _lead(sums: np.ndarray) -> np.ndarray:
-    """For pairs of sums of squares. Two models without any error are level."""
-    own, other = sums.T
-    ratio = np.divide(own, other, out=np.ones_like(own), where=other > 0)
-    return 1 - np.sqrt(np.maximum(ratio, 0))
+def _log_ratio(sums: np.ndarray) -> np.ndarray:
+    """Of two RMSEs, from pairs of sums of squares. An error too small to measure counts as the smallest."""
+    own, other = sums.clip(min=SMALLEST_SHARE * (sums.max() or 1)).T
+    return np.log(own / other) / 2
 
 
 def _overlap(points: pd.DataFrame) -> int:

@@ -59,3 +59,17 @@ def test_equally_good_models_are_seldom_told_apart_even_where_their_forecasts_ov
         lead = paired_lead(points(errors, step), "a", "b")
         told_apart += not lead.lower < 0 < lead.upper
     assert told_apart <= 7
+
+
+def test_whether_a_lead_is_clear_does_not_depend_on_which_model_is_named_first():
+    """Else the luckier of two equal models wins too often, above all where errors come in bursts."""
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        errors = points(dict(zip("ab", random.lognormal(size=(2, 12, 1)), strict=True)))
+        ahead, behind = paired_lead(errors, "a", "b"), paired_lead(errors, "b", "a")
+        assert (1 - ahead.lower) * (1 - behind.upper) == pytest.approx(1)
+
+
+def test_a_model_without_any_error_wins():
+    ranking = rank(points({"auto": np.zeros((9, 1)), "mean": np.arange(1.0, 10)[:, None]}))
+    assert ranking.winner == "auto" and ranking.leads[0].lower == pytest.approx(1, abs=1e-3)

@@ -104,7 +104,7 @@ def test_origins_roll_by_the_step_and_a_winning_baseline_is_named():
     assert result.verdict.startswith(
         "A baseline wins: last has an RMSE 95.0% below that of watcher (95% interval"
     )
-    assert backtest(series, step=20).verdict.startswith("auto wins")
+    assert backtest(series, horizon=5, step=10).verdict.startswith("auto wins")
     with pytest.raises(PulseError, match="too few to test 99 ahead"):
         backtest(series, horizon=99)
 
