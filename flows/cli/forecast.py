@@ -86,7 +86,8 @@ def forecast(
     history: History = HISTORY,
     level: Level = LEVEL,
     until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Forecast from this time, ignoring all later bins.")
+        str | None,
+        typer.Option(metavar="TIME", help="Forecast from this past time, ignoring all later bins."),
     ] = None,
     freq: Freq = None,
     region: Region = None,

@@ -23,11 +23,12 @@ def check_lengths(horizon: int, history: int) -> None:
 
 
 def level_as_share(level: float) -> float:
-    """Both 0.8 and 80 mean 80%. A level of 1 could mean either of two things."""
-    if not isinstance(level, Real) or not 0 < level < 100 or level == 1:
+    """Both 0.8 and 80 mean 80%. A level below 10% is a mistake, such as 0.05 or 1.96 for a 95% interval."""
+    if not isinstance(level, Real) or not (0.1 <= level < 1 or 10 <= level < 100):
         raise PulseError(
             f"An interval's level cannot be {level!r}.",
-            "Give a share below 1, such as 0.8, or a percentage below 100, such as 80.",
+            "Give the share of outcomes that it should hold, such as 0.95 or 95. "
+            "It must be at least 10%, and below 100%.",
         )
     return float(level if level < 1 else level / 100)
 

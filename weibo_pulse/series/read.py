@@ -78,7 +78,7 @@ def load_series(
     personal = not long or target in FROM_PERSONAL
     frames = []
     for name in store.chosen_topics(topic):
-        reader = _Reader(StoredComments.of(store, name), selection, view, by, top)
+        reader = SeriesReader(StoredComments.of(store, name), selection, view, by, top)
         rows = reader.with_smoothed(start, end, personal) if smoothed else reader.rows(start, end, personal)
         warn_of_scorer_changes(rows, "bin_start")
         series = fill_gaps(as_frame(rows), fill, reader.by) if fill else as_frame(rows)
@@ -98,7 +98,7 @@ def _stored_series(comments: StoredComments, columns: Sequence[str] | None = Non
     return comments.store.read_file(SERIES, comments.topic, columns=columns)
 
 
-class _Reader:
+class SeriesReader:
     """One topic's series: the stored one where that is what is asked for, and else computed."""
 
     def __init__(
@@ -134,9 +134,11 @@ class _Reader:
             rows = rows.filter((bins + view.grid.size > computed.known.start) & (bins < computed.known.stop))
         return rows
 
-    def with_smoothed(self, start: datetime | None, end: datetime | None, personal: bool) -> pa.Table:
+    def with_smoothed(
+        self, start: datetime | None, end: datetime | None, personal: bool, groups: pa.Array | None = None
+    ) -> pa.Table:
         """The smoother starts where the series does, so that `since` changes no value. A past view cannot."""
-        groups = self._selected(self._periods(start, end)).groups if self.by else None
+        groups = self._selected(self._periods(start, end), groups).groups if self.by else None
         rows = self.rows(start if self._view else None, end, personal, groups)
         shape = (1 if groups is None else max(len(groups), 1), -1)
         means, counts = (

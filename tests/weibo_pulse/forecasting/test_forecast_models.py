@@ -269,7 +269,7 @@ def test_a_missing_extra_is_named_only_where_installing_it_helps(monkeypatch, sy
         ({"by": "gender"}, "no column 'gender'"),
         ({"top": 3}, "only a topic or a grouped export"),
         ({"keywords": ["口罩"]}, "--keywords would have no effect on auto"),
-        *(({"level": level}, "level cannot be") for level in (0, 1, 100, -0.5, float("nan"), "high")),
+        *(({"level": level}, "level cannot be") for level in (0.05, 1, 1.96, 100, float("nan"), "high")),
         ({"model": "lssvm", "history": 4000}, "at most 3,600 bins"),
     ],
 )

@@ -193,3 +193,11 @@ def test_a_bad_selection_names_its_cause(rows, options, message):
     for function in (forecast, backtest):
         with pytest.raises(PulseError, match=message):
             function(**options)
+
+
+def test_a_groups_smoothed_mood_is_that_of_the_series_however_short_the_history(rows):
+    keep(rows)
+    seen = []
+    forecast(target="score_smoothed", by="region", top=1, history=5, model=watcher(seen))
+    series = load_series(smoothed=True, by="region", top=1)
+    assert seen[0].values == pytest.approx(series["score_smoothed"][-5:].to_numpy())

@@ -67,7 +67,8 @@ def predict(model: Model, history: History, horizon: int) -> Prediction:
         raise ShortHistoryError(
             f"The model {model.name} needs at least {model.least} observed values, "
             f"and the {len(history)} bins of history hold {len(observed)}.",
-            "Collect more, or use a longer --history. Missing bins, and partial bins' counts, do not count.",
+            "Use a longer --history or a wider selection, or collect more. "
+            "Missing bins, and partial bins' counts, do not count.",
         )
     if model.name in PUBLISHED and len(history) > PUBLISHED_HISTORY:
         raise PulseError(

@@ -16,16 +16,12 @@ from weibo_pulse.forecasting.sources.base import UNGROUPED, Source, on_bins
 from weibo_pulse.forecasting.tabular import SAMPLE, Dated
 from weibo_pulse.schema import SMOOTHED
 from weibo_pulse.selection import Selected, Selection, StoredComments
-from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.series import live_since, load_comments, load_series
-from weibo_pulse.series.compute import compute
+from weibo_pulse.series import live_since, load_comments
 from weibo_pulse.series.frames import as_frame, warn_of_scorer_changes
 from weibo_pulse.series.history import View
 from weibo_pulse.series.people import FROM_PERSONAL
-from weibo_pulse.series.periods import Periods
-from weibo_pulse.series.read import stored_bins
+from weibo_pulse.series.read import SeriesReader, stored_bins
 from weibo_pulse.series.shape import VALUES, observed
-from weibo_pulse.series.smoothing import smoothed
 
 
 class TopicSource(Source):
@@ -41,7 +37,7 @@ class TopicSource(Source):
         top: int | None,
         keywords: pd.DataFrame | list[str] | None,
     ) -> None:
-        self._comments, self._freq, self._grid, self._selection = comments, freq, Grid.of(freq), selection
+        self._comments, self._grid, self._selection = comments, Grid.of(freq), selection
         columns = list(dict.fromkeys([*VALUES, *comments.columns.shares]))
         self.name = comments.topic
         self.target = Dated(self.name, pd.DataFrame(columns=columns)).column(target)
@@ -108,7 +104,7 @@ class TopicSource(Source):
                 f"Topic {self.name!r} has no finished bin yet.", "Fill it with `weibo-pulse import` or `run`."
             )
         start = grid.start(first).astimezone(times.BEIJING)
-        return pd.date_range(start, periods=stop - first, freq=times.duration(self._freq))
+        return pd.date_range(start, periods=stop - first, freq=grid.size * times.BIN)
 
     def _period(self, span: range) -> tuple[datetime, datetime]:
         return times.moment(self.start(span.start)), times.moment(self.start(span.stop))
@@ -119,43 +115,14 @@ class TopicSource(Source):
     def _load(
         self, since: datetime, until: datetime, groups: pa.Array, as_of: datetime | None = None
     ) -> list[pd.DataFrame]:
-        if self.by:
-            return self._load_groups(since, until, groups, as_of)
-        selection = self._selection
-        series = load_series(
-            self.name,
-            self._comments.store.root,
-            self._freq,
-            as_of,
-            since=since,
-            until=until,
-            smoothed=self.target == SMOOTHED.name,
-            region=selection.region,
-            where=selection.where,
-            mentions=selection.mentions or None,
-            once_per_campaign=selection.once_per_campaign,
-        )
-        return [_numbers(series)]
-
-    def _load_groups(
-        self, since: datetime, until: datetime, groups: pa.Array, as_of: datetime | None
-    ) -> list[pd.DataFrame]:
-        """`load_series` would choose the groups anew, from the very bins that are to be forecast."""
-        periods = Periods.on(self._grid, range(self._grid.bin_after(since), self._grid.bin_after(until)))
-        selected = Selected(self._comments, self._selection, *periods.span, self.by, as_of=as_of)
-        selected.groups = groups
-        rows = compute(selected, periods, View(self._grid, as_of), personal=self.target in FROM_PERSONAL).rows
+        """As `load_series`, which would choose the groups anew, from the very bins that are to be forecast."""
+        reader = SeriesReader(self._comments, self._selection, View(self._grid, as_of), self.by, None)
+        read = reader.with_smoothed if self.target == SMOOTHED.name else reader.rows
+        rows = read(since, until, self.target in FROM_PERSONAL, groups if self.by else None)
         warn_of_scorer_changes(rows, "bin_start")
-        numbers = _numbers(as_frame(rows.drop_columns(GROUP)))
-        if self.target == SMOOTHED.name:
-            means, counts = (
-                numbers[name].to_numpy().reshape(len(groups), -1) for name in ("score_mean", SAMPLE)
-            )
-            numbers[self.target] = smoothed(means, counts, self._grid.size).ravel()
-        return [numbers.iloc[len(periods) * at : len(periods) * (at + 1)] for at in range(len(groups))]
 
-
-def _numbers(series: pd.DataFrame) -> pd.DataFrame:
-    """What was observed, by each bin's start."""
-    numbers = observed(series).assign(**{SAMPLE: series["n_scored"].astype(float)})
-    return numbers.set_axis(pd.DatetimeIndex(series["bin_start"]))
+        series = as_frame(rows)
+        numbers = observed(series, self.by).assign(**{SAMPLE: series["n_scored"].astype(float)})
+        numbers = numbers.set_axis(pd.DatetimeIndex(series["bin_start"]))
+        length = len(numbers) // len(groups)
+        return [numbers.iloc[length * group : length * (group + 1)] for group in range(len(groups))]
