@@ -31,7 +31,7 @@ def test_a_forecast_is_printed_written_or_given_as_json():
 def test_a_backtest_shows_the_measures_its_view_and_the_winner():
     shown = run("backtest --input cases.csv --model mean,auto --step 3")
     assert all(word in shown for word in ("MAE", "RMSE", "MAPE", "EC", "coverage", "seconds", "no as_of"))
-    result = json.loads(run("backtest --input cases.csv --step 3 --horizon 1 --json --output all.parquet"))
+    result = json.loads(run("backtest --input cases.csv --step 1 --horizon 1 --json --output all.parquet"))
     assert (result["winner"], result["baseline_won"], result["as_of"]) == ("auto", False, False)
     assert next(row["mae"] for row in result["errors"] if row["model"] == "last") == 10
     assert len(pd.read_parquet("all.parquet")) == 5 * result["origins"]
