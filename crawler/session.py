@@ -72,7 +72,7 @@ class Session:
                     interval = min(max((now - pace.began) / 10, SAVE_SECONDS[0]), SAVE_SECONDS[1])
                     if now - saved_at > interval or unsaved > SAVE_ITEMS:
                         await save()
-                        saved_at, unsaved = now, 0
+                        saved_at, unsaved = pace.clock.monotonic(), 0
                         if self._job.since is not None:
                             self._tell_progress(pace)
         self.outcome.error = None

@@ -15,8 +15,19 @@ from crawler.plan.poll import Poll
 from crawler.plan.scope import Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import Post, QueuedRequest, Rank, Task, Topic
+from weibo_pulse.core.times import BIN_SECONDS
 
 SEARCH_SHARE = 1 / 3
+GOLDEN_RATIO = (5**0.5 + 1) / 2
+
+
+def _rotated(scopes: list[Scope]) -> list[Scope]:
+    """Each cycle begins with another topic, so that a budget too small for all leaves none out for good.
+
+    Steps of the golden ratio spread the beginnings evenly, however many topics a cycle reaches.
+    """
+    first = int(scopes[0].now // BIN_SECONDS * GOLDEN_RATIO % 1 * len(scopes))
+    return scopes[first:] + scopes[:first]
 
 
 class _Entry(NamedTuple):
@@ -64,6 +75,7 @@ class Planner:
     """
 
     def __init__(self, client: Client, scopes: list[Scope], previous: Self | None = None) -> None:
+        scopes = _rotated(scopes)
         self._client, self._pace, self._scopes, self._queue = client, client.pace, scopes, Queue()
         self._silence = Silence([scope.topic for scope in scopes], self._clock)
         self._discoveries = {scope: Discovery(scope, self._silence, self._clock) for scope in scopes}

@@ -134,6 +134,19 @@ def test_topics_share_the_budget():
     assert abs(outcome.comments["rain"] - outcome.comments["snow"]) < 60
 
 
+def test_topics_that_the_budget_does_not_reach_get_their_turn_in_later_cycles():
+    world, config = World(), settings(budget_minutes=2, **PACED)
+    words = {f"topic{number}": f"第{number}号" for number in range(6)}
+    for name, word in words.items():
+        world.post(1, [2], text=word)
+        config.topics[name] = config.topic("rain").model_copy(update={"keywords": (word,)})
+    site, searched = world.site(12), set()
+    for minute in range(12, 72, 12):
+        crawl(site, config, topics=list(words), minute=minute)
+        searched |= {request.query["q"] for request in site.log if request.kind == "search"}
+    assert searched == set(words.values())
+
+
 def test_search_continues_where_the_budget_stopped_it():
     world = World()
     for minute in spread(90, -50, -10):
