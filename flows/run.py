@@ -124,8 +124,8 @@ def _crawl_and_build(job: Job, topics: list[str], summary: Summary, errors: list
     store, attempts = Store(job.data), Attempts()
     try:
         crawl(job, attempts)
-    except PulseError as error:
-        errors.append(error)
+    except Exception as error:  # what it collected is built all the same
+        errors.append(_explained(error, "The crawl"))
     summary.requests = sum(outcome.requests for outcome in attempts.outcomes)
     replay_time = attempts.outcomes[-1].clock
 
@@ -140,8 +140,17 @@ def _crawl_and_build(job: Job, topics: list[str], summary: Summary, errors: list
                 done.added = aggregate(name, steps).added
             summary.warnings += _publish(store, job.settings, done, replay_time)
             done.status = topic_status(store, name)
-        except PulseError as error:  # one topic's fault does not hold up the others
-            errors.append(error)
+        except Exception as error:  # one topic's fault does not hold up the others
+            errors.append(_explained(error, f"The build of {name}"))
+
+
+def _explained(error: Exception, work: str) -> PulseError:
+    if isinstance(error, PulseError):
+        return error
+    return PulseError(
+        f"{work} failed: {cause_of(error)}.",
+        "What was collected is kept. Check the store's disk and permissions, and run it again.",
+    )
 
 
 def _publish(store: Store, settings: Settings, done: TopicSummary, now: datetime | None) -> list[str]:

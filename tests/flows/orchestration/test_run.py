@@ -165,6 +165,25 @@ def test_a_changed_scorer_stops_the_build_while_the_inbox_fills(prefect_api, rep
     assert len(load_comments()) == 240
 
 
+def test_a_topic_whose_files_cannot_be_written_does_not_hold_up_the_next(
+    prefect_api, replay, pulse, monkeypatch
+):
+    import flows.run
+    from flows.build import Build
+
+    def denied_for_storm(self, real=Build.score):
+        if self._topic == "storm":
+            raise PermissionError("Permission denied")
+        return real(self)
+
+    configure('[topics.wind]\nkeywords = ["台风"]')
+    monkeypatch.setattr(Build, "score", denied_for_storm)
+    monkeypatch.setattr(flows.run.score, "retry_delay_seconds", 0)
+    with pytest.raises(RunFailed, match="The build of storm failed: Permission denied"):
+        pulse("run", *DAY)
+    assert len(load_comments("wind")) == 240 and pending(Store(), "storm")
+
+
 def test_top_posts_and_a_report_that_cannot_be_written(prefect_api, replay, pulse):
     configure('report = "weibo-pulse.toml/storm.html"')
     summary = json.loads(pulse("run", *DAY, "--top-posts", 1, "--json"))
