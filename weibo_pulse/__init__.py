@@ -8,6 +8,7 @@ from typing import Any
 
 _HOMES = {
     "PulseError": "core.errors",
+    "ScorerChangeWarning": "series",
     "campaigns": "analysis.campaigns",
     "sample": "coding.sampling",
     "code": "coding.by_model",

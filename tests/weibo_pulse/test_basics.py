@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from weibo_pulse import PulseError
 from weibo_pulse.core import ids, times
 from weibo_pulse.core.privacy import KEY_FILE, Hasher, home
-from weibo_pulse.core.regions import region_of, regions
+from weibo_pulse.core.regions import chosen_region, region_of, regions
 from weibo_pulse.core.settings import load_settings
 from weibo_pulse.core.text import clean, readable, segment
 
@@ -158,6 +158,14 @@ def test_region_labels():
     }
     assert {label: region_of(label) for label in labels} == labels
     assert len(regions()) == 34
+    asked = {
+        "湖北省": "湖北",
+        " HUBEI ": "湖北",
+        420000: "湖北",
+        "广西壮族自治区": "广西",
+        "中国香港": "香港",
+    }
+    assert {name: chosen_region(name) for name in asked} == asked
 
 
 def test_author_keys_depend_on_a_private_key(monkeypatch):

@@ -129,6 +129,10 @@ def test_gaps_are_filled_only_on_request():
     for how, middle in {"ffill": 1, "interpolate": 2, "zero": 0}.items():
         filled = load_series(fill=how)
         assert (filled["n"][1], filled["status"][1]) == (middle, "missing")
+        assert filled["score_mean"].notna().all()
+        assert (
+            list(filled["score_stderr"].isna()) == list(filled["score_noise"].isna()) == [True, True, False]
+        )
 
 
 @pytest.mark.parametrize("freq", ["12min", "1h"])
@@ -187,6 +191,9 @@ def test_any_topic_name_opens_in_pandas_duckdb_and_polars(topic):
         ({"since": "2024-03-05", "until": "2024-03-05"}, "empty"),
         ({"as_of": "2024-03-05", "lag": "1h"}, "one of them"),
         ({"region": "湖北"}, "has a region"),
+        ({"region": "湖北,湖南"}, "not a region"),
+        ({"region": "湖北武汉"}, "not a region"),
+        ({"region": ["湖北", "湖南"]}, "not a region"),
         ({"fill": "mean"}, "ffill"),
         ({"long": True, "target": "status"}, "score_mean"),
     ],

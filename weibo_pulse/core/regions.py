@@ -11,6 +11,7 @@ from weibo_pulse.core.text import fold
 ABROAD = "海外"
 
 _PREFIX = re.compile(r"\s*(?:来自|发布于|ip属地)?[\s:]*(?:中国)?\s*")
+_SUFFIX = re.compile(r"(?:省|市|(?:壮族|回族|维吾尔)?自治区|特别行政区| province)$")
 
 
 class Region(NamedTuple):
@@ -35,12 +36,18 @@ def region_of(label: str | None) -> str | None:
     return ABROAD if place.startswith(_places_abroad()) else None
 
 
-def chosen_region(name: str) -> str:
-    """The region that a user asks for."""
-    region = region_of(name)
-    if region is None or (region == ABROAD and name.strip().lower() not in (ABROAD, "overseas")):
-        raise PulseError(f"{name!r} is not a region.", f"Choose from: {' '.join(regions())} {ABROAD}.")
-    return region
+def chosen_region(name: str | int) -> str:
+    """The region that a user asks for. A city, or a list, is not taken for the region that it begins with."""
+    place = _SUFFIX.sub("", _PREFIX.sub("", fold(str(name)), count=1).strip())
+    if place in (ABROAD, "overseas"):
+        return ABROAD
+    for region in regions().values():
+        if place in (region.name, region.english.lower(), region.code):
+            return region.name
+    raise PulseError(
+        f"{name!r} is not a region.",
+        f"Choose one of: {' '.join(regions())} {ABROAD}. For several, write `where` as region in ('湖北', '湖南').",
+    )
 
 
 @cache

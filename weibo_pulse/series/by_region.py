@@ -83,7 +83,7 @@ def calendar_periods(unit: str, bins: range) -> tuple[Periods, np.ndarray]:
 
 
 def _unit(name: str) -> str:
-    word = name.strip().lower()
+    word = str(name).strip().lower()
     found = {"daily": "day", "1d": "day", "1w": "week"}.get(word, word.removesuffix("ly"))
     if found not in PERIODS:
         raise PulseError(f"{name!r} is not a period.", f"Choose from: {', '.join(PERIODS)}.")

@@ -70,10 +70,8 @@ def load_series(
         long: give `unique_id`, `ds` and `y`, with `target` as `y`.
     """
     store, view = Store(data), View.of(Grid.of(freq), as_of, lag)
-    selection, (start, end) = (
-        Selection.of(where, mentions, region, once_per_campaign),
-        times.period(since, until),
-    )
+    selection = Selection.of(where, mentions, region, once_per_campaign)
+    start, end = times.period(since, until)
     smoothed = smoothed or (long and target == SMOOTHED.name)
     personal = not long or target in FROM_PERSONAL
     frames = []
@@ -113,11 +111,8 @@ class SeriesReader:
         comments, view = self._comments, self._view
         whole = not (self._selection or self.by or view) and view.grid == FINEST
         # Format 1 stored another `score_stderr`, and the stored series has no columns for measures.
-        if (
-            whole
-            and not comments.built.measures
-            and comments.store.catalog().format_version == FORMAT_VERSION
-        ):
+        is_upgraded = comments.store.catalog().format_version == FORMAT_VERSION
+        if whole and is_upgraded and not comments.built.measures:
             return between(_stored_series(comments), "bin_start", start, end)
 
         periods = self._periods(start, end)
@@ -160,7 +155,7 @@ class SeriesReader:
         grid, stored = self._view.grid, stored_bins(self._comments)
         first, stop = stored.start // grid.size, -(-stored.stop // grid.size)
         if start:
-            first = max(first, grid.bin_after(start))
+            first = min(max(first, grid.bin_after(start)), stop)
         if end:
             stop = min(stop, grid.bin_after(end))
         if self._view.lag is not None:  # a bin whose moment is still to come has no such view yet

@@ -4,8 +4,10 @@ import pandas as pd
 
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.schema import SERIES, SMOOTHED, TEXT, TIME
+from weibo_pulse.schema.scores import MEANS
 from weibo_pulse.series.assemble import ADDITIVE
 
+ERRORS = [f"{mean.prefix}_{kind}" for mean in MEANS for kind in ("stderr", "noise")]
 FILLS = ("ffill", "interpolate", "zero")
 VALUES = [column.name for column in (*SERIES.columns, SMOOTHED) if column.type not in (TEXT, TIME)]
 """The numeric columns that every topic's series can have."""
@@ -19,10 +21,13 @@ def observed(series: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
 
 
 def fill_gaps(series: pd.DataFrame, how: str, by: str | None = None) -> pd.DataFrame:
-    """Replace what was not observed. `interpolate` looks ahead, so it has no place in a backtest."""
+    """Replace what was not observed. `interpolate` looks ahead, so it has no place in a backtest.
+
+    Errors stay null: a made-up value, or the mean of one comment, is not as sure as its neighbours.
+    """
     if how not in FILLS:
         raise PulseError(f"{how!r} is not a way to fill gaps.", f"Choose from: {', '.join(FILLS)}.")
-    values = observed(series, by)
+    values = observed(series, by).drop(columns=ERRORS)
     groups = values.groupby(series[by or "topic"], dropna=False, group_keys=False, sort=False)
     if how == "zero":
         values = values.fillna(0)
