@@ -13,12 +13,15 @@ from weibo_pulse.core.errors import PulseError
 
 ROWS_A_WORKER = 30_000
 """Starting a worker takes about as long as scoring this many comments."""
+MOST_WORKERS = 61
+"""Windows allows no more in one pool."""
 
 
 def run_locally(jobs: list[DayJob], workers: int | None) -> Iterator[DayResult]:
     """Each day's result as it is ready. `workers` is at most that many processes; None is one a core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(workers or min(cores, sum(job.rows for job in jobs) // ROWS_A_WORKER), len(jobs), 61)
+    worthwhile = min(cores, sum(job.rows for job in jobs) // ROWS_A_WORKER)
+    count = min(workers or worthwhile, len(jobs), MOST_WORKERS)
     if count < 2:
         yield from map(build_day, jobs)
         return

@@ -67,7 +67,9 @@ def record(stored: pa.Table, arrived: pa.Table, replaced: list[str], now: dateti
     log = pa.concat_tables([stored, arrived])
     new = np.arange(len(log)) >= len(stored)
     crawled = mask(pc.equal(log["source"], CRAWL))
-    claim = codes(log["source"], log["start"], log["end"])
+    claim = codes(
+        log["source"], log["start"], log["end"]
+    )  # a file that says the same again keeps its old row
     withdrawn = mask(pc.is_in(log["source"], pa.array(replaced, TEXT))) & ~np.isin(claim, claim[new])
     repeated = np.isin(claim, claim[~new])
     kept = log.filter(np.where(new, ~crawled & ~repeated, ~withdrawn))
@@ -107,8 +109,8 @@ def gaps(store: Store, topic: str) -> list[Gap]:
     span, status = span_of(FINEST.bins(series["bin_start"])), status_codes(series["status"])
     log = Statements(store.read_file(COVERAGE, topic))
     lost = log.last(span, log.lost)
-    reasons = pa.concat_arrays([log.table["reason"].combine_chunks(), pa.nulls(1, TEXT)])
-    reasons = reasons.take(np.where(lost >= 0, lost, log.last(span, log.crawled)) % len(reasons))
+    stated_in = np.where(lost >= 0, lost, log.last(span, log.crawled))
+    reasons = log.table["reason"].take(pa.array(stated_in, mask=stated_in < 0))
     starts, ends = _runs(codes(status, reasons))
     is_gap = status[starts] <= PARTIAL
     starts, ends = starts[is_gap], ends[is_gap]

@@ -38,15 +38,12 @@ def updated_series(
     old = old.filter(pc.greater(old["n"], 0))
     old_bins, stands, fresh = FINEST.bins(old["bin_start"]), np.ones(len(old), bool), []
     for first, last in _runs(changed, keep):
-        span = range(
-            FINEST.bin(times.day_start(first)), FINEST.bin(times.day_start(last + timedelta(days=1)))
-        )
+        since, until = times.day_start(first), times.day_start(last + timedelta(days=1))
+        span = range(FINEST.bin(since), FINEST.bin(until))
         periods = Periods.on(FINEST, span)
-        since, until = periods.span
         figures = figures_of(Selected(comments, since=since, until=until), periods, personal=True)
-        fresh.append(
-            SERIES.conform(figures.append_column("bin_start", periods.starts.take(figures["period"])))
-        )
+        starts = periods.starts.take(figures["period"])
+        fresh.append(SERIES.conform(figures.append_column("bin_start", starts)))
         stands &= (old_bins < span.start) | (old_bins >= span.stop)
     occupied = [old.filter(stands), *(with_erased_figures(rows, old) for rows in fresh)]
     return _every_bin(comments.topic, pa.concat_tables(occupied), Statements(coverage))
@@ -69,7 +66,7 @@ def first_change(old: pa.Table | None, new: pa.Table) -> datetime | None:
     if old is None or not new["bin_start"][:1].equals(old["bin_start"][:1]):
         return times.EARLIEST
     longer, alike = max(old, new, key=len), 0
-    for step in (4096, 64, 1):
+    for step in (4096, 64, 1):  # long slices first, since each comparison is a call into Arrow
         while alike < len(longer) and old.slice(alike, step).equals(new.slice(alike, step)):
             alike += step
     return longer["bin_start"][alike].as_py() if alike < len(longer) else None
@@ -94,7 +91,6 @@ def _every_bin(topic: str, occupied: pa.Table, log: Statements) -> pa.Table:
     coverage, periods = Coverage.of_series(log, span, occupied), Periods.on(FINEST, span)
     figures = occupied.drop_columns(["topic", "bin_start", "status", "seen_share"])
     rows = without_holes(figures, bins - span.start, coverage.status)
-    rows = rows.append_column("bin_start", periods.starts).append_column(
-        "seen_share", coverage.seen_share(periods)
-    )
+    rows = rows.append_column("bin_start", periods.starts)
+    rows = rows.append_column("seen_share", coverage.seen_share(periods))
     return SERIES.conform(rows, topic=topic)

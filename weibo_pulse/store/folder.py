@@ -158,28 +158,6 @@ class Store:
         except FileNotFoundError:
             return table.schema.empty_table().select(columns or table.schema.names)
 
-    def scan(
-        self,
-        table: Table,
-        topic: str,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        columns: Sequence[str] | None = None,
-    ) -> Iterator[pa.Table]:
-        """The rows of `[since, until)` in a table that is kept by day, a day at a time."""
-        assert table.by_day
-        first = since.astimezone(UTC).date() if since else date.min
-        last = until.astimezone(UTC).date() if until else date.max
-        if table is COMMENTS:
-            self.require(topic, [day for day in self.record(topic).built.days if first <= day <= last])
-        names = list(columns or table.schema.names)
-        for day in self.days(table, topic):
-            if first <= day <= last:
-                rows = self.read_file(table, topic, day, list(dict.fromkeys([*names, table.by_day])))
-                if day in (first, last):
-                    rows = between(rows, table.by_day, since, until)
-                yield rows.select(names)
-
     def read(
         self,
         table: Table,
@@ -188,9 +166,21 @@ class Store:
         until: datetime | None = None,
         columns: Sequence[str] | None = None,
     ) -> pa.Table:
-        """All that `scan` gives, as one table."""
-        empty = table.schema.empty_table().select(columns or table.schema.names)
-        return pa.concat_tables([empty, *self.scan(table, topic, since, until, columns)])
+        """The rows of `[since, until)` in a table that is kept by day."""
+        assert table.by_day
+        first = since.astimezone(UTC).date() if since else date.min
+        last = until.astimezone(UTC).date() if until else date.max
+        if table is COMMENTS:
+            self.require(topic, [day for day in self.record(topic).built.days if first <= day <= last])
+        names = list(columns or table.schema.names)
+        parts = [table.schema.empty_table().select(names)]
+        for day in self.days(table, topic):
+            if first <= day <= last:
+                rows = self.read_file(table, topic, day, list(dict.fromkeys([*names, table.by_day])))
+                if day in (first, last):
+                    rows = between(rows, table.by_day, since, until)
+                parts.append(rows.select(names))
+        return pa.concat_tables(parts)
 
 
 def between(rows: pa.Table, column: str, since: datetime | None, until: datetime | None) -> pa.Table:

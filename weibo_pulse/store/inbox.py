@@ -137,13 +137,13 @@ class NewBatch:
                 disk.write_parquet(self._folder / f"{len(self._manifest.parts)}.part", part)
                 self._manifest.parts.append(Part(table=table.name, day=day, rows=len(part)))
                 if day and table is COMMENTS:
-                    for found in (
-                        (split_links(part)[0] if "kind" in part.column_names else part)["source"]
-                        .value_counts()
-                        .to_pylist()
-                    ):
-                        self._counts[found["values"]][day] += found["counts"]
+                    self._count(day, part)
         self._buffered = 0
+
+    def _count(self, day: date, rows: pa.Table) -> None:
+        comments = split_links(rows)[0] if "kind" in rows.column_names else rows
+        for found in comments["source"].value_counts().to_pylist():
+            self._counts[found["values"]][day] += found["counts"]
 
     def _deliver(self) -> None:
         self._flush()

@@ -52,12 +52,11 @@ def merge_sightings(stored: pa.Table, arrived: pa.Table, replaced: Collection[st
     """
     rows = pa.concat_tables([stored, arrived])
     comment = codes(rows["source"], rows["comment_id"])
-    dropped = np.zeros(len(rows), bool)
-    dropped[: len(stored)] = mask(pc.is_in(stored["source"], pa.array(replaced, TEXT)))
+    of_stored = comment[: len(stored)]
+    is_replaced = mask(pc.is_in(stored["source"], pa.array(replaced, TEXT)))
     # A comment that has borrowed values from its copies lies in the overlaps too, as its source gave it.
-    dropped[: len(stored)] |= last_of(comment[: len(stored)])[comment[: len(stored)]] != np.arange(
-        len(stored)
-    )
+    has_borrowed = last_of(of_stored)[of_stored] != np.arange(len(stored))
+    dropped = np.append(is_replaced | has_borrowed, np.zeros(len(arrived), bool))
     kept = np.flatnonzero(~dropped)
     chosen = kept[first_of(codes(comment[kept]))]
     if len(chosen) == len(rows):
