@@ -7,8 +7,8 @@ from weibo_pulse.schema import OVERLAPS, STORED, TIME, Table
 
 HEAD = """# Data dictionary
 
-Generated from the schemas by `python -m weibo_pulse.dictionary docs/dictionary.md`.
-Times are UTC. Null means unknown; 0 means neutral or none. [data.md](data.md) explains the statuses.
+Look up any column of a [store](data.md) here. Times are UTC. Null means unknown, and 0 means neutral or none.
+`python -m weibo_pulse.dictionary docs/dictionary.md` writes this page from the schemas.
 """
 
 

@@ -39,7 +39,7 @@ COMMENTS = Table(
         Column("author_key", TEXT, "A keyed hash of the author's id, else of the name.", personal=True),
         Column("region", TEXT, "One of the 34 short names, or `海外`."),
         Column("region_source", TEXT, "`ip` or `profile`."),
-        Column("likes", COUNT, "At the newest sighting."),
+        Column("likes", COUNT, "Its likes when it was last seen."),
         Column("skipped", TEXT, "Why it has no scores: `empty`, `repost`, `spam`, `foreign` or `excluded`."),
         *CLASSIFIER_COLUMNS,
         *RULE_COLUMNS,

@@ -29,8 +29,9 @@ class Mean(NamedTuple):
     def columns(self) -> tuple[Column, ...]:
         meanings = {
             "mean": f"The mean `{self.score}`. Null without a scored comment.",
-            "stderr": "How far that mean would move had other threads and commenters been drawn. Null below two.",
-            "noise": "How far it would move within the threads at hand. Null below two.",
+            "stderr": "Its standard error: how far it would move had other threads and commenters been drawn. "
+            "Null with fewer than two scored comments.",
+            "noise": "How far it would move had other commenters been drawn in the same threads. Null likewise.",
             "sum": f"The sum of `{self.score}`.",
             "sumsq": "The sum of its squares.",
         }

@@ -22,7 +22,10 @@ SERIES = Table(
         Column("n_imported", COUNT, "Comments that came from files."),
         Column("n_curated", COUNT, "Comments that are known to be `curated`."),
         *(column for mean in MEANS for column in mean.columns),
-        *(Column(share, NUMBER, f"The mean `{p}` of those that have one.") for share, p in SHARES.items()),
+        *(
+            Column(share, NUMBER, f"The mean `{p}` of the comments that have one.")
+            for share, p in SHARES.items()
+        ),
         Column("author_mean", NUMBER, "The mean `score` with each known author counted once."),
         Column("post_mean", NUMBER, "The mean `score` with each known thread counted once."),
         Column("top_post_share", NUMBER, "The share of comments in the busiest thread."),
@@ -32,13 +35,15 @@ SERIES = Table(
             NUMBER,
             "The estimated share of the bin's announced comments that the store holds. Null if none was announced.",
         ),
-        Column("scorer_version", TEXT, "That of the bin's comments; several are joined with `+`."),
+        Column(
+            "scorer_version", TEXT, "The version that scored the bin's comments. Several are joined with `+`."
+        ),
     ),
 )
 
 COVERAGE = Table(
     "coverage",
-    "What was looked at, and when that became known. Of a crawl's rows about one bin, the last holds.",
+    "What was looked at, and when that became known. The crawl's last row about a bin overrules its earlier ones.",
     key=("source", "start", "known_at"),
     by_day=None,
     columns=(
@@ -49,7 +54,7 @@ COVERAGE = Table(
         Column("status", TEXT, "As in `series`."),
         Column("reason", TEXT, "Why the bins are not complete."),
         Column("live", FLAG, "Whether a crawl was following the present, not backfilling."),
-        Column("known_at", TIME, "When the series began to say so."),
+        Column("known_at", TIME, "When a build recorded it."),
         Column(
             "lacking", NUMBER, "About how many announced comments of each of the bins were not collected."
         ),
