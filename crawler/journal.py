@@ -1,7 +1,7 @@
 """A topic's crawl state and comments, to and from the store."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from datetime import UTC, datetime
 from typing import Any
@@ -22,6 +22,7 @@ from weibo_pulse.store import NewBatch, Store, saved_progress
 LOOKBACK = 30 * DAY
 """How much older than a run's range a post can be, and still count towards the status of its bins."""
 _SECOND = 10**6
+_ROWS_AT_ONCE = 10_000
 _TABLES: dict[type, Table] = {Post: POSTS, Thread: THREADS, Search: SEARCHES}
 _JSON_COLUMNS = ("walks", "refused", "counts")
 
@@ -134,21 +135,20 @@ def _load(store: Store, topic: Topic, start: int, end: int, settings: Settings) 
         topic.posts |= posts_from(saved(POSTS, time, time + 1), saved(THREADS, time, time + 1))
 
 
-def _records(rows: pa.Table) -> list[dict[str, Any]]:
+def _records(rows: pa.Table) -> Iterator[dict[str, Any]]:
     """Rows as the arguments of their class. A null, as of a column that an old file lacks, is left out."""
     columns = {
         name: pc.divide(column.cast(pa.int64()).fill_null(0), _SECOND) if column.type == TIME else column
         for name, column in zip(rows.column_names, rows.columns, strict=True)
         if name != "topic"
     }
-    return [
-        {
-            name: json.loads(value) if name in _JSON_COLUMNS else value
-            for name, value in row.items()
-            if value is not None
-        }
-        for row in pa.table(columns).to_pylist()
-    ]
+    for batch in pa.table(columns).to_batches(_ROWS_AT_ONCE):
+        for row in batch.to_pylist():
+            yield {
+                name: json.loads(value) if name in _JSON_COLUMNS else value
+                for name, value in row.items()
+                if value is not None
+            }
 
 
 def _table(table: Table, items: Sequence[object]) -> pa.Table:

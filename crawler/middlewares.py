@@ -161,7 +161,7 @@ class PaceMiddleware(_Middleware):
         self.crawler.stats.inc_value(f"weibo/requests/{kind or 'robots'}")
 
     def process_response(self, request: scrapy.Request, response: Response) -> Response:
-        connection_of(self.crawler).pace.restart_delay(plain(response).headers.get("date"))
+        connection_of(self.crawler).pace.restart_delay(plain(response).server_time)
         return response
 
     def process_exception(self, request: scrapy.Request, exception: Exception) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from email.utils import parsedate_to_datetime
 
 from crawler.failures import BlankPage, TransientError
 from crawler.protocol import Kind
@@ -37,6 +36,8 @@ class Pace:
         self.requests = 0
         self.now = int(time.time())
         """The Unix time of the latest response. A replay server's clock counts in place of this machine's."""
+        self.server_time: int | None = None
+        """By the `Date` of the latest response."""
         self._idle_since = -math.inf
 
     async def wait(self, kind: Kind | None, backoff: float = 1) -> None:
@@ -49,13 +50,13 @@ class Pace:
             await self.clock.sleep(remaining)
         self.requests += 1
 
-    def restart_delay(self, date_header: str | None = None) -> None:
+    def restart_delay(self, server_time: int | None = None) -> None:
         """A request has just ended."""
-        self._idle_since = self.clock.monotonic()
+        self._idle_since, self.server_time = self.clock.monotonic(), server_time
         if not self._replay:
             self.now = int(time.time())
-        elif date_header:
-            self.now = int(parsedate_to_datetime(date_header).timestamp())
+        elif server_time:
+            self.now = server_time
 
 
 def backoff_after(error: TransientError, retries_so_far: int) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -38,6 +39,12 @@ class Response(NamedTuple):
     body: bytes = b""
     headers: Mapping[str, str] = {}
     """With names in lower case."""
+
+    @property
+    def server_time(self) -> int | None:
+        """The Unix time in its `Date`."""
+        date = parsedate_tz(self.headers.get("date", ""))
+        return mktime_tz(date) if date else None
 
 
 class Request(NamedTuple, Generic[Page]):

@@ -27,6 +27,8 @@ from weibo_pulse.store import Store
 SAVE_SECONDS = 10, 300
 """A batch is delivered after a tenth of the time that the run has taken, within these bounds."""
 SAVE_ITEMS = 20_000
+MAX_CLOCK_LEAD = 300
+"""The seconds by which this machine's clock may be ahead of Weibo's."""
 INTERRUPTED = "The crawl was interrupted.", "Run it again: it goes on where it stopped."
 
 
@@ -131,6 +133,7 @@ class Session:
             async with aclosing(steps):
                 async for _ in steps:
                     yield
+                    self._check_clock(pace)
             if not planner.paused:
                 client.close()
                 return
@@ -138,6 +141,14 @@ class Session:
             self.scopes = []
             print("The backfill waits while a run without dates uses the account.", file=sys.stderr)
             await self._connection.give_way()
+
+    def _check_clock(self, pace: Pace) -> None:
+        """Hours that have not begun have no posts, and would count as searched for good."""
+        if pace.server_time and self.scopes[0].end > pace.server_time + MAX_CLOCK_LEAD:
+            raise PulseError(
+                f"This machine's clock is {(pace.now - pace.server_time) / 60:,.0f} minutes ahead of Weibo's.",
+                "Correct its time and its time zone, and run again.",
+            )
 
     def _take_items(self, topic: Topic) -> Iterator[Item]:
         """What the planner has met since the last call."""

@@ -32,7 +32,7 @@ class TransportSpider(scrapy.Spider):
         settings.set("DOWNLOADER_MIDDLEWARES", middlewares, ABOVE_THE_COMMAND_LINE)
 
     async def fetch(self, request: protocol.Request[Page], retry: bool = True) -> Page:
-        meta = {"kind": request.kind, "dont_redirect": True, "dont_retry": not retry}
+        meta = {"kind": request.kind, "dont_redirect": True, "dont_cache": True, "dont_retry": not retry}
         url = request.url(self.connection.account.base_url)
         try:
             response = await scrapy.Request(url, headers=request.headers(), meta=meta)

@@ -1,6 +1,5 @@
 """How each topic stands: what it holds, what it lacks, and whether it is still growing."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TypedDict
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 from weibo_pulse.core import times
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import BIN, show
-from weibo_pulse.schema import COMMENTS, COVERAGE, POSTS, SERIES, TURNING_POINTS
+from weibo_pulse.schema import COMMENTS, COUNT, COVERAGE, POSTS, SERIES, TURNING_POINTS
 from weibo_pulse.series.coverage import Gap, gaps
 from weibo_pulse.store import Store, pending
 
@@ -99,11 +98,7 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
     series = store.read_file(SERIES, topic, columns=["bin_start", "status", "n_curated"])
     span = pc.min_max(series["bin_start"]).as_py()
     tally = series["status"].value_counts().to_pylist()
-    posts = Counter[str]()
-    for day in store.days(POSTS, topic)[-THREAD_DAYS:]:
-        rows = store.read_file(POSTS, topic, day, ["collected", "announced"])
-        posts.update({name: pc.sum(rows[name], min_count=0).as_py() for name in rows.column_names})
-        posts["posts"] += len(rows)
+    posts, collected, announced = _recent_threads(store, topic)
     batches = pending(store, topic)
     log = store.read_file(COVERAGE, topic, columns=["known_at", "live"])
     built_at = pc.max(log["known_at"].filter(log["live"])).as_py()
@@ -121,9 +116,9 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         end=span["max"] and span["max"] + BIN,
         bins=dict(sorted((row["values"], row["counts"]) for row in tally)),
         gaps=gaps(store, topic),
-        posts=posts["posts"],
-        collected=posts["collected"],
-        announced=posts["announced"],
+        posts=posts,
+        collected=collected,
+        announced=announced,
         curated_share=pc.sum(series["n_curated"], min_count=0).as_py() / comments if comments else None,
         live=live,
         fresh_at=fresh_at,
@@ -134,6 +129,24 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         inbox_comments=sum(part.rows for batch in batches for _, part in batch.files(COMMENTS)),
         turning_points=turns.slice(max(len(turns) - RECENT, 0)).to_pylist(),
     )
+
+
+def _recent_threads(store: Store, topic: str) -> tuple[int, int, int]:
+    """The number of recent posts, the comments collected under them, and the comments announced.
+
+    Weibo's count falls when it deletes or withholds comments. So each post counts with its highest, and at least
+    with what was collected, or one post's surplus would hide what another lacks.
+    """
+    posts = collected = announced = 0
+    for day in store.days(POSTS, topic)[-THREAD_DAYS:]:
+        rows = store.read_file(POSTS, topic, day, ["collected", "announced", "counts"])
+        last_count = pc.extract_regex(rows["counts"], r"(?P<count>\d+)\]\]$")  # they never fall
+        highest = pc.struct_field(last_count, "count").cast(COUNT)
+        posts += len(rows)
+        collected += pc.sum(rows["collected"], min_count=0).as_py()
+        most = pc.max_element_wise(highest, rows["announced"], rows["collected"])
+        announced += pc.sum(most, min_count=0).as_py()
+    return posts, collected, announced
 
 
 def statuses(

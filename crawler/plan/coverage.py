@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, TypeVar
 
 from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, Scope
 from crawler.plan.shortfall import FEWEST_IN_A_BIN, REACH, Tally
-from crawler.plan.state import Post, Search
+from crawler.plan.state import Post, Search, Topic
 from crawler.protocol import HOUR
 from weibo_pulse.core.times import BIN_SECONDS as BIN
 from weibo_pulse.schema.reasons import Reason
@@ -49,7 +49,7 @@ def statements(scope: Scope) -> list[Statement]:
 
     holes = [Hole(scope.now, end, Reason.OPEN)]
     holes += [hole for search in searches for hole in _search_holes(scope, search)]
-    holes += _source_changes(scope, start)
+    holes += [*_added_sources(scope, start), *_removed_sources(topic), *_changes_of_strict(scope, searches)]
     included = set(scope.posts())
     holes += [hole for post in topic.sourced() for hole in _post_holes(scope, post, post in included)]
     tally = Tally(span)
@@ -130,20 +130,36 @@ def _search_holes(scope: Scope, search: Search) -> Iterator[Hole]:
         yield Hole(max(search.start, search.searched_at), end, reason)
 
 
-def _source_changes(scope: Scope, start: int) -> Iterator[Hole]:
-    """Where a source begins or ends while others go on, `n` changes its meaning."""
+def _added_sources(scope: Scope, start: int) -> Iterator[Hole]:
+    """The hours outside the run's range that were searched for some of the sources, and not for all."""
     topic = scope.topic
-    looked = [search for search in topic.searches.values() if search.looked_at]
-    for hour in {search.start for search in looked if not start <= search.start < scope.end}:
-        if any(
-            not search.looked_at for query in topic.queries for search in topic.hours(query, hour, hour + 1)
-        ):
+    looked_at = {search.start for search in topic.searches.values() if search.looked_at}
+    for hour in looked_at.difference(range(start, scope.end, HOUR)):
+        searches = (topic.searches.get((query, hour)) for query in topic.queries)
+        if not all(search and search.looked_at for search in searches):
             yield Hole(hour, hour + HOUR + scope.tracking, Reason.SOURCES_CHANGED)
-    for search in looked:
-        following = topic.searches.get((search.query, search.end))
-        if search.query not in topic.queries and not (following and following.looked_at):
-            removed_at = min(search.looked_at, search.end)
-            yield Hole(removed_at, removed_at + BIN, Reason.SOURCES_CHANGED)
+
+
+def _removed_sources(topic: Topic) -> Iterator[Hole]:
+    """The bins in which a keyword, an account or a linked post was last followed."""
+    last_seen = [
+        post.polled_at
+        for post in topic.posts.values()
+        if post.polled_at and not post.queries and post.post_id not in topic.linked
+    ]
+    for search in topic.searches.values():
+        if search.looked_at and search.query not in topic.queries:
+            following = topic.searches.get((search.query, search.end))
+            if not (following and following.looked_at):
+                last_seen.append(min(search.looked_at, search.end))
+    return (Hole(time, time + BIN, Reason.SOURCES_CHANGED) for time in last_seen)
+
+
+def _changes_of_strict(scope: Scope, searches: list[Search]) -> Iterator[Hole]:
+    """The setting decides which posts a keyword brings. `searches` are in order of keyword and hour."""
+    for earlier, later in pairwise(search for search in searches if search.strict is not None):
+        if earlier.query == later.query and earlier.strict != later.strict:
+            yield Hole(later.start, later.end + scope.tracking, Reason.SOURCES_CHANGED)
 
 
 def _post_holes(scope: Scope, post: Post, included: bool) -> Iterator[Hole]:

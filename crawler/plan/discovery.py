@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import count, pairwise
+from itertools import count, groupby, pairwise
 
 from crawler import protocol
 from crawler.failures import RequestFailed
@@ -11,6 +11,7 @@ from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, LAST, REPEATED_PAGES, Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import ACCOUNT, Fetching, Post, Search, Task, fetch
+from crawler.protocol import DAY, HOUR
 from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.text import fold
 
@@ -37,6 +38,35 @@ class Discovery:
                     yield search, self.hour(search)
                 elif scope.worth_repeating(search):
                     yield search, self._repeat(search)
+
+    def second_looks(self) -> Iterator[Task]:
+        """For a backfill: one search over each run of hours, within a day, that came back empty."""
+
+        def run_of(search: Search) -> tuple[bool, int]:
+            empty = not (search.pages or search.rechecks or self._scope.pending(search))
+            return empty, search.start // DAY
+
+        for query in self._topic.queries:
+            if not query.startswith(ACCOUNT):
+                runs = groupby(self._scope.searches(query), run_of)
+                yield from (self._second_look(list(hours)) for (empty, _), hours in runs if empty)
+
+    def _second_look(self, hours: list[Search]) -> Task:
+        """Weibo can say "no result" by mistake. If the hours have posts after all, each is searched anew."""
+        first = hours[0]
+        try:
+            page = yield from fetch(
+                LAST, protocol.search(first.query, first.start, 1, span=len(hours) * HOUR)
+            )
+        except RequestFailed:
+            return
+        with_posts = [search for search in hours if self._inside(search, page)]
+        for search in hours:
+            search.rechecks += 1
+            search.searched_at = 0 if with_posts else search.searched_at
+        self._topic.changed.update(hours)
+        for search in hours:
+            yield from self.hour(search)
 
     def hour(self, search: Search) -> Task:
         """Page through an hour, newest first, down to what the search before it saw."""
@@ -134,6 +164,7 @@ class Discovery:
         if inside:
             self._silence.end(self._topic, search)
             search.looked_at = self._clock()
+            search.strict = self._topic.sources.strict and search.strict is not False
         words = fold(search.query).replace("#", " ").split()
         for post in inside:
             if not self._topic.sources.strict or all(word in fold(post.text) for word in words):

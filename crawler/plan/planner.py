@@ -123,6 +123,8 @@ class Planner:
                 yield
             async for _ in self._test_silence():
                 yield
+            async for _ in self._look_again_at_empty_hours():
+                yield
         finally:
             self._silence.give_up()
         for earlier_polls in range(3):  # surprises are asked about again, after all else
@@ -158,6 +160,18 @@ class Planner:
                     "Some hours came back empty, and no other search had hits to show that search works."
                 )
                 return
+
+    async def _look_again_at_empty_hours(self) -> AsyncIterator[None]:
+        if self.paused:
+            return
+        self._queue = Queue()
+        for scope, discovery in self._discoveries.items():
+            for task in discovery.second_looks():
+                self._queue.add(scope.topic, task)
+        async for _ in self._work():
+            yield
+        async for _ in self._test_silence():
+            yield
 
     def _add_searches(self) -> None:
         for scope, discovery in self._discoveries.items():

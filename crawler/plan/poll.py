@@ -137,7 +137,7 @@ class Poll:
         if count < SUSPICIOUS_FALL * last_count:
             shown = (yield from self._show()).comments
             return max(count, last_count if shown is None else shown)
-        stalled = self._scope.live and count == last_count > 0 and not schedule.unseen(post)
+        stalled = self._scope.live and count == last_count and not schedule.unseen(post)
         if stalled and (expected_gain >= SUSPICIOUS_STALL or self._thorough()):
             with suppress(RequestFailed):
                 shown = (yield from self._show()).comments or 0

@@ -56,6 +56,7 @@ class Search:
     problem: str | None = None
     unconfirmed: bool = False
     rechecks: int = 0
+    strict: bool | None = None
 
     @property
     def end(self) -> int:

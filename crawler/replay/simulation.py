@@ -39,7 +39,7 @@ class SimulatedTransport:
         while True:
             await self._pace.wait(request.kind, backoff)
             response = self._site.respond(request.url("http://replay"), request.headers(), self._site.now)
-            self._pace.restart_delay(response.headers["date"])
+            self._pace.restart_delay(response.server_time)
             try:
                 if response.status == NO_RESPONSE:
                     raise NetworkError("no response")

@@ -1,6 +1,8 @@
 """How Weibo itself is treated. A simulated site stands in for the network, so nothing leaves this process."""
 
 import os
+import re
+import time
 from itertools import pairwise
 
 import pytest
@@ -13,10 +15,11 @@ from crawler.protocol import Response
 from crawler.replay import Site
 from crawler.replay.stream import Stream
 from flows.cli.account import app
-from tests.crawler.world import World, at, comments, crawl, kinds, run_job, settings, spread
+from tests.crawler.world import World, at, comments, crawl, delivered, kinds, run_job, settings, spread
 from weibo_pulse.core.crawl_settings import CrawlSettings, Sources
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import Hasher, home
+from weibo_pulse.schema import COVERAGE
 from weibo_pulse.store import Store
 
 
@@ -108,6 +111,15 @@ def test_a_long_backfill_reads_robots_txt_every_day():
     assert crawl(site, span=(0, 60)).error is None
     assert site.log[-1].at - site.log[0].at > 24 * 3600
     assert kinds(site)[None] == 2
+
+
+def test_a_clock_that_is_ahead_of_weibo_s_stops_the_crawl_before_it_vouches_for_the_future(monkeypatch):
+    monkeypatch.setenv("WEIBO_COOKIE", "SUB=secret")
+    site = Recording()
+    site.now = int(time.time()) - 8 * 3600
+    error = run_job(Job("data", ["rain"], settings()), site).outcome.error
+    assert re.search(r"clock is 4[78]\d minutes ahead", error.cause)
+    assert not delivered(COVERAGE)
 
 
 def test_only_loopback_goes_unpaced():

@@ -229,6 +229,33 @@ def test_a_post_that_a_search_left_out_is_found_when_the_hour_is_searched_again(
     assert texts() == world.texts()
 
 
+@pytest.mark.parametrize("after", range(8))
+def test_a_backfill_does_not_take_one_search_without_result_for_an_empty_hour(after):
+    world = World()
+    for hour in (0, 1, 4):
+        world.post(hour * HOURS + 1, spread(20, hour * HOURS + 2, hour * HOURS + 10))
+    site = world.site(9000)
+    site.faults.inject("no-result", after=after, times=1)
+    assert crawl(site, span=(LEAD_IN, 6 * HOURS)).error is None
+    assert texts() == world.texts()
+    assert verdicts(0, 6 * HOURS) == {"complete"}
+
+
+@pytest.mark.parametrize("change", ["a linked post is removed", "strict is set"])
+def test_other_changes_of_what_is_collected_are_marked_too(change):
+    world = World()
+    for hour in range(-3, 8):
+        world.post(hour * HOURS + 1, [hour * HOURS + 2])
+    world.post(5, spread(400, 6, 8 * HOURS), text="今天下雪")
+    site = world.site(0)
+    before = {"keywords": ["下雨"], "posts": [int(site.stream.post_ids[-1])]}
+    after = before | ({"strict": True} if change == "strict is set" else {"posts": []})
+    for minute in (60, 120, 180, 240):
+        crawl(site, settings(before if minute <= 120 else after), minute=minute)
+    assert Reason.SOURCES_CHANGED in verdicts(120, 180)
+    assert verdicts(60, 108) == {"complete"}
+
+
 def steady_crowd(seed, hours, posts_an_hour=1.0, comments_a_post=60, text="今天下雨", world=None):
     """Posts at even steps. Neither the topic's heat nor its mood ever turns."""
     chance, world = random.Random(seed), world or World()

@@ -88,6 +88,7 @@ SEARCHES = Table(
         Column("problem", TEXT, "Why the latest search left a gap."),
         Column("unconfirmed", FLAG, "Whether it came back empty at a time when no other search had hits."),
         Column("rechecks", COUNT, "How often it was repeated after it had finished."),
+        Column("strict", FLAG, "Whether the setting `strict` held whenever it had hits."),
     ),
 )
 

@@ -53,6 +53,15 @@ def test_it_counts_bins_threads_and_the_inbox_and_names_gaps(pulse):
     assert "2 of 8 announced comments (25.0%)" in shown
 
 
+def test_neither_a_count_that_fell_nor_another_post_s_surplus_hides_a_shortfall():
+    store, post = deliver(), {"created_at": at(0), "announced": 0}
+    with NewBatch(store, "t") as batch:
+        emptied = post | {"post_id": "1", "collected": 0, "counts": "[[100,20],[200,60]]"}
+        batch.add(POSTS, [emptied, post | {"post_id": "2", "collected": 40, "counts": "[]"}])
+    found = topic_status(fill([comment(1)]), "t")
+    assert (found.collected, found.announced) == (40, 100)
+
+
 def test_a_live_topic_goes_stale_when_no_run_comes(pulse, clock):
     cycle(12)
     clock(48)
