@@ -20,7 +20,9 @@ def import_capture(importer: Importer, path: Path) -> FileSummary:
             "Import it without --continuous.",
         )
     options = replace(options, columns={}, thread_per_file=False, if_changed=options.if_changed or "add")
-    return importer.read(path, options, _blocks)
+    summary = importer.read(path, options, _blocks)
+    summary.columns.clear()  # they are those of `_blocks`, and say nothing of the file
+    return summary
 
 
 def _blocks(path: Path, summary: FileSummary) -> list[Block]:

@@ -156,6 +156,12 @@ def test_new_rows_may_lie_between_the_old():
     assert stored(rows(range(60)), "b.csv") == 60
 
 
+def test_two_crawls_that_each_miss_some_comments_give_their_union():
+    busy = rows(range(120), step=0)
+    stored(busy[busy.index % 4 != 0])
+    assert stored(busy[busy.index % 12 != 6], "b.csv") == 120
+
+
 def test_a_lone_look_alike_is_another_comment():
     cheer = pd.DataFrame({"text": ["加油"], "time": [START + timedelta(minutes=31)]})
     stored(

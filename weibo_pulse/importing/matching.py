@@ -32,6 +32,8 @@ MOST_FOR_SHORT, MOST_FOR_LONG = 0.7, 0.25
 """The most that these chances add up to within a minute."""
 FALSE_RUNS = 0.05
 """A run counts if chance would give a file fewer such runs than this."""
+LONGEST_GAP = 3
+"""Rows. Two crawls of one thread each miss some comments."""
 NEARLY_ALL = 0.9
 ENOUGH_TIMES = 10
 """So many distinct times do not agree by chance, with the number of rows at each."""
@@ -127,7 +129,8 @@ class Runs:
     def pairs(self, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pairs that stand next to each other in the new file, in runs too long to have come by chance.
 
-        If the file has nearly all of the old rows of its period, they are one run, however they are spread.
+        A run goes on past a few rows that the old ones lack, but a lone pair is no part of it. If the file
+        has nearly all of the old rows of its period, they are one run, however they are spread.
         """
         alike = self._look_alikes(old)
         mine, theirs = pairs(self._new[alike], old)
@@ -136,7 +139,9 @@ class Runs:
         if len(mine) >= NEARLY_ALL * in_period.sum():
             run = np.zeros(len(mine), int)
         else:
-            run = np.cumsum(np.diff(mine, prepend=-2) > 1)
+            has_neighbour = np.isin(mine - 1, mine) | np.isin(mine + 1, mine)
+            mine, theirs = mine[has_neighbour], theirs[has_neighbour]
+            run = np.cumsum(np.diff(mine, prepend=mine[:1]) > LONGEST_GAP + 1)
 
         log_chance = np.bincount(run, np.log(self._chance(mine, old)))
         is_unlikely = log_chance < np.log(FALSE_RUNS / len(self._new))
