@@ -87,11 +87,11 @@ def guarded(texts: Values) -> Values:
     return pc.replace_substring_regex(texts, f"^({_FRAGILE_DIGITS})$", "\\1\t")
 
 
-def unguarded(texts: Values) -> Values:
+def unguarded(texts: pa.Array) -> pa.Array:
     """The reverse of `guarded`."""
-    if pc.any(pc.starts_with(texts, "'")).as_py():
+    if pc.starts_with(texts, "'").true_count:
         texts = pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
-    if pc.any(pc.ends_with(texts, "\t")).as_py():
+    if pc.ends_with(texts, "\t").true_count:
         texts = pc.replace_substring_regex(texts, f"^({_FRAGILE_DIGITS})\t$", r"\1")
     return texts
 

@@ -54,6 +54,7 @@ class FileReader:
         """The names of all its columns."""
         self.days: set[date] = set()
         self.authors_by: AuthorsBy = None
+        self.all_have_authors = self.all_have_weibo_ids = True
         self._keys = Keys(hasher)
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._refusal: NoColumn | None = None
@@ -134,6 +135,8 @@ class FileReader:
             layout.ids(rows, "author_id"), names, self.hasher
         )
         self.authors_by = self.authors_by or authors_by
+        self.all_have_authors &= not columns["author_key"].null_count
+        self.all_have_weibo_ids &= bool(timed.genuine.all())
         columns |= self._threads(rows, layout, own, timed)
         columns["comment_id"] = self._keys.of_rows(
             own, timed, columns, self.source, summary.rows, layout.linked

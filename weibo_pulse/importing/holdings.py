@@ -1,8 +1,9 @@
 """The rows that a topic holds, in its tables, its inbox and the import at hand, as fingerprints."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,18 @@ from weibo_pulse.store.catalog import AuthorsBy
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import LINK, linked_ids, split_links
 
-WEIBO_ID = "weibo_id"
-
 _EPOCH = date(1970, 1, 1)
 _COLUMNS = [*matching.COLUMNS, "source", "source_id", "parent_id"]
+
+
+class Arrival(NamedTuple):
+    """A file that has been read."""
+
+    source: str
+    days: list[date]
+    authors_by: AuthorsBy
+    identified_by: set[str]
+    fingerprints: Callable[[], np.ndarray]
 
 
 class _Day:
@@ -27,19 +36,26 @@ class _Day:
 
     def __init__(self) -> None:
         self.by_source: dict[str, np.ndarray] = {}
-        self.identified_by = {WEIBO_ID, "account", "name"}
-        """What every row of the day has."""
+        self._identified_by: set[str] | None = None
         self.is_erased = False
         self._sources: list[str] = []
         self._keys, self._owners = np.zeros(0, np.int64), np.zeros(0, np.int32)
 
-    def add(self, rows_by_source: dict[str, np.ndarray], authors: Mapping[str, AuthorsBy]) -> None:
+    def expect(self, identified_by: set[str]) -> None:
+        """Note what the rows of a further source all have."""
+        self._identified_by = (
+            identified_by if self._identified_by is None else self._identified_by & identified_by
+        )
+
+    def needs_links_from(self, identified_by: set[str]) -> bool:
+        return self._identified_by is not None and self._identified_by.isdisjoint(identified_by)
+
+    def add(self, rows_by_source: dict[str, np.ndarray]) -> None:
         keys, owners = [self._keys], [self._owners]
         for source, rows in rows_by_source.items():
             keys.append(rows["minute_and_text"])
             owners.append(np.full(len(rows), len(self._sources), np.int32))
             self._sources.append(source)
-            self.identified_by &= _identified_by(rows, authors.get(source))
             self.is_erased |= bool(rows["is_erased"].any())
         self.by_source |= rows_by_source
         self._keys, self._owners = np.concatenate(keys), np.concatenate(owners)
@@ -77,11 +93,11 @@ class Holdings:
         self._batches = pending(store, topic)
         self._days: dict[date, _Day] = {}
         self._dropped: set[str] = set()
-
-    def are_empty(self) -> bool:
-        return not (self._batches or self._days or self._store.days(COMMENTS, self._topic))
+        self._waiting: dict[str, Arrival] = {}
+        """Files that nothing had to be compared with so far."""
 
     def of(self, source: str, days: Iterable[date]) -> np.ndarray:
+        self._index_waiting()
         return matching.joined(
             [day.by_source[source] for day in map(self._on, days) if source in day.by_source]
         )
@@ -112,36 +128,44 @@ class Holdings:
 
     def drop(self, source: str) -> None:
         self._dropped.add(source)
+        self._waiting.pop(source, None)
         for day in self._days.values():
             day.remove(source)
 
-    def add(
-        self,
-        source: str,
-        new: np.ndarray,
-        authors_by: AuthorsBy,
-        versions: Collection[str] = (),
-        before: np.ndarray | None = None,
-    ) -> pa.Table:
+    def add(self, file: Arrival, versions: Collection[str], before: np.ndarray | None) -> pa.Table:
         """Take in a file's rows, and return the links from them to the comments that other sources hold.
 
         Rows that agree with those of its earlier `versions` need no run to show that they are the same.
         If the file gave the same rows `before`, it keeps the links that it had.
         """
-        day_numbers = new["time"] // DAY
-        rows_on = {
-            _EPOCH + timedelta(number): day_numbers == number for number in np.unique(day_numbers).tolist()
-        }
+        days = [self._on(day) for day in file.days]
+        may_overlap = any(day.needs_links_from(file.identified_by) for day in days)
+        self._authors[file.source] = file.authors_by
+        for day in days:
+            day.expect(file.identified_by)
+        if before is None and not may_overlap:
+            self._waiting[file.source] = file
+            return pa.table({})
+
+        self._index_waiting()
+        new = file.fingerprints()
         if before is not None and (known_as := _known_before(new, before)) is not None:
             new["known_as"] = known_as
-        elif not all(self._on(day).identified_by & _identified_by(new, authors_by) for day in rows_on):
-            self._link(new, authors_by, rows_on, versions)
+        elif may_overlap:
+            rows_on = _rows_by_day(new)
+            self._link(new, file.authors_by, rows_on, versions)
             self._link_to_erased(new, rows_on)
-
-        self._authors[source] = authors_by
-        for day, rows in rows_on.items():
-            self._on(day).add({source: new if len(rows_on) == 1 else new[rows]}, self._authors)
+        self._index(file.source, new)
         return _links(new)
+
+    def _index_waiting(self) -> None:
+        while self._waiting:
+            file = self._waiting.pop(next(iter(self._waiting)))
+            self._index(file.source, file.fingerprints())
+
+    def _index(self, source: str, new: np.ndarray) -> None:
+        for day, rows in _rows_by_day(new).items():
+            self._on(day).add({source: new if rows.all() else new[rows]})
 
     def _link(
         self,
@@ -180,8 +204,11 @@ class Holdings:
 
     def _on(self, day: date) -> _Day:
         if day not in self._days:
-            self._days[day] = _Day()
-            self._days[day].add(self._fingerprints(day), self._authors)
+            stored, self._days[day] = self._fingerprints(day), _Day()
+            self._days[day].add(stored)
+            for source, rows in stored.items():
+                authors_by = self._authors.get(source) if rows["author"].all() else None
+                self._days[day].expect(matching.identified_by(rows["weibo_id"].all(), authors_by))
         return self._days[day]
 
     def _fingerprints(self, day: date) -> dict[str, np.ndarray]:
@@ -228,10 +255,9 @@ def _known_before(new: np.ndarray, before: np.ndarray) -> np.ndarray | None:
     return before["known_as"][theirs[np.argsort(mine)]]
 
 
-def _identified_by(rows: np.ndarray, authors_by: AuthorsBy) -> set[str]:
-    """What all these rows have. The merge matches rows that have the same of these without any link."""
-    found = {WEIBO_ID} if rows["weibo_id"].all() else set()
-    return found | {authors_by} if authors_by and rows["author"].all() else found
+def _rows_by_day(rows: np.ndarray) -> dict[date, np.ndarray]:
+    days = rows["time"] // DAY
+    return {_EPOCH + timedelta(day): days == day for day in np.unique(days).tolist()}
 
 
 def _links(rows: np.ndarray) -> pa.Table:

@@ -19,7 +19,7 @@ from weibo_pulse.files.reading import about
 from weibo_pulse.files.spool import Spool
 from weibo_pulse.importing import kept, matching
 from weibo_pulse.importing.comments import FileReader
-from weibo_pulse.importing.holdings import Holdings
+from weibo_pulse.importing.holdings import Arrival, Holdings
 from weibo_pulse.importing.matching import Change
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.sources import Sources
@@ -58,7 +58,6 @@ class Importer:
         self._changes: dict[str, Imported | None] = {}
         self._parts: dict[str, list[int]] = {}
         self._covered: dict[str, dict[str, object]] = {}
-        self._unmatched: str | None = None
 
     def __enter__(self) -> Self:
         root = self._store.root
@@ -75,7 +74,6 @@ class Importer:
     ) -> FileSummary:
         """Read a whole file. `blocks` gives the rows of a file that is no table."""
         options, file = options or self.options, self._sources.describe(path)
-        self._match_first_file()
         same, from_here = self._sources.with_content(file.sha256), self._sources.from_path(file.path)
         versions = [source for source in from_here if source not in same]
         was_added_before = len(versions) < len(from_here)
@@ -102,10 +100,7 @@ class Importer:
         summary = reader.summary
         summary.replaced, summary.follows = bool(earlier), bool(versions) and not earlier
         self._accept(file, reader, parts)
-        if self._holdings.are_empty():
-            self._unmatched = source  # nothing is to be compared with it, unless another file follows
-        else:
-            self._match(source, versions, before)
+        self._match(reader, versions, before)
         return summary
 
     def deliver(self) -> None:
@@ -175,17 +170,20 @@ class Importer:
             self._covered[source] = {"source": source, "start": summary.first, "end": end}
             self._covered[source] |= {"status": "imported", "live": False}
 
-    def _match_first_file(self) -> None:
-        if self._unmatched:
-            self._match(self._unmatched, [])
-            self._unmatched = None
-
-    def _match(self, source: str, versions: list[str], before: np.ndarray | None = None) -> None:
-        new = _fingerprints(map(self._spool.get, self._parts[source]))
-        if len(
-            links := self._holdings.add(source, new, self._sources.known[source].authors_by, versions, before)
-        ):
-            self._parts[source].append(self._spool.put(links))
+    def _match(self, reader: FileReader, versions: list[str], before: np.ndarray | None) -> None:
+        """Add to the file's parts the links from its rows to the same comments in other sources."""
+        parts = self._parts[reader.source]
+        file = Arrival(
+            reader.source,
+            sorted(reader.days),
+            reader.authors_by,
+            matching.identified_by(
+                reader.all_have_weibo_ids, reader.authors_by if reader.all_have_authors else None
+            ),
+            lambda: _fingerprints(map(self._spool.get, parts)),
+        )
+        if len(links := self._holdings.add(file, versions, before)):
+            parts.append(self._spool.put(links))
 
     def _gathered(self) -> Iterator[pa.Table]:
         waiting, size = [], 0

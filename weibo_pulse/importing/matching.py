@@ -71,6 +71,11 @@ def _fill(prints: np.ndarray, rows: pa.Table) -> None:
     prints["id"] = prints["known_as"] = rows["comment_id"].to_numpy()
 
 
+def identified_by(weibo_ids: bool, authors_by: str | None) -> set[str]:
+    """What every row of a source has. The merge matches two sources that share one of these by itself."""
+    return set(filter(None, ["weibo_id" if weibo_ids else None, authors_by]))
+
+
 def erased_keys(rows: np.ndarray) -> np.ndarray:
     """The `minute_and_text` that the rows have once retention has erased their texts."""
     return rows["time"] // MINUTE * _MIX
