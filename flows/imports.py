@@ -1,13 +1,18 @@
 """Importing files into a topic, and building it."""
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from crawler.har import is_capture
 from flows.build import BuildResult, build
 from flows.captures import import_capture
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.privacy import Hasher, home
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.settings import load_settings
 from weibo_pulse.core.times import Moment
@@ -80,6 +85,7 @@ def import_files(
     files, topic = files_in(_listed(paths), store), _topic(store, topic, dry_run)
     summaries, refusals = [], {}
     with (
+        _one_at_a_time(store, topic),
         progress("Reading kB", sum(file.stat().st_size for file in files) / 1000) as advance,
         Importer(store, topic, options, lambda size: advance(size / 1000)) as importer,
     ):
@@ -123,6 +129,22 @@ def undo_import(
     with NewBatch(store, sources.topic, files=dict.fromkeys(found)):
         pass
     return ImportResult(summaries, build(data, sources.topic, workers=workers)[0])
+
+
+@contextmanager
+def _one_at_a_time(store: Store, topic: str) -> Iterator[None]:
+    """Two imports at once would miss their overlap, and files of one name would take each other's place."""
+    name = Hasher().digest(f"{store.root.resolve()}\n{topic}")
+    lock = FileLock(home() / f"import-{name}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another import into {topic!r} to finish.", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _topic(store: Store, topic: str | None, dry_run: bool) -> str:

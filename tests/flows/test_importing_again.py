@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from weibo_pulse.core.ids import make_id
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import moment
 from weibo_pulse.importing import Importer, Options, matching
+from weibo_pulse.importing.fingerprints import fingerprints
 from weibo_pulse.schema import COMMENTS, TURNING_POINTS
 from weibo_pulse.store import Store
 
@@ -254,7 +256,7 @@ def test_separate_real_threads_share_no_run(shared):
     stream = pd.read_parquet(shared / "data/streams/covid_comments.parquet")[:200_000]
     stream = stream.sort_values(["post_id", "created_at"])
     one, other = (
-        matching.fingerprints(COMMENTS.conform(pa.table(half[["created_at", "text"]]), comment_id="k"))
+        fingerprints(COMMENTS.conform(pa.table(half[["created_at", "text"]]), comment_id="k"))
         for _, half in stream.groupby(stream.post_id % 2)
     )
     assert len(matching.pairs(one, other)[0]) > 500
@@ -297,6 +299,16 @@ def test_files_that_wait_in_the_inbox_can_be_replaced_and_undone():
         assert importer.read(Path("a.csv")).replaced
         importer.deliver()
     assert undo_import("b.csv").build.comments == 22
+
+
+def test_two_imports_at_once_keep_both_files_of_one_name():
+    for days, folder in enumerate("ab"):
+        Path(folder).mkdir()
+        rows(range(10), days).to_csv(f"{folder}/comments.csv", index=False)
+    other = Thread(target=import_files, args=("b", "t"))
+    import_files("a", "t", on_file=lambda _: (other.start(), other.join(0.5)))
+    other.join()
+    assert len(load_comments()) == 20
 
 
 def test_a_file_matches_the_crawl_too():

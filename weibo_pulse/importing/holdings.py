@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import DAY, codes, first_of, last_of, mask
 from weibo_pulse.importing import matching
+from weibo_pulse.importing.fingerprints import COLUMNS, erased_keys, fingerprints, identified_by, joined
 from weibo_pulse.schema import COMMENTS, CRAWL, OVERLAPS, TEXT, TIME
 from weibo_pulse.store import Imported, Store, pending
 from weibo_pulse.store.catalog import AuthorsBy
@@ -18,7 +19,7 @@ from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import LINK, linked_ids, split_links
 
 _EPOCH = date(1970, 1, 1)
-_COLUMNS = [*matching.COLUMNS, "source", "source_id", "parent_id"]
+_COLUMNS = [*COLUMNS, "source", "source_id", "parent_id"]
 
 
 class Arrival(NamedTuple):
@@ -41,14 +42,12 @@ class _Day:
         self._sources: list[str] = []
         self._keys, self._owners = np.zeros(0, np.int64), np.zeros(0, np.int32)
 
-    def expect(self, identified_by: set[str]) -> None:
+    def expect(self, by: set[str]) -> None:
         """Note what the rows of a further source all have."""
-        self._identified_by = (
-            identified_by if self._identified_by is None else self._identified_by & identified_by
-        )
+        self._identified_by = by if self._identified_by is None else self._identified_by & by
 
-    def needs_links_from(self, identified_by: set[str]) -> bool:
-        return self._identified_by is not None and self._identified_by.isdisjoint(identified_by)
+    def needs_links_from(self, by: set[str]) -> bool:
+        return self._identified_by is not None and self._identified_by.isdisjoint(by)
 
     def add(self, rows_by_source: dict[str, np.ndarray]) -> None:
         keys, owners = [self._keys], [self._owners]
@@ -98,9 +97,7 @@ class Holdings:
 
     def of(self, source: str, days: Iterable[date]) -> np.ndarray:
         self._index_waiting()
-        return matching.joined(
-            [day.by_source[source] for day in map(self._on, days) if source in day.by_source]
-        )
+        return joined([day.by_source[source] for day in map(self._on, days) if source in day.by_source])
 
     def comparable(
         self, source: str, days: Iterable[date], new: np.ndarray, authors_by: AuthorsBy
@@ -194,7 +191,7 @@ class Holdings:
         in_its_minutes = Counter[str]()
         for day, rows in rows_on.items():
             if self._on(day).is_erased:
-                in_its_minutes += self._on(day).look_alikes(matching.erased_keys(new)[rows], of_all=True)
+                in_its_minutes += self._on(day).look_alikes(erased_keys(new)[rows], of_all=True)
         for other in sorted(
             other for other, count in in_its_minutes.items() if count >= matching.ENOUGH_TIMES
         ):
@@ -208,13 +205,13 @@ class Holdings:
             self._days[day].add(stored)
             for source, rows in stored.items():
                 authors_by = self._authors.get(source) if rows["author"].all() else None
-                self._days[day].expect(matching.identified_by(rows["weibo_id"].all(), authors_by))
+                self._days[day].expect(identified_by(rows["weibo_id"].all(), authors_by))
         return self._days[day]
 
     def _fingerprints(self, day: date) -> dict[str, np.ndarray]:
         """The day's stored rows, by source. Of a comment that a source gave several times, the last."""
         rows, links = split_links(self._read(day, _COLUMNS))
-        prints = matching.fingerprints(rows)
+        prints = fingerprints(rows)
         if len(links):
             prints["known_as"] = linked_ids(rows, links).to_numpy()
         source = codes(rows["source"])

@@ -17,10 +17,11 @@ from weibo_pulse.files.cells import Block
 from weibo_pulse.files.names import column_called
 from weibo_pulse.files.reading import about
 from weibo_pulse.files.spool import Spool
-from weibo_pulse.importing import kept, matching
+from weibo_pulse.importing import kept
+from weibo_pulse.importing.changes import Change, change
 from weibo_pulse.importing.comments import FileReader
+from weibo_pulse.importing.fingerprints import fingerprints, identified_by, joined
 from weibo_pulse.importing.holdings import Arrival, Holdings
-from weibo_pulse.importing.matching import Change
 from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.sources import Sources
 from weibo_pulse.importing.summary import FileSummary
@@ -125,9 +126,7 @@ class Importer:
         new, changes = _fingerprints(_rows(reader, blocks, None)), {}
         for source in versions:
             old = self._sources.known[source]
-            changes[source] = matching.change(
-                new, self._holdings.comparable(source, old.days, new, reader.authors_by)
-            )
+            changes[source] = change(new, self._holdings.comparable(source, old.days, new, reader.authors_by))
             lacks_a_kept_column = not all(column_called(name, reader.names) for name in old.keep.values())
             if changes[source] is Change.GROWN and lacks_a_kept_column:
                 changes[source] = Change.MAY_CORRECT
@@ -177,9 +176,7 @@ class Importer:
             reader.source,
             sorted(reader.days),
             reader.authors_by,
-            matching.identified_by(
-                reader.all_have_weibo_ids, reader.authors_by if reader.all_have_authors else None
-            ),
+            identified_by(reader.all_have_weibo_ids, reader.authors_by if reader.all_have_authors else None),
             lambda: _fingerprints(map(self._spool.get, parts)),
         )
         if len(links := self._holdings.add(file, versions, before)):
@@ -228,6 +225,6 @@ def _rows(reader: FileReader, blocks: ReadBlocks | None, advance: Advance | None
 
 def _fingerprints(parts: Iterable[pa.Table]) -> np.ndarray:
     """Those of a file's distinct comments, in the file's order."""
-    prints = matching.joined([matching.fingerprints(rows) for rows in parts])
+    prints = joined([fingerprints(rows) for rows in parts])
     _, first = np.unique(prints["id"], return_index=True)
     return prints if len(first) == len(prints) else prints[np.sort(first)]

@@ -1,31 +1,11 @@
 """Telling which rows of a file a topic already holds, where ids and authors do not show it."""
 
-from enum import Enum, auto
-
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import SECOND, Values, micros, rank_in
-from weibo_pulse.core.text_arrays import readable_texts
-from weibo_pulse.store.merge import MINUTE, named_threads, weibo_numbers
+from weibo_pulse.core.arrays import SECOND, rank_in
+from weibo_pulse.importing.fingerprints import MIX, TRAITS, erased_keys
+from weibo_pulse.store.merge import MINUTE
 
-TRAITS = ("weibo_id", "author", "weibo_thread", "own_thread")
-"""Rows differ if both have one of these, and it is not the same. 0 is unknown."""
-FINGERPRINT = np.dtype(
-    [
-        *((name, np.int64) for name in ("time", "text", "minute_and_text", *TRAITS)),
-        ("is_short", bool),
-        ("is_erased", bool),
-        ("id", "S20"),
-        ("known_as", "S20"),
-    ]
-)
-"""A row as it is compared, with hashes for texts. `known_as` is the id that it is linked to, or its own."""
-COLUMNS = ["comment_id", "post_id", "source_post_id", "kind", "created_at", "text", "author_key"]
-
-SHORT_TEXT = 6
-"""Characters. Many people write 加油 or 平安归来！"""
 CHANCE_OF_SHORT, CHANCE_OF_LONG = 0.1, 0.01
 """How likely one other comment is taken to have the same text, even if the files repeat it nowhere."""
 MOST_FOR_SHORT, MOST_FOR_LONG = 0.7, 0.25
@@ -37,55 +17,6 @@ LONGEST_GAP = 3
 NEARLY_ALL = 0.9
 ENOUGH_TIMES = 10
 """So many distinct times do not agree by chance, with the number of rows at each."""
-
-_SLICE = 100_000
-_MIX = np.int64(-7046029254386353131)  # an odd number, by which hashes are combined
-
-
-class Change(Enum):
-    """How a file differs from one that was imported from the same path."""
-
-    GROWN = auto()
-    """It holds every earlier row."""
-    FOLLOWS = auto()
-    """It holds later or other comments."""
-    MAY_CORRECT = auto()
-
-
-def fingerprints(rows: pa.Table) -> np.ndarray:
-    prints = np.zeros(len(rows), FINGERPRINT)
-    for start in range(0, len(rows), _SLICE):  # the texts pass through Python, which takes memory
-        _fill(prints[start : start + _SLICE], rows.slice(start, _SLICE))
-    return prints
-
-
-def _fill(prints: np.ndarray, rows: pa.Table) -> None:
-    texts = readable_texts(rows["text"]).fill_null("")
-    prints["time"], prints["text"] = micros(rows["created_at"]), _hashes(texts)
-    prints["minute_and_text"] = erased_keys(prints) + prints["text"]
-    prints["author"], prints["weibo_id"] = _hashes(rows["author_key"]), weibo_numbers(rows["comment_id"])
-    prints["weibo_thread"], own_threads = named_threads(rows)
-    prints["own_thread"] = _hashes(own_threads)
-    prints["is_short"] = pc.utf8_length(texts).to_numpy() <= SHORT_TEXT
-    prints["is_erased"] = rows["text"].is_null().to_numpy()
-    prints["id"] = prints["known_as"] = rows["comment_id"].to_numpy()
-
-
-def identified_by(weibo_ids: bool, authors_by: str | None) -> set[str]:
-    """What every row of a source has. The merge matches two sources that share one of these by itself."""
-    return set(filter(None, ["weibo_id" if weibo_ids else None, authors_by]))
-
-
-def erased_keys(rows: np.ndarray) -> np.ndarray:
-    """The `minute_and_text` that the rows have once retention has erased their texts."""
-    return rows["time"] // MINUTE * _MIX
-
-
-def joined(parts: list[np.ndarray]) -> np.ndarray:
-    if len(parts) == 1:
-        return parts[0]
-    as_bytes = [part.view(np.uint8) for part in parts]  # NumPy copies records one field at a time
-    return np.concatenate([np.zeros(0, np.uint8), *as_bytes]).view(FINGERPRINT)
 
 
 def pairs(new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,39 +105,11 @@ class Runs:
         return np.maximum(seen, assumed)
 
 
-def change(new: np.ndarray, old: np.ndarray) -> Change:
-    mine, theirs = pairs(new, old)
-    added, lost = np.delete(new, mine), np.delete(old, theirs)
-    lost = lost[~(lost["is_erased"] & np.isin(lost["time"], added["time"]))]
-    if not len(lost):
-        return Change.GROWN
-    texts_at_other_times = np.intersect1d(_used_once(lost["text"]), _used_once(added["text"]))
-    if len(texts_at_other_times) > len(old) / 2:
-        return Change.MAY_CORRECT
-    goes_on_from_its_end = (
-        new["time"].max() > old["time"].max()
-        and added["time"].min() >= old["time"].max()
-        and lost["time"].max() <= new["time"].min()
-    )
-    fewer, more = sorted([new, old], key=len)
-    has_the_same_times = np.isin(fewer["time"], more["time"]).mean() > 0.5
-    has_the_same_ids = np.intersect1d(new["weibo_id"], old["weibo_id"]).any()
-    is_related = len(mine) > 0 or has_the_same_times or has_the_same_ids
-    return Change.MAY_CORRECT if is_related and not goes_on_from_its_end else Change.FOLLOWS
-
-
 def _have_the_same_times(one: np.ndarray, other: np.ndarray) -> bool:
     """The two ends of the common period do not count, since an export may stop in the middle of a minute."""
     start, end = max(one.min(), other.min()), min(one.max(), other.max())
     one, other = (np.sort(times[(times > start) & (times < end)]) for times in (one, other))
     return len(np.unique(one)) >= ENOUGH_TIMES and np.array_equal(one, other)
-
-
-def _hashes(texts: Values) -> np.ndarray:
-    """Python's own hash, which holds within this process, and is 0 for a missing text."""
-    if texts.null_count == len(texts):
-        return np.zeros(len(texts), np.int64)
-    return np.fromiter(map(hash, texts.fill_null("").to_numpy(zero_copy_only=False)), np.int64, len(texts))
 
 
 def _paired_in_order(new: np.ndarray, old: np.ndarray, traits: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -215,10 +118,10 @@ def _paired_in_order(new: np.ndarray, old: np.ndarray, traits: list[str]) -> tup
     def keys(rows: np.ndarray) -> np.ndarray:
         key, in_time = rows["minute_and_text"], np.argsort(rows["time"], kind="stable")
         for name in traits:
-            key = key * _MIX + rows[name]
+            key = key * MIX + rows[name]
         ranks = np.empty(len(rows), np.int64)
         ranks[in_time] = rank_in(key[in_time])
-        return key * _MIX + ranks
+        return key * MIX + ranks
 
     _, mine, theirs = np.intersect1d(keys(new), keys(old), return_indices=True)
     return mine, theirs
@@ -227,8 +130,3 @@ def _paired_in_order(new: np.ndarray, old: np.ndarray, traits: list[str]) -> tup
 def _uses(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """How often each wanted value occurs among the sorted values."""
     return values.searchsorted(wanted, "right") - values.searchsorted(wanted, "left")
-
-
-def _used_once(values: np.ndarray) -> np.ndarray:
-    distinct, counts = np.unique(values, return_counts=True)
-    return distinct[counts == 1]
