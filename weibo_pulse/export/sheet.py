@@ -6,7 +6,7 @@ from importlib.metadata import version
 from weibo_pulse.core import times
 from weibo_pulse.core.settings import load_settings
 from weibo_pulse.export.contents import Contents
-from weibo_pulse.export.methods import methods_in_chinese, methods_in_english
+from weibo_pulse.export.methods import methods
 
 MAX_FILES = 50
 STATUSES = {
@@ -48,11 +48,12 @@ def data_sheet(
         facts.append("Rows are pseudonymous, not anonymous: an id or a text can be looked up on Weibo.")
     sections = [_section(f"# Data sheet: {table}", facts)]
     for contents in topics:
+        paragraph = methods(contents, _code)
         sections += [
             _section(f"## Topic {_code(contents.topic)}", _summary(contents)),
             _section("### Query and sources", _sources(contents)),
             _section("### Coverage", _coverage(contents)),
-            f"### Methods\n\n{methods_in_english(contents, _code)}\n\n{methods_in_chinese(contents, _code)}\n",
+            f"### Methods\n\n{paragraph.english}\n\n{paragraph.chinese}\n",
         ]
     sections.append(_section("## Known biases", BIASES))
     sections.append(
@@ -66,11 +67,12 @@ def _section(title: str, lines: Sequence[str]) -> str:
 
 
 def _summary(contents: Contents) -> list[str]:
-    span, chosen = contents.span, contents.selection.in_words()
+    period, chosen = "empty", contents.selection.in_words()
+    if contents.span:
+        first, last = map(times.show, contents.span)
+        period = f"bins that start from {first} to {last}"
     return [
-        f"Period: bins that start from {times.show(span[0])} to {times.show(span[1])}"
-        if span
-        else "Period: empty",
+        f"Period: {period}",
         f"Selection: comments {_code(chosen)}" if chosen else "Selection: all comments",
         f"Comments: {contents.n:,}, of which {contents.n_scored:,} are scored",
         f"Scorer version: {', '.join(map(_code, contents.scorers)) or 'none'}",

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from weibo_pulse.core import atomic, times
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.grid import FINEST
 from weibo_pulse.export.contents import Contents
 from weibo_pulse.export.sheet import data_sheet
 from weibo_pulse.files import TableWriter
@@ -58,14 +59,13 @@ def export_table(
     with writer:
         for name in topics:
             comments = StoredComments.of(store, name)
-            # The sheet describes the selected comments, however they are grouped and shaped.
-            plain = _without(options, *_GROUPING, *_SHAPING, *([] if table == "series" else ["freq"]))
+            plain = _plain_series(table, options)
             series = load_series(name, store.root, **plain)
-            contents.append(Contents.of(comments, _selection(options), series, plain))
+            described = Contents.of(comments, _selection(plain), series, plain)
+            contents.append(replace(described, selection=_selection(options)))
+            is_that_series = table == "series" and plain == options
             with warnings.catch_warnings(action="ignore", category=ScorerChangeWarning):  # the series gave it
-                for part in (
-                    [series] if table == "series" and plain == options else _parts(comments, table, options)
-                ):
+                for part in [series] if is_that_series else _parts(comments, table, options):
                     writer.write(part)
                     meanings |= _meanings(comments, table, list(part.columns), options)
     sheet = writer.path.with_name(f"{writer.path.name}.datasheet.md")
@@ -83,6 +83,23 @@ def _check_options(table: str, options: Mapping[str, object]) -> None:
         )
     if "target" in options and "long" not in options:
         raise PulseError("--target chooses the `y` of the long form.", "Add --long, or leave it out.")
+
+
+def _plain_series(table: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The options of a series that holds the exported comments, however those are grouped and shaped."""
+    plain = _without(options, *_GROUPING, *_SHAPING, *([] if table == "series" else ["freq"]))
+    if table != "comments":
+        return plain
+    # A series takes whole bins, but comments are cut at the very moment.
+    since, until = times.period(options.get("since"), options.get("until"))
+    conditions = [f"(\n{options['where']}\n)"] if "where" in options else []
+    for sign, moment in ((">=", since), ("<", until)):
+        if moment and moment != FINEST.start(FINEST.bin(moment)):
+            conditions.append(f"created_at {sign} '{moment.isoformat()}'")
+            plain["where"] = " and ".join(conditions)
+    if since:
+        plain["since"] = FINEST.start(FINEST.bin(since))
+    return plain
 
 
 def _parts(comments: StoredComments, table: str, options: dict[str, Any]) -> Iterator[pd.DataFrame]:

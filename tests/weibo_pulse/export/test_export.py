@@ -92,6 +92,16 @@ def test_the_data_sheet():
         assert words in sheet
 
 
+@pytest.mark.parametrize("where", [None, "post_id <> '' -- any"])
+def test_the_data_sheet_counts_the_exported_comments_where_a_period_cuts_a_bin(where):
+    fill(days=1)
+    period = {"since": "2020-02-27 07:05", "until": "2020-02-27 07:29"}
+    result = export_table("c.csv", table="comments", where=where, **period)
+    sheet = result.data_sheet.read_text("utf-8")
+    assert result.rows == 4 and "We analysed 4 Weibo comments" in sheet and " 4 条评论" in sheet
+    assert "created_at >=" not in sheet
+
+
 def test_refusals_write_nothing():
     fill(days=1)
     for output, options, words in [
