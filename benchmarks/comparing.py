@@ -2,6 +2,7 @@
 
 import argparse
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from benchmarks.data import reference
 from benchmarks.timing import call, scratch_folder
 from flows.cli.common import print_table
 from flows.imports import import_files
-from weibo_pulse import campaigns, compare, load_comments
+from weibo_pulse import campaigns, load_comments
 from weibo_pulse.analysis import inference
 
 DRAWS = 1000
+SHIFT = 0.6
 TEMPLATES = 60
 FOUND = 0.8
 """A planted template counts as found if one campaign holds this share of its copies."""
@@ -22,26 +24,30 @@ _NAMES = "林舟 许晚晴 顾北 沈知意 陆星河 白鹿鸣 江予安 温言
 _EMOTICONS = ["[心]", "[赞]", "[加油]", "[泪]", "❤", "!!", ""]
 
 
-def false_differences(data: Path, threads: int | None) -> tuple[float, float]:
-    """The share of draws, with threads put in two groups by lot, that give p < 0.05: ours, and a plain t-test's."""
-    comments = load_comments(data=data, columns=["post_id", "score"]).dropna()
-    scores = comments["score"].astype(float)
-    table = (
-        scores.groupby(comments["post_id"])
-        .agg(["size", "sum"])
-        .assign(squares=(scores**2).groupby(comments["post_id"]).sum())
-    )
-    every = inference.Sums(np.arange(len(table)), np.zeros(len(table), int), *table.to_numpy().T)
-    lots, ours, plain = np.random.default_rng(0), [], []
+def sums_by(comments: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, inference.Sums]:
+    """The real thread of each sum, and the sums, in which the last of the `keys` passes for the thread."""
+    table = comments.groupby(keys)[["n", "score", "square"]].sum()
+    real, stated = (table.index.get_level_values(key).to_numpy() for key in (keys[0], keys[-1]))
+    return real, inference.Sums(stated, np.zeros(len(table), int), *table.to_numpy().T)
+
+
+def by_lot(comments: pd.DataFrame, threads: int | None, hidden: bool) -> tuple[float, float, float]:
+    """Put threads in two groups by lot, and give the share of draws with p < 0.05.
+
+    The shares are ours, a plain t-test's, and ours once one group is moved by `SHIFT`.
+    """
+    real, every = sums_by(comments, ["thread", "unknown_thread"] if hidden else ["thread"])
+    lots, spread, found = np.random.default_rng(0), comments["score"].std(), []
     for _ in range(DRAWS):
-        halves = np.array_split(lots.permutation(len(table))[:threads], 2)
-        first, second = (inference.Sums(*(column[half] for column in every)) for half in halves)
-        estimate = inference.difference(first, second)
-        ours.append(estimate.p < 0.05)
-        plain.append(
-            abs(estimate.value) > 1.96 * scores.std() * np.sqrt(1 / first.n.sum() + 1 / second.n.sum())
+        halves = np.array_split(lots.permutation(real.max() + 1)[:threads], 2)
+        first, second = (
+            inference.Sums(*(column[np.isin(real, half)] for column in every)) for half in halves
         )
-    return float(np.mean(ours)), float(np.mean(plain))
+        estimate = inference.difference(first, second)
+        plain_stderr = spread * np.sqrt(1 / first.n.sum() + 1 / second.n.sum())
+        moved = replace(estimate, value=estimate.value + SHIFT)
+        found.append((estimate.p < 0.05, abs(estimate.value) > 1.96 * plain_stderr, moved.p < 0.05))
+    return tuple(np.mean(found, axis=0))
 
 
 def planted_campaigns() -> float:
@@ -75,9 +81,18 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.comparing", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a store with one topic")
     data = parser.parse_args().data.resolve()
-    rows = [(threads or "all", *false_differences(data, threads)) for threads in (None, 20)]
-    print_table(["threads", "false differences", "those of a plain t-test"], rows)
-    print(f"compare: {call(lambda: compare(data=data, by='label', target='rule_mean')).seconds:.2f} s")
+    scored = load_comments(data=data, columns=["created_at", "post_id", "score"]).dropna()
+    comments = pd.DataFrame(
+        {"thread": pd.factorize(scored["post_id"])[0], "score": scored["score"].astype(float)}
+    )
+    days = (scored["created_at"] - scored["created_at"].min()).dt.days
+    comments = comments.assign(n=1, square=comments["score"] ** 2, unknown_thread=-1 - days)
+    cases = {"all": (None, False), "20": (20, False), "6": (6, False), "all, ids hidden": (None, True)}
+    print_table(
+        ["threads", "false differences", "those of a plain t-test", f"a shift of {SHIFT} is found"],
+        [(name, *by_lot(comments, *case)) for name, case in cases.items()],
+    )
+    print(f"campaigns: {call(lambda: campaigns(data=data)).seconds:.1f} s")
     print(f"Planted campaigns found: {planted_campaigns():.0%}")
 
 
