@@ -87,7 +87,7 @@ class TopicStatus:
             lines.append(f"Gaps: {len(self.gaps):,}" + (", the last:" if len(self.gaps) > recent else ""))
             lines += [f"  {_gap(gap)}" for gap in self.gaps[-recent:]]
         if self.turning_points:
-            lines.append("Recent turning points:")
+            lines.append("Recent turning points, as first detected:")
             lines += [f"  {_turn(point)}" for point in self.turning_points[-recent:]]
         return lines
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.analysis.crowd import Crowd
 from weibo_pulse.analysis.inference import Sums, difference
-from weibo_pulse.analysis.naming import Cause, Naming
+from weibo_pulse.analysis.naming import Cause, Naming, refuse_unasked_quotes
 from weibo_pulse.analysis.parts import Change, Comments, Kind, Part
 from weibo_pulse.analysis.window import COMMENT_COLUMNS, keyword_changes, source_codes
 from weibo_pulse.core import times
@@ -120,6 +120,7 @@ def explain_change(
     """The same for two ranges of 12-minute bins."""
     store, topic = crowd.comments.store, crowd.comments.topic
     by = Selected(crowd.comments, by=by).by
+    refuse_unasked_quotes(by, quotes)
     names = [*COMMENT_COLUMNS, *_VALUES, "text", "scorer_version", *filter(None, [by])]
     sides, statuses = [], []
     for span in (baseline, period):

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from weibo_pulse.analysis.keywords import Terms, quotation
 from weibo_pulse.analysis.parts import Change
 from weibo_pulse.core.arrays import codes, first_of, mask
+from weibo_pulse.core.errors import PulseError
 from weibo_pulse.selection.words import hashtags_in, words_in
 
 FEWEST_SHARING = 3
-"""A post, word or text is named only if this many comments share it: one comment is one person."""
+"""A post, word, text or group is named only if this many comments share it: one comment is one person."""
 MOST_TEXTS = 20_000
 """Words are counted in an even sample of about this many comments of each stretch."""
 MOST_POSTS = 500
@@ -112,8 +113,11 @@ class Naming:
         """The largest groups, whichever way they moved."""
         values = Terms(self._rows[by])
         totals = _Totals(*map(values.total, self._each))
-        largest = np.argsort(-(totals.n_before + totals.n_after), kind="stable")[: self._top]
-        return [totals.cause(group, values.names[group]) for group in largest]
+        sizes = totals.n_before + totals.n_after
+        largest = np.argsort(-sizes, kind="stable")[: self._top]
+        return [
+            totals.cause(group, values.names[group]) for group in largest if sizes[group] >= FEWEST_SHARING
+        ]
 
     def posts(self, stored: pa.Table) -> list[Cause]:
         """`stored` has the `post_id` and `text` of the topic's recent posts, oldest first."""
@@ -142,13 +146,9 @@ class Naming:
     def _leading_terms(self, terms: Terms) -> list[Cause]:
         totals = _Totals(*(terms.total(values[self._sample] * self._stands_for) for values in self._each))
         is_shared = terms.total(np.ones(len(self._sample))) >= FEWEST_SHARING
-        is_nearly_everywhere = (
-            np.minimum(
-                totals.n_before / max(self._each.n_before.sum(), 1),
-                totals.n_after / max(self._each.n_after.sum(), 1),
-            )
-            > NEARLY_EVERY_COMMENT
-        )
+        share_before = totals.n_before / max(self._each.n_before.sum(), 1)
+        share_after = totals.n_after / max(self._each.n_after.sum(), 1)
+        is_nearly_everywhere = np.minimum(share_before, share_after) > NEARLY_EVERY_COMMENT
         push = totals.contribution * self._direction * (is_shared & ~is_nearly_everywhere)
         return [totals.cause(term, terms.names[term]) for term in terms.keywords(push, self._top)]
 
@@ -163,6 +163,14 @@ class Naming:
 
     def _quoted(self, text: str) -> str | None:
         return quotation(text) if self._quotes else None
+
+
+def refuse_unasked_quotes(by: str | None, quotes: bool) -> None:
+    if by == "text" and not quotes:
+        raise PulseError(
+            "Groups by text are named by what people wrote, and sentences are shown only on request.",
+            "Add --quotes, or group by `word` or `hashtag`.",
+        )
 
 
 def _telling_in_post(terms: Terms, is_own: np.ndarray, top: int) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -45,6 +45,8 @@ class Ranked:
     change: float
     n_before: int
     n: int
+    known_bins: tuple[int, int]
+    """How many bins of each stretch are not missing."""
     cause: Part
     strict: bool
     caveat: Caveat | None
@@ -133,6 +135,7 @@ def _measure(topic: str, point: Point, room: int, window: Window) -> Ranked:
         change=after - before,
         n_before=n_before,
         n=n_after,
+        known_bins=window.known_bins(stretches),
         cause=window.cause(point.kind, stretches),
         strict=point.strict,
         caveat=caveat,
@@ -176,12 +179,12 @@ def _has_lasted(point: Point, window: Window, stretches: Stretches) -> bool:
 def _sides(kind: Kind, window: Window, stretches: Stretches) -> list[tuple[int, float]]:
     """For each side, the comments that count and its value, from the series."""
     sides = []
-    for start, stop in (stretches[:2], stretches[1:]):
+    for (start, stop), known_bins in zip(pairwise(stretches), window.known_bins(stretches), strict=True):
         bins = window.bins.cut(start, stop)
         if kind == "mood":
             n = int(bins.n_scored.sum())
             sides.append((n, float(bins.score_sum.sum()) / max(n, 1)))
         else:
             n = int(bins.n.sum())
-            sides.append((n, n / max(int(np.count_nonzero(bins.status != MISSING)), 1)))
+            sides.append((n, n / max(known_bins, 1)))
     return sides

@@ -90,11 +90,16 @@ class Window:
         """A number that is equal for bins of the same status, sources and scorer. Only their moods compare."""
         return codes(self.bins.status, self.source, self.bins.scorer)
 
+    def known_bins(self, stretches: Stretches) -> tuple[int, int]:
+        """How many bins of each stretch are not missing."""
+        start, onset, end = stretches
+        is_known = self.bins.status != MISSING
+        return int(is_known[start:onset].sum()), int(is_known[onset:end].sum())
+
     def cause(self, kind: Kind, stretches: Stretches) -> Part:
         """What made most of the change between the stretches."""
         start, onset, end = stretches
-        comments, is_known = self.comments.between(start, end), self.bins.status != MISSING
-        known_bins = int(is_known[start:onset].sum()), int(is_known[onset:end].sum())
+        comments, known_bins = self.comments.between(start, end), self.known_bins(stretches)
         counted = comments.scored() if kind == "mood" else comments
         return Change(kind, counted, range(start, onset), range(onset, end), known_bins).main_part()
 

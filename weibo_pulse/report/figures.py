@@ -5,18 +5,17 @@ from datetime import datetime
 from typing import Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from weibo_pulse.analysis.crowd import Crowd
+from weibo_pulse.analysis.naming import FEWEST_SHARING
 from weibo_pulse.analysis.window import BINS_AN_HOUR
 from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
 from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import SERIES
 from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.series import load_regions
-from weibo_pulse.series.by_region import PERIODS, calendar_periods
+from weibo_pulse.series.by_region import calendar_periods
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.coverage import MISSING, PARTIAL, status_codes
 from weibo_pulse.series.periods import Periods
@@ -32,9 +31,9 @@ LATEST_BINS, LATEST_COMMENTS, FEWEST_LATEST = 3 * BINS_AN_HOUR, 300, 30
 """The latest mood is that of three hours, or of up to a day if it takes that to find so many comments.
 It reaches further back only for the fewest."""
 
-_MOOD = ("n", "n_scored", "score_mean", "score_stderr")
-_SHARES = tuple(f"{emotion}_share" for emotion in POLAR_EMOTIONS)
-_OF_A_TOPIC = (*_MOOD, "rule_mean", *_SHARES, "seen_share", "n_curated")
+MOOD = ("n", "n_scored", "score_mean", "score_stderr")
+SHARES = tuple(f"{emotion}_share" for emotion in POLAR_EMOTIONS)
+_OF_A_TOPIC = (*MOOD, "rule_mean", *SHARES, "seen_share", "n_curated")
 
 Columns: TypeAlias = dict[str, list[float | None]]
 """By their names in the series, with `margin_95`. One that is null throughout is left out."""
@@ -61,17 +60,13 @@ class Totals:
     @classmethod
     def of(cls, row: pa.Table, span: range) -> Self:
         [values] = row.to_pylist()
-        counts = (values[name] or 0 for name in ("n", "n_scored", "n_posts", "n_imported", "n_curated"))
-        n, n_scored, n_posts, n_imported, n_curated = counts
+        counts = {name: values[name] or 0 for name in ("n", "n_scored", "n_posts", "n_imported", "n_curated")}
+        n_scored = counts["n_scored"]
         shares = {emotion: values[f"{emotion}_share"] for emotion in POLAR_EMOTIONS}
         return cls(
             start=FINEST.start(span.start),
             end=FINEST.start(span.stop),
-            n=n,
-            n_scored=n_scored,
-            n_posts=n_posts,
-            n_imported=n_imported,
-            n_curated=n_curated,
+            **counts,
             mood=values["score_mean"],
             margin=values["score_stderr"] and Z_95 * values["score_stderr"],
             polarities={name: values[f"n_{name}"] / n_scored for name in POLARITIES} if n_scored else {},
@@ -97,23 +92,6 @@ class Group:
     name: str
     totals: Totals
     levels: list[Level]
-
-
-@dataclass(frozen=True)
-class MappedPeriod:
-    start: int
-    end: int
-    """Bin numbers. A day, week or month is cut down to the report's period."""
-    regions: list[str]
-    columns: Columns
-
-
-@dataclass(frozen=True)
-class Regions:
-    located: dict[str, float]
-    """The share of all comments that have a region from `ip`, and from `profile`."""
-    periods: dict[str, list[MappedPeriod]]
-    """For `day`, `week`, `month` and `all`, those with a located comment."""
 
 
 def totals(crowd: Crowd, span: range) -> Totals:
@@ -153,7 +131,7 @@ def levels(crowd: Crowd, span: range, sizes: list[int], finest: pa.Table) -> lis
 
 
 def groups(crowd: Crowd, span: range, sizes: list[int], drawn: int) -> list[Group]:
-    """The groups of the crowd's `by`. Only the first `drawn` get levels."""
+    """The groups of the crowd's `by` that enough comments share. Only the first `drawn` get levels."""
     whole = _in_one_period(crowd, span)
     tables = [compute(crowd, Periods.cut(Grid(size), span)[0]).rows for size in sizes]
     found = []
@@ -161,37 +139,9 @@ def groups(crowd: Crowd, span: range, sizes: list[int], drawn: int) -> list[Grou
         own_levels = []
         for size, rows in zip(sizes, tables, strict=True) if place < drawn else ():
             length = len(rows) // len(whole)
-            own_levels.append(_level(rows.slice(place * length, length), size, span, _MOOD))
+            own_levels.append(_level(rows.slice(place * length, length), size, span, MOOD))
         found.append(Group(name, Totals.of(whole.slice(place, 1), span), own_levels))
-    return found
-
-
-def regions(crowd: Crowd, span: range) -> Regions | None:
-    """None if no selected comment has a region."""
-    comments, selection = crowd.comments, crowd.selection
-    if all(
-        rows["region"].null_count == len(rows)
-        for rows in comments.parts(["region"], crowd.since, crowd.until)
-    ):
-        return None
-    tables = {
-        unit: load_regions(
-            comments.topic,
-            comments.store.root,
-            unit,
-            since=crowd.since,
-            until=crowd.until,
-            where=selection.where,
-            mentions=selection.mentions or None,
-            once_per_campaign=selection.once_per_campaign,
-        )
-        for unit in PERIODS
-    }
-    placed = tables["all"].dropna(subset="region")
-    counts = {"ip": placed["n"].sum() - placed["n_profile"].sum(), "profile": placed["n_profile"].sum()}
-    located = {origin: float(n / tables["all"]["n"].sum()) for origin, n in counts.items() if n}
-    periods = {unit: _mapped_periods(table, unit, span) for unit, table in tables.items()}
-    return Regions(located, periods) if located else None
+    return [group for group in found if group.totals.n >= FEWEST_SHARING]
 
 
 def compact(values: np.ndarray) -> list[float | None]:
@@ -215,23 +165,11 @@ def _level(rows: pa.Table, size: int, span: range, names: tuple[str, ...]) -> Le
     status = status_codes(rows["status"])
     status = np.where(periods.shorter_than(uncut), np.minimum(status, PARTIAL), status)
     known = np.flatnonzero(status != MISSING)
-    values = {name: rows[name].cast(pa.float64()).to_numpy()[known] for name in names}
     steps = np.diff(uncut[known] // size, prepend=0).tolist()
-    return Level(size, steps, _columns(values | {"status": status[known].astype(float)}))
+    return Level(size, steps, columns_of(rows.take(known), names) | {"status": status[known].tolist()})
 
 
-def _mapped_periods(table: pd.DataFrame, unit: str, span: range) -> list[MappedPeriod]:
-    _, calendar = calendar_periods(unit, span)
-    ends = dict(zip(calendar[:-1].tolist(), calendar[1:].tolist(), strict=True))
-    periods = []
-    for time, rows in table[table["region"].notna() & (table["n"] > 0)].groupby("period_start"):
-        start = FINEST.bin(time)
-        columns = _columns({name: rows[name].to_numpy(float, na_value=np.nan) for name in (*_MOOD, *_SHARES)})
-        cut = max(start, span.start), min(ends[start], span.stop)
-        periods.append(MappedPeriod(*cut, rows["region"].tolist(), columns))
-    return periods
-
-
-def _columns(values: dict[str, np.ndarray]) -> Columns:
-    values = values | {"margin_95": Z_95 * values["score_stderr"]}
+def columns_of(rows: pa.Table, names: tuple[str, ...]) -> Columns:
+    values = {name: rows[name].cast(pa.float64()).to_numpy() for name in names}
+    values["margin_95"] = Z_95 * values["score_stderr"]
     return {name: compact(column) for name, column in values.items() if not np.isnan(column).all()}

@@ -15,7 +15,7 @@ from weibo_pulse.core import atomic, times
 from weibo_pulse.core.classes import POLAR_EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import ORIGIN
-from weibo_pulse.core.regions import ABROAD, regions
+from weibo_pulse.core.regions import regions
 from weibo_pulse.core.times import Moment
 from weibo_pulse.report import wording
 from weibo_pulse.report.events import Event, Events, read_events
@@ -87,7 +87,7 @@ def write_report(
             options=options,
             events=marked,
             accuracy=accuracy,
-            data=_for_the_script(reports, options, marked, say, language),
+            data=_for_the_script(reports, options, marked, say),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             version=version("weibo-pulse"),
@@ -117,10 +117,9 @@ def _check(path: Path, language: str, topics: int, by: str | None, top: int | No
 
 
 def _for_the_script(
-    reports: list[TopicReport], options: Options, events: list[Event], say: Wording, language: str
+    reports: list[TopicReport], options: Options, events: list[Event], say: Wording
 ) -> dict[str, object]:
     """What the page's script draws. As JSON, a record becomes an object, and a time a number of bins."""
-    places = {name: region.english if language == "en" else name for name, region in regions().items()}
     topics = [
         {
             "name": topic.name,
@@ -129,7 +128,9 @@ def _for_the_script(
             "forecast": topic.forecast,
             "points": topic.points,
             "groups": [
-                {"name": group.name, "levels": group.levels} for group in topic.groups if group.levels
+                {"name": group.name, "label": say.group(str(options.by), group.name), "levels": group.levels}
+                for group in topic.groups
+                if group.levels
             ],
             "regions": topic.regions and topic.regions.periods,
             "terms": topic.terms,
@@ -144,7 +145,7 @@ def _for_the_script(
         "explained": EXPLAINED,
         "emotions": POLAR_EMOTIONS,
         "words": say.words,
-        "places": places | {ABROAD: say("abroad")},
+        "places": say.places,
         "codes": {name: region.code for name, region in regions().items()},
         "outlines": outlines() if any(topic.regions for topic in reports) else None,
         "fewest": FEWEST_ON_THE_MAP,

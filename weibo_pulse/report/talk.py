@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.analysis.campaigns import campaign_table
 from weibo_pulse.analysis.crowd import Crowd
-from weibo_pulse.analysis.keywords import Terms, quotation
+from weibo_pulse.analysis.keywords import Terms, is_subject, quotation
 from weibo_pulse.analysis.naming import FEWEST_SHARING, KEYWORDS
 from weibo_pulse.core.arrays import rank_in
 from weibo_pulse.core.grid import Grid
@@ -25,17 +25,9 @@ MOST_TEXTS, FEWEST_TEXTS_A_DAY = 60_000, 200
 _BINS_READ_AT_ONCE = 7 * BINS_A_DAY
 _DAYS = Grid(BINS_A_DAY)
 
-_EVERYDAY_WORDS = """
-    没有 知道 时候 觉得 大家 不能 看到 就是 不是 可以 应该 还有 现在 今天 什么 怎么 这么 那么 一个 一下 一样 一点
-    一定 一直 不要 不会 不到 出来 起来 还是 只是 只有 其实 所有 可能 感觉 东西 事情 问题 真的 真是 有点 有人 开始
-    需要 看看 好像 不用 不过 就算 是不是 有没有 能不能 哈哈 哈哈哈
-"""
-"""A model-written list of words that are among the commonest of any topic."""
-
 _BY_DAY = """
     select day, term, sum(weight) as n, count(*) as seen
-    from (select day, weight, unnest(terms) as term from comments)
-    where not starts_with(term, '[') and not list_contains(?, term) group by all
+    from (select day, weight, unnest(terms) as term from comments) group by all
 """
 _COMMONEST = f"""
     select period, term, sum(n)::bigint as total, sum(n) > sum(seen) as is_estimate
@@ -120,8 +112,10 @@ def _terms_by_day(crowd: Crowd, span: range, daily_counts: np.ndarray) -> tuple[
         sample = np.flatnonzero(rank_in(day) % stride == 0)
         terms = words_in(rows["text"].take(sample)).cast(pa.list_(pa.string()))
         sampled = pa.table({"day": day[sample], "weight": stride[sample], "terms": terms})
-        words.append(crowd.database.query(_BY_DAY, [_EVERYDAY_WORDS.split()], comments=sampled))
+        words.append(crowd.database.query(_BY_DAY, comments=sampled))
         tagged = pa.table({"day": day, "weight": np.ones_like(day), "terms": hashtags_in(rows["text"])})
         tagged = tagged.filter(pc.greater(pc.list_value_length(tagged["terms"]), 0))
-        hashtags.append(crowd.database.query(_BY_DAY, [[""]], comments=tagged))
-    return pa.concat_tables(words), pa.concat_tables(hashtags)
+        hashtags.append(crowd.database.query(_BY_DAY, comments=tagged))
+    counted = pa.concat_tables(words)
+    are_subjects = np.array([is_subject(word) for word in counted["term"].to_pylist()], bool)
+    return counted.filter(are_subjects), pa.concat_tables(hashtags)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.analysis.causes import Explanation
 from weibo_pulse.analysis.crowd import Crowd
+from weibo_pulse.analysis.naming import refuse_unasked_quotes
 from weibo_pulse.analysis.ranking import Ranked, ranked
 from weibo_pulse.analysis.window import BINS_AN_HOUR
 from weibo_pulse.core import times
@@ -19,7 +20,8 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.forecasting import ShortHistoryError, forecast
 from weibo_pulse.report import figures, talk
-from weibo_pulse.report.figures import Group, Level, Regions, Totals
+from weibo_pulse.report.figures import Group, Level, Totals
+from weibo_pulse.report.regions import Regions, by_region
 from weibo_pulse.report.talk import Campaign, TalkOfPeriod
 from weibo_pulse.schema.reasons import Reason, kind_of
 from weibo_pulse.selection import Selected, Selection, StoredComments
@@ -112,6 +114,7 @@ def describe(comments: StoredComments, span: range, options: Options) -> TopicRe
     period = FINEST.start(span.start), FINEST.start(span.stop)
     crowd = Crowd(comments, options.selection, *period)
     grouped = crowd.grouped_by(options.by, options.top or GROUPS_DRAWN) if options.by else None
+    refuse_unasked_quotes(grouped.by if grouped else None, options.quotes)
     finest = figures.finest_rows(crowd, span)
     counts = finest["n"].fill_null(0).to_numpy()
     if not counts.any():
@@ -138,7 +141,7 @@ def describe(comments: StoredComments, span: range, options: Options) -> TopicRe
             points=points,
             cards=_cards(crowd, points, options.quotes),
             groups=figures.groups(grouped, span, options.level_sizes, GROUPS_DRAWN) if grouped else [],
-            regions=figures.regions(crowd, span),
+            regions=by_region(crowd, span),
             terms=talk.commonest_terms(crowd, span, np.bincount(day - day[0], counts).astype(np.int64)),
             campaigns=campaigns.result()[0],
             n_campaigns=campaigns.result()[1],

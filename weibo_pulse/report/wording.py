@@ -1,13 +1,15 @@
 """The page's numbers and sentences, in its language."""
 
 import tomllib
-from datetime import datetime
+from datetime import timedelta
 from importlib.resources import files
 
 from weibo_pulse.analysis.causes import Explanation, Period
 from weibo_pulse.analysis.naming import Cause
+from weibo_pulse.analysis.ranking import Ranked
 from weibo_pulse.analysis.window import BINS_AN_HOUR
 from weibo_pulse.core import times
+from weibo_pulse.core.regions import ABROAD, regions
 from weibo_pulse.report.topic import TopicReport
 from weibo_pulse.schema.reasons import Reason
 from weibo_pulse.selection import Selection
@@ -44,12 +46,16 @@ class Wording:
     def __init__(self, language: str) -> None:
         text = files(__package__).joinpath("assets", "words.toml").read_text(encoding="utf-8")
         self.words: dict[str, str] = {key: texts[language] for key, texts in tomllib.loads(text).items()}
+        self.places = {
+            name: region.english if language == "en" else name for name, region in regions().items()
+        }
+        self.places[ABROAD] = self("abroad")
 
     def __call__(self, key: str, *blanks: object) -> str:
         return self.words[key].format(*blanks)
 
-    def length(self, start: datetime, end: datetime) -> str:
-        minutes = (end - start).total_seconds() / 60
+    def lasting(self, duration: timedelta) -> str:
+        minutes = duration.total_seconds() / 60
         if minutes >= 72 * 60:
             return self("days", f"{minutes / 60 / 24:.0f}")
         return self("hours", f"{minutes / 60:g}") if minutes >= 60 else self("minutes", f"{minutes:.0f}")
@@ -63,7 +69,7 @@ class Wording:
         is_clear = lean == "even" or (now.margin is not None and abs(now.mood) > now.margin)
         verdict = self(f"is_{lean}" if is_clear else f"leans_{lean}")
         figure = signed(now.mood) + margin(now.margin)
-        rest = self("latest_figure", figure, self.length(now.start, now.end), times.show(now.end))
+        rest = self("latest_figure", figure, self.lasting(now.end - now.start), times.show(now.end))
         if now.emotions:
             emotion = max(now.emotions, key=lambda name: now.emotions[name])
             rest += self("latest_emotion", self(emotion).lower(), percent(now.emotions[emotion]))
@@ -83,6 +89,18 @@ class Wording:
             return self(f"{why.kind}_{why.cause}"), ""
         key = f"{why.kind}_{why.cause}" if self.has_grown(why, posts[0]) else "mood_attention_left"
         return self(key), self.post(posts[0])
+
+    def gaps(self, point: Ranked) -> str:
+        """For a surge whose stretches have missing bins, the time that its rates rest on. Else empty."""
+        lengths = point.start - point.baseline_start, point.end - point.start
+        known = [bins * times.BIN for bins in point.known_bins]
+        if point.kind == "mood" or tuple(known) == lengths:
+            return ""
+        return self("rates_of_known_time", *map(self.lasting, known))
+
+    def group(self, by: str, name: str) -> str:
+        """A group's value. A region is named as on the map."""
+        return self.places.get(name, name) if by.strip().lower() == "region" else name
 
     def post(self, post: Cause) -> str:
         parts = [*(f"#{tag}#" for tag in post.hashtags), " · ".join(post.keywords)]

@@ -88,11 +88,11 @@ def test_an_imported_post_names_its_thread():
 
 
 def test_without_its_text_a_post_is_named_by_what_other_threads_do_not_say():
-    angry = crowd(step(20, 10, 0, 100), -0.6, post_id="new", text="#门票# 动物园涨价[怒]")
+    angry = crowd(step(20, 10, 0, 100), -0.6, post_id="new", text="#门票# 觉得动物园涨价[怒]")
     keep(pd.concat([crowd(STEADY, 0.3, text="动物园开门"), angry], ignore_index=True))
     post = explain(**PERIOD).posts[0]
     assert post.hashtags == ("门票",) and "涨价" in post.keywords
-    assert not {"动物园", "[怒]"} & set(post.keywords)
+    assert not {"动物园", "[怒]", "觉得"} & set(post.keywords)
 
 
 def test_the_emotion_that_rose_is_named_and_comments_without_emotions_are_not_zeros():
@@ -155,6 +155,9 @@ def test_what_one_person_wrote_is_never_named():
     keep(rows.assign(post_id=rows.index.astype(str)))
     why = explain(**PERIOD, quotes=True)
     assert (why.posts, why.repeats, [word.name for word in why.words]) == ([], [], ["独一无二"])
+    assert explain(**PERIOD, by="text", quotes=True).groups == explain(**PERIOD, by="comment_id").groups == []
+    with pytest.raises(PulseError, match="--quotes"):
+        explain(**PERIOD, by="text")
 
 
 def test_texts_without_threads_are_named_by_the_hashtag_that_is_not_everywhere():

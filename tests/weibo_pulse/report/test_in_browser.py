@@ -241,7 +241,8 @@ def test_a_saved_picture_stands_alone(visit):
     ):
         assert needed in text
     page.fill("#timeline [type=date]", "2024-03-12")
-    assert picture(page, "timeline")[0] == "long_timeline_2024-03-12_2024-03-13.svg" != whole
+    name, text = picture(page, "timeline")
+    assert name == "long_timeline_2024-03-12_2024-03-13.svg" != whole and "Forecast" not in text
 
     page.fill("#regions [type=date]", "2024-03-12")
     name, text = picture(page, "regions")

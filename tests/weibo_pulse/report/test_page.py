@@ -63,9 +63,10 @@ def test_two_comments_that_agree_are_not_sure():
     assert many < 0.1 < 0.25 < two
 
 
-def test_regions_agree_with_the_exported_table(town, markup):
-    for unit, periods in written(markup, data=town)[1]["topics"][0]["regions"].items():
-        table = load_regions(markup, town, unit).query("region == '湖北'")
+@pytest.mark.parametrize("options", [{}, {"since": at(DAY + 7), "once_per_campaign": True}])
+def test_regions_agree_with_the_exported_table(town, markup, options):
+    for unit, periods in written(markup, data=town, **options)[1]["topics"][0]["regions"].items():
+        table = load_regions(markup, town, unit, **options).query("region == '湖北'")
         for name in ("n", "score_mean", "score_stderr", "joy_share"):
             drawn = [period["columns"][name][period["regions"].index("湖北")] for period in periods]
             assert drawn == pytest.approx(table[name].tolist(), abs=6e-5)
@@ -138,6 +139,23 @@ def test_no_author_appears_and_text_only_on_request(town, markup):
     assert "someone" not in plain + quoted
 
 
+def test_groups_are_named_only_if_comments_share_them_and_regions_as_on_the_map():
+    keep(crowd([5], region=["湖北", "湖北", "湖北", "西藏", "西藏"]))
+    text, data = written(by="region")
+    assert "<td>Hubei</td>" in text and "Tibet" not in text
+    assert [group["name"] for group in data["topics"][0]["groups"]] == ["湖北"]
+
+
+def test_a_surge_with_gaps_names_the_time_that_its_rates_rest_on():
+    """Its three hours hold fewer comments than the three before, which would seem to contradict it."""
+    counts = np.full(3 * DAY, 20)
+    counts[300:302], counts[302:315] = 100, 0
+    keep(crowd(counts), [(0, 302, "complete"), (302, 315, "missing"), (315, 3 * DAY, "complete")])
+    text, _ = written()
+    assert "100 → 500 comments an hour" in text
+    assert "(300 comments) and the 3 h after (200). Only 3 h and 24 min of them have data" in text
+
+
 def test_a_past_period_has_its_own_turning_points_and_no_forecast(town, markup):
     text, data = written(markup, data=town, since=at(DAY), until=at(2 * DAY), language="zh")
     [topic] = data["topics"]
@@ -172,6 +190,7 @@ def test_a_single_comment_makes_a_report(score):
         ({"since": "2025-01-01"}, "no comments in that period"),
         ({"mentions": "口罩"}, "no comments that mention 口罩"),
         ({"by": "colour"}, "no column 'colour'"),
+        ({"by": "Text"}, "--quotes"),
         ({"top": 3}, "largest groups"),
         ({"events": ["Lockdown"]}, "not a time"),
         ({"events": ["2024-03-04"]}, "needs a label"),

@@ -9,9 +9,9 @@ const DASHES = ["6 3", "2 3", "10 3 2 3", "1 5", "12 6", "4 6"];
 /** A line for each topic, and one for each of its groups. */
 const lines = topics.flatMap((topic, index) => {
   const tint = colour(`topic-${index}`);
-  const groups = topic.groups.map(({ name, levels }, place) => ({
+  const groups = topic.groups.map(({ name, label, levels }, place) => ({
     key: `group ${index} ${place}`,
-    name: `${several ? `${topic.name}: ` : ""}${data.by} = ${name}`,
+    name: `${several ? `${topic.name}: ` : ""}${data.by} = ${label}`,
     tint: several ? tint : colour(`topic-${place + 1}`),
     dash: several ? DASHES[place] : "none",
     topic, group: name, levels,
@@ -276,7 +276,8 @@ class Chart {
       const [left, right] = this.shade(start, end, this.ceiling, this.floor - this.ceiling, { "data-stretch": side, fill, opacity: 0.13 });
       if (point.kind === "mood") this.mood.path([[[start, point[side]], [end, point[side]]]], { stroke: fill, "stroke-width": 3 });
       if (right - left < widthOf(words.before) + 4) continue;
-      add(this.picture, "text", { x: (left + right) / 2, y: this.ceiling + 12, "text-anchor": "middle", fill }, words[side]);
+      const y = this.mood.y(point.kind === "mood" && point[side] > 0.5 ? -0.92 : 0.88); // away from the stretch's mood
+      add(this.picture, "text", { x: (left + right) / 2, y, "text-anchor": "middle", fill }, words[side]);
     }
   }
 
@@ -334,9 +335,16 @@ class Chart {
     this.bottom += 16 * rowEnds.length;
   }
 
+  /** False for an entry of the key that only other dates need. */
+  draws(key) {
+    if (key === "forecast") return this.wholes.some(({ topic }) => topic.forecast && this.isInView(topic.forecast.first));
+    if (!data.statuses.includes(key)) return true;
+    return this.wholes.some((line) => binsOf(line, this.size, ...this.view).some(({ status }) => status === key));
+  }
+
   drawKey() {
     let [x, y] = [8, this.bottom + 12];
-    for (const entry of entries.filter(({ key }) => !this.hidden.has(key))) {
+    for (const entry of entries.filter(({ key }) => !this.hidden.has(key) && this.draws(key))) {
       const width = 36 + widthOf(entry.name);
       if (x + width > this.width) [x, y] = [8, y + 18];
       addSwatch(this.picture, entry, x, y);

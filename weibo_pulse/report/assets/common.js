@@ -15,8 +15,14 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 const say = (key, ...blanks) => words[key].replace(/\{(\d)\}/g, (_, place) => blanks[place]);
 const count = (n) => n.toLocaleString("en-US");
-const percent = (share) => (share === null ? "–" : `${Math.round(100 * share)}%`);
 const plusMinus = (margin) => (margin === null ? "–" : Math.max(margin, 0.01).toFixed(2));
+
+/** Never 0% or 100% by rounding. */
+function percent(share) {
+  if (share === null) return "–";
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}
 
 function signed(value) {
   if (value === null) return "–";
