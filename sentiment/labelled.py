@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from sentiment.classifier.card import Card, learned_comments
-from weibo_pulse.coding import codes as coding
 from weibo_pulse.coding.agreement import Agreement, coder_agreement, effective_weights
-from weibo_pulse.coding.codes import Codes
+from weibo_pulse.coding.coders import is_named_as_a_coder, measure_coders, sentiment_coders
+from weibo_pulse.coding.codes import Codes, measure_codes, sentiment_codes
 from weibo_pulse.coding.labels import POLARITY_OF
 from weibo_pulse.coding.learned import is_learned, remembered
 from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, read_sheet
@@ -69,7 +69,7 @@ class Labelled:
     @property
     def is_weighted(self) -> bool:
         """Whether the file is a sample's sheet. In another file, a column `weight` may mean anything."""
-        is_sheet = self.sheet.find(ID) or any(map(coding.is_named_as_a_coder, self.codes.by_coder))
+        is_sheet = self.sheet.find(ID) or any(map(is_named_as_a_coder, self.codes.by_coder))
         return bool(is_sheet and self.sheet.find(WEIGHT))
 
     @property
@@ -134,12 +134,12 @@ def read_labelled(
     """
     sheet = read_sheet(path, text_column, label_column)
     texts = sheet.text_column(text_column)
-    coders = [sheet.named(label_column)] if label_column else coding.sentiment_coders(sheet, labels, texts)
+    coders = [sheet.named(label_column)] if label_column else sentiment_coders(sheet, labels, texts)
     if set(coders) & set(own_output(list(sheet.columns))):
         message = f"{coders[0]!r} in {path} is the classifier's own output, unless you have changed it."
         warnings.warn(message, stacklevel=2)
     try:
-        codes = coding.sentiment_codes(_without_textless(sheet, texts, coders), coders, labels)
+        codes = sentiment_codes(_without_textless(sheet, texts, coders), coders, labels)
     except PulseError as error:
         if not coders:
             raise
@@ -165,8 +165,8 @@ def read_measured(
     """Read texts with the `classes` of a measure, or with any, from its own column or from the coders'."""
     sheet = read_sheet(path, text_column, label_column or measure)
     texts = sheet.text_column(text_column)
-    coders = [sheet.named(label_column)] if label_column else coding.measure_coders(sheet, measure, classes)
-    codes = coding.measure_codes(_without_textless(sheet, texts, coders), coders, classes)
+    coders = [sheet.named(label_column)] if label_column else measure_coders(sheet, measure, classes)
+    codes = measure_codes(_without_textless(sheet, texts, coders), coders, classes)
     names = list(codes.meanings.values())
     return _labelled(sheet, texts, codes, names, codes.votes(names))
 

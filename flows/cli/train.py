@@ -10,6 +10,9 @@ from flows.cli.evaluate import print_comparison
 from weibo_pulse.core.errors import PulseError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from sentiment.classifier.card import Card
     from sentiment.labelled import Labelled
 
 app = typer.Typer()
@@ -64,14 +67,11 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Fine-tune the classifier on your own labelled texts, train a new one, or learn your own question."""
-    import pandas as pd
-
     from sentiment.labelled import read_labelled, read_measured
     from weibo_pulse.files import read_columns
 
-    if measure is not None and (
-        fresh or architecture == "paper" or classes or unlabelled or epochs or labels
-    ):
+    starts_afresh = fresh or architecture == "paper"
+    if measure is not None and any([starts_afresh, classes, unlabelled, epochs, labels]):
         raise PulseError(
             "A measure learns its classes as they are, on top of the classifier's network.",
             "Leave out --fresh, --architecture, --classes, --unlabelled, --epochs and --labels.",
@@ -87,14 +87,7 @@ def train(
         _train_measure(sources, measure, output, model, seed, as_json)
         return
 
-    tables = ({"text": each.texts, "label": each.labels, "emotion": each.emotions} for each in sources)
-    examples = pd.concat(map(pd.DataFrame, tables), ignore_index=True)
-    if classes == 2:
-        examples = examples[examples["label"] != 0]
-    elif classes == 3 and (examples["label"] != 0).all():
-        raise PulseError(
-            "Three classes need neutral texts, and there are none.", "Label some, or use --classes 2."
-        )
+    examples = _examples(sources, classes)
     extra = [
         text for file in unlabelled or [] for text in read_columns(file, text=text_column)["text"].to_pylist()
     ]
@@ -102,9 +95,7 @@ def train(
     # TensorFlow takes seconds to load, so bad files are refused first.
     from sentiment.training import train as training
 
-    options = training.Options(
-        model, architecture if fresh or architecture == "paper" else None, epochs, seed
-    )
+    options = training.Options(model, architecture if starts_afresh else None, epochs, seed)
     card = training.train(examples, extra, output, options, sources)
     figures, labelled_by = card["figures"], card["training_data"][-1]["labelled_by"]
     has_emotions = "joy" in card["outputs"]
@@ -115,15 +106,34 @@ def train(
     if as_json:
         facts = {name: card[name] for name in ("version", "classes", "outputs")}
         print_json({"output": output, **facts, "labelled_by": labelled_by} | figures)
-        return
+    else:
+        _print_classifier(card, output)
+
+
+def _examples(sources: list["Labelled"], classes: int | None) -> "pd.DataFrame":
+    import pandas as pd
+
+    tables = ({"text": each.texts, "label": each.labels, "emotion": each.emotions} for each in sources)
+    examples = pd.concat(map(pd.DataFrame, tables), ignore_index=True)
+    if classes == 2:
+        examples = examples[examples["label"] != 0]
+    elif classes == 3 and (examples["label"] != 0).all():
+        raise PulseError(
+            "Three classes need neutral texts, and there are none.", "Label some, or use --classes 2."
+        )
+    return examples
+
+
+def _print_classifier(card: "Card", output: Path) -> None:
+    figures = card["figures"]
     print(
         "Learned from {learn:,} rows, chose when to stop on {check:,}, and held back {test:,} for these figures. "
         "Left out {left_out:,} repeated or unscorable rows.".format(**figures["rows"])
     )
     print_comparison({name: figures[name] for name in ("before", "after")})
-    emotions = " and their emotions" if has_emotions else ""
+    emotions = " and their emotions" if "joy" in card["outputs"] else ""
     print(f"\nWrote model {card['version']}, with {card['classes']} classes{emotions}, to {output}.")
-    if labelled_by == "model":
+    if card["training_data"][-1]["labelled_by"] == "model":
         print(MODEL_LABELLED)
     if figures["after"]["macro_f1"]["value"] <= figures["before"]["macro_f1"]["value"]:
         print(

@@ -18,6 +18,7 @@ from flows.build import build
 from flows.cli.app import app
 from flows.imports import import_files
 from sentiment.grams import Grams
+from sentiment.labelled import read_measured
 from tests.stores import at, comment, contents, deliver, fill
 from weibo_pulse import PulseError, compare, export_table, forecast, load_comments, load_series, sample
 from weibo_pulse.core.settings import Settings
@@ -89,6 +90,11 @@ def test_score_adds_the_measure_beside_the_usual_scores(stance):
         json.loads(run("evaluate", "coded.csv", "--model", stance, "--json"))["measure"]["accuracy"]["value"]
         == 1
     )
+
+
+def test_a_class_is_one_however_it_is_typed():
+    ROWS[:6].assign(code=["café", "café", "cafe\u0301", "Café.", "反对", "反对。"]).to_csv("typed.csv")
+    assert read_measured(Path("typed.csv"), "stance").classes == ["café"] * 4 + ["反对"] * 2
 
 
 def test_two_classes_are_learned_as_they_are_typed():

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from weibo_pulse.analysis.randomness import rows_are_lacking, share_differs, values_differ
-from weibo_pulse.coding import codes as coding
-from weibo_pulse.coding.codes import Codes
-from weibo_pulse.coding.labels import HAPPY, POLARITY_OF
+from weibo_pulse.coding.coders import measure_coders, sentiment_coders
+from weibo_pulse.coding.codes import Codes, measure_codes, sentiment_codes
 from weibo_pulse.coding.learned import is_learned
 from weibo_pulse.coding.sheet import ID, Sheet, read_sheet
+from weibo_pulse.coding.values import class_values, sentiment_values
 from weibo_pulse.core import arrays
-from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
+from weibo_pulse.core.classes import POLAR_EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.files.cells import list_lines
 from weibo_pulse.selection import StoredComments
@@ -52,7 +52,7 @@ class CodedSample:
         """`value` is the column of the comments whose mean is estimated."""
         self.sheet = read_sheet(path, label_column=label_column)
         self._ids, self.weights = pa.array(self.sheet.ids(), pa.string()), self.sheet.weights()
-        self.codes, self.values = _coded_values(self.sheet, comments, value, label_column, labels)
+        self.codes, self.values = _coded_values(self.sheet, comments.built, value, label_column, labels)
         """What the coders say that each row's value is. NaN where they do not."""
         self.is_compared = np.zeros(len(self.sheet), bool)
         self.was_learned = False
@@ -125,7 +125,8 @@ class CodedSample:
             if all(_ROUNDED_ID.fullmatch(ids[row]) for row in unknown):
                 raise PulseError(
                     f"{cause} A spreadsheet seems to have rounded them.",
-                    "Draw the sheet again as .xlsx with the same options, and paste the codes into it row for row.",
+                    "Draw the sheet again as .xlsx, with the same options and --codes OLD_SHEET. "
+                    "It finds the codes by their texts.",
                 )
             raise PulseError(f"{cause} It is from another store, or the comments were replaced.", _DRAW_AGAIN)
         [(commonest, count)] = Counter(ids).most_common(1)
@@ -187,28 +188,12 @@ def _learned_by_the_scorer(built: Built, value: str) -> str:
 
 
 def _coded_values(
-    sheet: Sheet, comments: StoredComments, value: str, label_column: str | None, labels: str | None
+    sheet: Sheet, built: Built, value: str, label_column: str | None, labels: str | None
 ) -> tuple[Codes, np.ndarray]:
     given = [sheet.named(label_column)] if label_column else []
-    if found := comments.built.measure_with(value):
-        name, classes = found[0], found[1].classes
-        codes = coding.measure_codes(sheet, given or coding.measure_coders(sheet, name, classes), classes)
-        return codes, _where_voted(codes.votes(classes), np.equal(classes, value.removeprefix(f"p_{name}_")))
-
-    codes = coding.sentiment_codes(sheet, given or coding.sentiment_coders(sheet, labels), labels)
-    polarities, wanted = codes.polarities(), value.removeprefix("p_")
-    if wanted in POLARITIES:
-        return codes, _where_voted(polarities, np.equal(list(POLARITIES), wanted))
-    if wanted not in POLAR_EMOTIONS:
-        return codes, _where_voted(polarities, np.array(list(POLARITIES.values())))
-    emotion_of = {code: emotion for code, emotion in codes.emotion_of().items() if emotion != HAPPY}
-    emotions = ["neutral", *POLAR_EMOTIONS]
-    values = _where_voted(codes.votes(emotions, emotion_of), np.equal(emotions, wanted))
-    own_polarity = list(POLARITIES).index(POLARITY_OF[wanted])
-    has_another_polarity = polarities.any(axis=1) & (polarities[:, own_polarity] == 0)
-    return codes, np.where(has_another_polarity, 0, values)
-
-
-def _where_voted(votes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each row's value, given that of each class. NaN in a row without votes."""
-    return np.where(votes.any(axis=1), votes @ values, np.nan)
+    if found := built.measure_with(value):
+        name, measure = found
+        codes = measure_codes(sheet, given or measure_coders(sheet, name, measure.classes), measure.classes)
+        return codes, class_values(codes, measure.classes, value.removeprefix(f"p_{name}_"))
+    codes = sentiment_codes(sheet, given or sentiment_coders(sheet, labels), labels)
+    return codes, sentiment_values(codes, value)

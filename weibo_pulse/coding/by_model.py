@@ -21,6 +21,7 @@ from weibo_pulse.coding.endpoint import (
     question,
 )
 from weibo_pulse.coding.sheet import CODE, Sheet, read_sheet, write_sheet
+from weibo_pulse.core.atomic import remove_leftovers
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.masking import mask
 from weibo_pulse.core.progress import progress
@@ -115,6 +116,7 @@ def code(
     if not output.exists():
         write_sheet(output, work.sheet.columns, [work.column], book)
     journal.unlink(missing_ok=True)
+    remove_leftovers(output)
     verdicts = [answers.verdict(text) if text else None for text in work.texts.values()]
     blank = Counter(each.value if each else "no text" for each in verdicts if not isinstance(each, str))
     disputed = [int(work.sheet.lines[row]) for row, text in work.texts.items() if answers.was_disputed(text)]

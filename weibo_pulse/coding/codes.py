@@ -1,4 +1,4 @@
-"""What the coders of a sheet said: which columns are theirs, and their verdict on each row."""
+"""What the coders of a sheet said, and their verdict on each row."""
 
 import re
 from collections import Counter
@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from weibo_pulse.coding.codebook import MOST_CLASSES, check_classes
+from weibo_pulse.coding.codebook import check_classes
+from weibo_pulse.coding.coders import emotion_column
 from weibo_pulse.coding.labels import (
     HAPPY,
     MEANING_OF,
@@ -17,27 +18,15 @@ from weibo_pulse.coding.labels import (
     plain_label,
     stated_meanings,
 )
-from weibo_pulse.coding.sheet import CODE, ID, TEXT, WEIGHT, Sheet
+from weibo_pulse.coding.sheet import CODE, Sheet
 from weibo_pulse.core.classes import EMOTIONS, POLARITIES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.values import EMPTY
-from weibo_pulse.files.columns import candidates, find_column, listed, own_output
-from weibo_pulse.files.names import plain
-from weibo_pulse.schema import is_reserved
+from weibo_pulse.files.columns import listed
 
 MODEL_LABELLED = "model-labelled"
 """How a cell begins that records which model gave a code. Its column is the coder's name and `RECORD`."""
 RECORD = "_by"
-LEAST_KNOWN = 0.8
-"""A column of any name is a coder's if this share of what is written in it are codes."""
-MOST_SPELLINGS = 100
-
-_CODER = "(?:coder?|编码[员者]?)"
-_NUMBERED_CODER = re.compile(rf"{_CODER}\d*")
-_NAMED_CODER = re.compile(rf"{_CODER}.*")
-_NO_PERSONS = re.compile("strat|group|pred|model|auto|score|classifier|rule|层|组|预测|模型|机器")
-"""In the names of columns that may hold polarities without being a coder's."""
-_EMOTIONS = re.compile("emotions?|情绪(?:类别|分类)?")
 
 
 @dataclass(frozen=True)
@@ -108,10 +97,10 @@ def sentiment_codes(sheet: Sheet, coders: Sequence[str], labels: str | None = No
     written = _written(sheet, coders)
     found = {label for cells in written.values() for label in cells}
     codes = _codes(sheet, written, meanings_of(found, stated_meanings(labels), _where(sheet, coders)))
-    column = _emotion_column(sheet)
+    column = emotion_column(sheet)
     if len(coders) > 1 or column is None or column in coders:
         return codes
-    emotions = (MEANING_OF.get(label, "") for label in _plain_cells(sheet, column))
+    emotions = (MEANING_OF.get(label, "") for label in sheet.labels(column))
     refined = [
         emotion if code and POLARITY_OF.get(emotion) == code else code
         for code, emotion in zip(codes.by_coder[coders[0]], emotions, strict=True)
@@ -137,86 +126,13 @@ def measure_codes(sheet: Sheet, coders: Sequence[str], classes: Collection[str] 
     return _codes(sheet, written, meanings)
 
 
-def sentiment_coders(sheet: Sheet, labels: str | None = None, text_column: str = TEXT) -> list[str]:
-    """The columns in which coders have written polarities or emotions, or else the file's column of labels."""
-    coders = _coders(sheet, {*MEANING_OF, *stated_meanings(labels)})
-    is_a_sample = sheet.find(ID) and sheet.find(WEIGHT)
-    if is_a_sample and (coders or sheet.find(CODE)):
-        return coders
-    head, ours = sheet.head(), own_output(list(sheet.columns))
-    taken = [text_column, *ours]
-    best = next(iter(candidates(head, "label", taken)), [])
-    if any(map(is_named_as_a_coder, coders)) and all(map(is_named_as_a_coder, best)):
-        return coders
-    if len(best) > 1 and (emotions := _emotion_column(sheet)):
-        taken.append(emotions)  # The other column holds their polarities.
-    try:
-        return [find_column(head, "label", None, taken)]
-    except PulseError as error:
-        why = f"{ours[0]!r} is the classifier's own output. " if ours else ""
-        raise PulseError(f"{sheet.path}: {why}{error.cause}", error.next_step) from None
-
-
-def _emotion_column(sheet: Sheet) -> str | None:
-    """The user's own column of emotions, if there is one."""
-    ours = own_output(list(sheet.columns))
-    if sheet.find(WEIGHT) and (sheet.find("score") or (sheet.find("label") and sheet.find(CODE))):
-        ours.append("emotion")  # The sheet was drawn from a table of scored comments.
-    return next(
-        (name for name in sheet.columns if _EMOTIONS.fullmatch(plain(name)) and name not in ours), None
-    )
-
-
-def is_named_as_a_coder(column: str) -> bool:
-    return bool(_NAMED_CODER.fullmatch(plain(column)))
-
-
-def measure_coders(sheet: Sheet, name: str, classes: Collection[str] | None = None) -> list[str]:
-    """The column that has the measure's name, or else those in which coders have written its classes."""
-    own = sheet.find(name)
-    if own and _filled(sheet, own) and not _is_a_scorers(sheet, own):
-        return [own]
-    if classes is None:
-        named = (_filled(sheet, column) for column in sheet.columns if is_named_as_a_coder(column))
-        classes = next((set(cells) for cells in named if 1 < len(set(cells)) <= MOST_CLASSES), set())
-    if coders := _coders(sheet, set(map(plain_label, classes))):
-        return coders
-    raise PulseError(
-        f"{sheet.path} has no codes in a column {name!r} or {CODE!r}. {listed(list(sheet.columns))}",
-        "Fill one of them, or name another with --label-column.",
-    )
-
-
 def _written(sheet: Sheet, coders: Sequence[str]) -> dict[str, list[str]]:
     if not coders:
         raise PulseError(
             f"{sheet.path} holds no codes. {listed(list(sheet.columns))}",
             f"Fill the column `{CODE}`, by hand or with `weibo-pulse code`, or name another with --label-column.",
         )
-    return {coder: _plain_cells(sheet, coder) for coder in coders}
-
-
-def _coders(sheet: Sheet, known: set[str]) -> list[str]:
-    coders = []
-    for column in sheet.columns:
-        if plain(column) == WEIGHT or _is_a_scorers(sheet, column):
-            continue
-        is_other = _NO_PERSONS.search(plain(column)) or len(set(sheet.columns[column])) > MOST_SPELLINGS
-        if is_other and not is_named_as_a_coder(column):
-            continue
-        cells = _filled(sheet, column)
-        holds_codes = sum(cell in known for cell in cells) >= LEAST_KNOWN * len(cells)
-        may_be_a_flag = set(cells) <= {"0", "1"} and not is_named_as_a_coder(column)
-        if cells and (_NUMBERED_CODER.fullmatch(plain(column)) or (holds_codes and not may_be_a_flag)):
-            coders.append(column)
-    return coders
-
-
-def _is_a_scorers(sheet: Sheet, column: str) -> bool:
-    """Whether weibo-pulse writes a column of this name, which must never be checked against itself."""
-    has_probabilities = any(other.startswith(f"p_{column}_") for other in sheet.columns)
-    is_a_measures = has_probabilities and f"predicted_{column}" not in sheet.columns
-    return is_reserved(column) or column.startswith(("predicted_", "p_")) or is_a_measures
+    return {coder: sheet.labels(coder) for coder in coders}
 
 
 def _codes(sheet: Sheet, written: dict[str, list[str]], meanings: dict[str, str]) -> Codes:
@@ -240,16 +156,6 @@ def _records(sheet: Sheet, coder: str) -> list[str]:
         if not is_anothers and any(cell.startswith(MODEL_LABELLED) for cell in cells):
             return cells
     return [""] * len(sheet)
-
-
-def _plain_cells(sheet: Sheet, column: str) -> list[str]:
-    cells = sheet.columns[column]
-    plain_of = {cell: plain_label(cell) for cell in set(cells)}
-    return [plain_of[cell] for cell in cells]
-
-
-def _filled(sheet: Sheet, column: str) -> list[str]:
-    return [label for label in _plain_cells(sheet, column) if label not in EMPTY]
 
 
 def _commonest_spellings(cells: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What a user's labels mean: a polarity, or an emotion that lies in one."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 from weibo_pulse.core.classes import EMOTIONS, POLARITIES
@@ -26,6 +27,7 @@ _WORDS = {
 }
 MEANING_OF = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 
+_ENDING = re.compile("(?<=..)(情感|情绪|的)?[.。]?$")
 _SKIP_WORDS = ("", "-", SKIP, "ignore", "omit", "drop", "exclude", "跳过", "忽略", "排除")
 
 _POLARITY_NAMES = {label: name for name, label in POLARITIES.items()}
@@ -42,10 +44,10 @@ _HOW_TO_SAY = (
 
 
 def plain_label(cell: str) -> str:
-    """A label without the differences of typing: `+1.0` is 1, and `負面情緒` is 负面."""
-    value = fold(cell).strip().removeprefix("'").removeprefix("__label__")
+    """A label without the differences of typing: `+1.0` is 1, and `負面情緒。` is 负面."""
+    value = fold(unicodedata.normalize("NFC", cell)).strip().removeprefix("'").removeprefix("__label__")
     number = read_number(value.replace(",", "."))
-    return re.sub("(?<=..)(情感|情绪|的)$", "", value) if number is None else f"{number:g}"
+    return _ENDING.sub("", value) if number is None else f"{number:g}"
 
 
 def stated_meanings(labels: str | None) -> dict[str, str]:

@@ -15,6 +15,7 @@ from weibo_pulse.coding.sheet import CODE, ID, MOST_ROWS, TEXT, WEIGHT, read_she
 from weibo_pulse.core import arrays, times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.times import Moment
+from weibo_pulse.files.names import column_called
 from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
 from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.store import Store
@@ -81,7 +82,7 @@ def sample(
     }
     code_columns = [CODE, *(f"{CODE}_{number}" for number in range(2, coders + 1))]
     columns |= {name: [""] * len(drawn) for name in code_columns}
-    carried = {} if codes is None else _carried_over(codes, columns[ID])
+    carried = {} if codes is None else _carried_over(codes, columns)
     columns |= carried
     if path:
         coder_columns = [name for name in columns if name.startswith(CODE) and not name.endswith(RECORD)]
@@ -177,13 +178,20 @@ def _keep_coded_work(path: Path) -> None:
         )
 
 
-def _carried_over(path: str | Path, ids: list[str]) -> dict[str, list[str]]:
-    """What coders have added to an earlier sheet, for these comments."""
+def _carried_over(path: str | Path, columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    """What coders have added to an earlier sheet, for the rows in these columns."""
     earlier = read_sheet(path)
-    row_of = {id: row for row, id in enumerate(earlier.ids())}
-    drawn = {earlier.find(name) for name in (ID, TEXT, WEIGHT)}
+    row_of_id = {id: row for row, id in enumerate(earlier.ids())}
+    # A spreadsheet may have rounded the ids. Coders see only the text, so its code holds for any comment.
+    texts = earlier.cells(TEXT) if earlier.find(TEXT) else []
+    row_of_text = {text.strip(): row for row, text in enumerate(texts)}
+    rows = [
+        row_of_id.get(id, row_of_text.get(text.strip()))
+        for id, text in zip(columns[ID], columns[TEXT], strict=True)
+    ]
+    added = {column_called(name, columns) or name: cells for name, cells in earlier.columns.items()}
     return {
-        name: [cells[row_of[id]] if id in row_of else "" for id in ids]
-        for name, cells in earlier.columns.items()
-        if name not in drawn
+        name: ["" if row is None else cells[row] for row in rows]
+        for name, cells in added.items()
+        if name not in (ID, TEXT, WEIGHT)
     }

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.coding.codebook import OWN_CODEBOOK, Codebook
-from weibo_pulse.coding.labels import POLARITY_OF
+from weibo_pulse.coding.codebook import Codebook
+from weibo_pulse.coding.labels import plain_label
+from weibo_pulse.coding.workbook import workbook
 from weibo_pulse.core.atomic import replacing
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.values import read_number
@@ -25,7 +26,6 @@ HEAD_ROWS = 5_000
 
 _WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)\.0+|(\d)\.(\d{15})[eE]\+15")
 _THOUSANDS_MARK = re.compile(r"[.,](?=\d{3}[.,])")
-_EXCEL_LIST_CHARACTERS = 255
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,11 @@ class Sheet:
 
     def cells(self, name: str) -> list[str]:
         return self.columns[self.named(name)]
+
+    def labels(self, column: str) -> list[str]:
+        """A column's cells without the differences of typing."""
+        plain = {cell: plain_label(cell) for cell in set(self.columns[column])}
+        return [plain[cell] for cell in self.columns[column]]
 
     def text_column(self, given: str | None = None) -> str:
         """The column that the user named, or else the one that has a usual name for texts."""
@@ -131,7 +136,8 @@ def write_sheet(path: Path, columns: dict[str, list[str]], coders: Sequence[str]
     """Write the format that the file's ending names. In Excel, the columns `coders` get a drop-down."""
     table = pa.table({name: _typed(name, cells) for name, cells in columns.items()})
     if path.suffix.lower() == ".xlsx":
-        _write_workbook(path, table, coders, book)
+        with replacing(path) as file:
+            file.write(workbook(table, TEXT, coders, book))
     else:
         write_table(path, table)
 
@@ -145,40 +151,3 @@ def _typed(name: str, cells: list[str]) -> pa.Array:
     if name == WEIGHT and None not in (numbers := [_read_weight(cell) for cell in cells]):
         return pa.array(numbers, pa.float64())
     return pa.array([cell or None for cell in cells], pa.string())
-
-
-def _write_workbook(path: Path, table: pa.Table, coders: Sequence[str], book: Codebook) -> None:
-    from xlsxwriter import Workbook
-
-    guide = dict(book.classes)
-    if book == OWN_CODEBOOK:
-        for polarity in ("negative", "positive"):
-            emotions = [name for name in book.classes if POLARITY_OF[name] == polarity]
-            guide[polarity] = f"{' or '.join(emotions)}, if you code polarity alone"
-    choices: list[str] | str = list(guide)
-    if len(",".join(guide)) > _EXCEL_LIST_CHARACTERS:
-        choices = f"=guide!$A$2:$A${len(guide) + 1}"
-
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with replacing(path) as file, Workbook(file, options) as workbook:
-        bold = workbook.add_format({"bold": True})
-        wrapped = workbook.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
-        sheet, guide_sheet = workbook.add_worksheet("sheet"), workbook.add_worksheet("guide")
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
-        sheet.write_row(0, 0, table.column_names, bold)
-        sheet.freeze_panes(1, 0)
-        for place, name in enumerate(table.column_names):
-            sheet.set_column(place, place, 80 if name == TEXT else 19, wrapped if name == TEXT else None)
-            for line, cell in enumerate(table[name].to_pylist(), 1):
-                sheet.write(line, place, cell)
-            if name in coders:
-                drop_down = {"validate": "list", "source": choices, "error_type": "warning"}
-                sheet.data_validation(1, place, len(table), place, drop_down)
-
-        guide_sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        guide_sheet.set_column(0, 0, 19, bold)
-        guide_sheet.set_column(1, 1, 100, wrapped)
-        advice = "Code every row, delete none, and leave the other columns as they are."
-        lines = [("Choose", "For"), *guide.items(), (), ("Question", book.question), ("Please", advice)]
-        for line, cells in enumerate(lines):
-            guide_sheet.write_row(line, 0, cells)

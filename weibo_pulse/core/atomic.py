@@ -1,5 +1,6 @@
 """Writing files so that neither a crash nor a reader ever meets half of one."""
 
+import glob
 import os
 import time
 import uuid
@@ -27,6 +28,12 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
         sync_folder(path.parent)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what a killed process left of `replacing` this file. No other may be writing it now."""
+    for leftover in path.parent.glob(f".{glob.escape(path.name[:40])}{'?' * 32}.tmp"):
+        leftover.unlink(missing_ok=True)
 
 
 def write_text(path: Path, content: str, private: bool = False) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock
 
-from weibo_pulse.core.atomic import write_text
+from weibo_pulse.core.atomic import remove_leftovers, write_text
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import KEY_FILE, Hasher, home
 from weibo_pulse.schema import COMMENTS, STORED, Table
@@ -46,8 +46,7 @@ class Store:
         self.catalog()  # refuse a newer format before touching anything
         self.root.mkdir(parents=True, exist_ok=True)
         with FileLock(self.root / ".catalog.lock"):
-            for leftover in self.root.glob(f".{self._catalog.name}*.tmp"):  # of a writer that was killed
-                leftover.unlink()
+            remove_leftovers(self._catalog)
             before = self.catalog()
             catalog = Catalog.model_validate(before.model_dump())  # a deep copy, and quicker than `deepcopy`
             yield catalog

@@ -97,6 +97,13 @@ def test_a_workbook_has_a_drop_down_and_a_guide_and_keeps_its_codes(truth):
     assert larger["code"].count() == larger.attrs["carried_over"] == 40
 
 
+def test_drawing_again_restores_ids_that_a_spreadsheet_rounded(truth):
+    sheet = coded(truth)
+    spoiled = sheet.assign(comment_id="4.63379E+15").sort_values("code").rename(columns=str.title)
+    spoiled.to_csv("old.csv", index=False)
+    assert sample(codes="old.csv").to_dict() == sheet.to_dict()
+
+
 def test_codes_remove_a_difference_that_the_scorer_made(truth):
     for control in (None, "likes"):
         pair = corrected(coded(truth, size=600, by="kind"), by="kind", control=control).differences.iloc[0]

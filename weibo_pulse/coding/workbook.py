@@ -1,0 +1,62 @@
+"""A coding sheet for Excel, with a drop-down of the codes and the guide to them."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from weibo_pulse.coding.codebook import OWN_CODEBOOK, Codebook
+from weibo_pulse.coding.labels import POLARITY_OF
+
+LONGEST_LIST = 255
+"""Characters. Excel takes a longer drop-down only as a reference to cells."""
+NARROW, WIDE = 19, 80
+ADVICE = "Code every row, delete none, and leave the other columns as they are."
+
+
+def workbook(table: pa.Table, text_column: str, coders: Sequence[str], book: Codebook) -> bytes:
+    """The content of an `.xlsx` file. The columns `coders` get the drop-down."""
+    from xlsxwriter import Workbook
+
+    guide = _guide(book)
+    choices = list(guide) if len(",".join(guide)) <= LONGEST_LIST else f"=guide!$A$2:$A${len(guide) + 1}"
+    with Workbook(content := io.BytesIO(), {"in_memory": True}) as excel:
+        bold = excel.add_format({"bold": True})
+        wrapped = excel.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
+
+        sheet = _worksheet(excel, "sheet")
+        sheet.write_row(0, 0, table.column_names, bold)
+        sheet.freeze_panes(1, 0)
+        for place, name in enumerate(table.column_names):
+            sheet.set_column(place, place, *((WIDE, wrapped) if name == text_column else (NARROW,)))
+            for line, cell in enumerate(table[name].to_pylist(), 1):
+                sheet.write(line, place, cell)
+            if name in coders:
+                drop_down = {"validate": "list", "source": choices, "error_type": "warning"}
+                sheet.data_validation(1, place, len(table), place, drop_down)
+
+        sheet = _worksheet(excel, "guide")
+        sheet.set_column(0, 0, NARROW, bold)
+        sheet.set_column(1, 1, WIDE, wrapped)
+        lines = [("Choose", "For"), *guide.items(), (), ("Question", book.question), ("Please", ADVICE)]
+        for line, cells in enumerate(lines):
+            sheet.write_row(line, 0, cells)
+    return content.getvalue()
+
+
+def _guide(book: Codebook) -> dict[str, str]:
+    """What each code covers. Beside the classifier's emotions stand their polarities."""
+    guide = dict(book.classes)
+    if book == OWN_CODEBOOK:
+        for polarity in ("negative", "positive"):
+            emotions = [name for name in book.classes if POLARITY_OF[name] == polarity]
+            guide[polarity] = f"{' or '.join(emotions)}, if you code polarity alone"
+    return guide
+
+
+def _worksheet(excel: Any, name: str) -> Any:
+    """One in which a text is never taken for a formula or a link."""
+    sheet = excel.add_worksheet(name)
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+    return sheet
