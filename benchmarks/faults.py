@@ -6,6 +6,7 @@ Each trial starts from the same store. While the command runs, a reader keeps lo
 """
 
 import argparse
+import math
 import os
 import random
 import shutil
@@ -14,99 +15,32 @@ import subprocess
 import sys
 import time
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 import psutil
-import pyarrow as pa
 
 from benchmarks.timing import scratch_folder
-from crawler.launch import crawl
-from crawler.replay import ReplayServer
-from flows.build import build
-from flows.imports import import_files
-from weibo_pulse import load_comments, load_series, load_turning_points
+from benchmarks.works import WORKS, Work
+from weibo_pulse import load_comments, load_series
 from weibo_pulse.core.progress import progress
-from weibo_pulse.core.settings import load_settings
-from weibo_pulse.core.times import moment
 from weibo_pulse.series import ScorerChangeWarning
 from weibo_pulse.store import Store
 
-WORKS = ("import", "build", "rescore", "crawl")
-FAULTS = ("kill", "ctrl-c", "full disk", "two writers")
-START, DAYS = moment("2024-03-04"), 3
-WORDS = ["加油", "失望", "今天", "谢谢", "什么时候", "太差了", "开心", "通知"]
+BY_THE_CLOCK = 0.3
+"""The share of the kills that strike at a random time, and not before a write."""
 
 
-@dataclass
-class Work:
-    command: list[str]
-    """A module and its arguments."""
-    again: Callable[[], object]
-    """The same work, in this process."""
-    settings: str = '[topics.t]\nkeywords = ["word"]\n'
-    prepare: Callable[[], object] = lambda: None
-
-
-def comments(seed: int, size: int) -> pd.DataFrame:
-    draw = random.Random(seed)
-    times = [START + timedelta(minutes=draw.randrange(DAYS * 1440)) for _ in range(size)]
-    return pd.DataFrame(
-        {
-            "created_at": times,
-            "post_id": [int(time.timestamp()) // 40_000 for time in times],
-            "author_id": [draw.randrange(300) for _ in times],
-            "text": ["".join(draw.choices(WORDS, k=3)) for _ in times],
-        }
-    )
-
-
-@contextmanager
-def works() -> Iterator[dict[str, Work]]:
-    """The four kinds of work, on a store in the working folder that already holds a file."""
-    old = comments(1, 600)
-    old.to_csv("old.csv", index=False)
-    pd.concat([old[:200], comments(2, 600)]).to_csv("new.csv", index=False)
-    import_files("old.csv", "t", "start")
-    since, until = f"{START:%FT%H:%M%z}", f"{START + timedelta(days=DAYS):%FT%H:%M%z}"
-
-    def crawl_and_build() -> None:
-        outcome = crawl("data", ["t"], load_settings(), since=since, until=until)
-        assert outcome.error is None, outcome.error
-        build("data")
-
-    def fill_inbox() -> None:
-        shutil.copytree("waiting", "data", dirs_exist_ok=True)
-
-    with ReplayServer(pa.Table.from_pandas(comments(3, 900))) as server:
-        os.environ |= {"WEIBO_BASE_URL": server.url, "SCRAPY_SETTINGS_MODULE": "crawler.settings"}
-        Path("weibo-pulse.toml").write_text(Work.settings, encoding="utf-8")
-        shutil.copytree("start", "waiting")
-        crawl("waiting", ["t"], load_settings(), since=since, until=until)
-        yield {
-            "import": Work(["flows", "import", "new.csv"], lambda: import_files("new.csv", "t", "data")),
-            "build": Work(["flows", "build", "--workers", "2"], build, prepare=fill_inbox),
-            "rescore": Work(
-                ["flows", "build", "--rescore"],
-                lambda: build(rescore=True),
-                Work.settings + 'exclude = ["通知"]\n',
-            ),
-            "crawl": Work(
-                ["scrapy", "crawl", "weibo", "-a", f"since={since}", "-a", f"until={until}"], crawl_and_build
-            ),
-        }
+def other_faults(work: Work) -> list[str]:
+    """Those besides a kill."""
+    return ["ctrl-c", "full disk", "two writers"] if work.takes_turns else ["ctrl-c", "full disk"]
 
 
 def reset(work: Work) -> None:
     shutil.rmtree("data", ignore_errors=True)
     shutil.copytree("start", "data")
     Path("weibo-pulse.toml").write_text(work.settings, encoding="utf-8")
-    work.prepare()
 
 
 def start(work: Work, fault: str = "none", write: int = 0) -> psutil.Popen:
@@ -115,37 +49,42 @@ def start(work: Work, fault: str = "none", write: int = 0) -> psutil.Popen:
         return psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)
 
 
+def count_comments() -> int:
+    """Read every topic, as a user would."""
+    count = 0
+    for topic in Store().topics():
+        with warnings.catch_warnings(action="ignore", category=ScorerChangeWarning):  # in mid-commit
+            load_series(topic)
+            ids = load_comments(topic)["comment_id"]
+        assert ids.is_unique, "a reader saw comments doubled"
+        count += len(ids)
+    return count
+
+
 def read_until(process: psutil.Popen, seconds: float, least: int) -> list[psutil.Process]:
     """Keep reading while it runs, or for so long. Returns the children that it was seen to have."""
     end, children = time.monotonic() + seconds, []
     while True:
-        with warnings.catch_warnings(action="ignore", category=ScorerChangeWarning):  # in mid-commit
-            load_series()
-            ids = load_comments(columns=["comment_id"])["comment_id"]
-        assert ids.is_unique and len(ids) >= least, "a reader saw comments lost or doubled"
+        assert count_comments() >= least, "a reader saw comments lost"
         if process.poll() is not None or time.monotonic() > end:
             return children
         children = process.children(recursive=True) or children
         time.sleep(max(0, min(0.1, end - time.monotonic())))
 
 
-def state() -> list[pd.DataFrame]:
-    return [load_comments().drop(columns="first_seen_at"), load_series(), load_turning_points()]
-
-
 def trials(name: str, work: Work, faults: list[str], draw: random.Random) -> Iterator[bool]:
     """Run one trial for each fault. Yields whether the fault struck before the command had finished."""
     reset(work)
-    before, began = len(load_comments()), time.monotonic()
+    before, began = count_comments(), time.monotonic()
     assert start(work, "count").wait() == 0, Path("output.txt").read_text(encoding="utf-8")
     seconds, writes = time.monotonic() - began, int(Path("writes.txt").read_text(encoding="utf-8"))
     work.again()
-    expected = state()
+    expected = work.outcome()
 
     for fault in faults:
         reset(work)
         Path("output.txt").unlink()
-        by_the_clock = fault == "kill" and draw.random() < 0.3
+        by_the_clock = fault == "kill" and draw.random() < BY_THE_CLOCK
         first = start(work, "none" if by_the_clock else fault, draw.randrange(writes))
         second = start(work) if fault == "two writers" else first
         children = read_until(first, draw.uniform(0.3, 1) * seconds if by_the_clock else 300, before)
@@ -160,7 +99,7 @@ def trials(name: str, work: Work, faults: list[str], draw: random.Random) -> Ite
             assert statuses == [0, 0] or "Another crawl" in output, output
 
         work.again()
-        for found, wanted in zip(state(), expected, strict=True):
+        for found, wanted in zip(work.outcome(), expected, strict=True):
             pd.testing.assert_frame_equal(found, wanted, obj=f"{name}, {fault}")
         litter = [path for path in Store().root.rglob("*") if path.suffix in (".tmp", ".part")]
         assert not litter, f"{name}, {fault}: {litter}"
@@ -169,21 +108,23 @@ def trials(name: str, work: Work, faults: list[str], draw: random.Random) -> Ite
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--others", type=int, default=24, help="trials of each other fault")
+    parser.add_argument("--kills", type=int, default=200, help="shared among the kinds of work")
+    parser.add_argument("--others", type=int, default=24, help="trials of each other fault, shared likewise")
+    parser.add_argument("--only", nargs="+", choices=list(WORKS), default=list(WORKS), help="kinds of work")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    faults = ["kill"] * (options.kills // len(WORKS)) + list(FAULTS[1:]) * (options.others // len(WORKS))
-    struck, draw = Counter[tuple[str, str]](), random.Random(options.seed)
-    with scratch_folder(), works() as every, progress("Trials", len(faults) * len(WORKS)) as advance:
-        for name, work in every.items():
-            for fault, hit in zip(faults, trials(name, work, faults, draw), strict=True):
-                struck[name, fault] += hit
-                advance(1)
-    print(
-        f"All {len(faults) * len(WORKS)} trials ended as an undisturbed run. Struck before the command's end:"
-    )
-    print(pd.Series(struck).unstack())
+    kills, others = (math.ceil(count / len(options.only)) for count in (options.kills, options.others))
+    results, draw = [], random.Random(options.seed)
+    for name in options.only:
+        with scratch_folder(), WORKS[name]() as work:
+            faults = ["kill"] * kills + other_faults(work) * others
+            with progress(f"Trials of {name}", len(faults)) as advance:
+                for fault, struck in zip(faults, trials(name, work, faults, draw), strict=True):
+                    results.append({"work": name, "fault": fault, "struck": struck})
+                    advance(1)
+    print(f"All {len(results)} trials ended as an undisturbed run. So many struck before the command's end:")
+    counts = pd.DataFrame(results).groupby(["work", "fault"], sort=False)["struck"]
+    print(counts.agg(lambda struck: f"{struck.sum()} of {len(struck)}").unstack(fill_value="").to_string())
 
 
 if __name__ == "__main__":

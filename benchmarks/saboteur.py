@@ -18,7 +18,7 @@ def main() -> None:
 
     def watch(event: str, arguments: tuple) -> None:
         nonlocal writes
-        creates = event == "open" and "w" in str(arguments[1])
+        creates = event == "open" and str(arguments[1]).startswith(("w", "a"))
         if (creates or event in ("os.rename", "os.remove")) and str(arguments[0]).startswith(store):
             writes += 1
             if fault == "full disk" and creates and writes > int(number):
