@@ -105,14 +105,11 @@ def compare(
     if as_json:
         print_json(result.as_dict())
         return
-    groups, differences = (
-        table.drop(columns=ONLY_IN_JSON, errors="ignore")
-        for table in (result.groups, result.differences.sort_values("p_unadjusted", kind="stable"))
-    )
-    _print(groups, title=result.target)
+    _print(result.groups, title=result.target)
     if len(result.differences):
+        clearest_first = result.differences.sort_values("p_unadjusted", kind="stable")
         print()
-        _print(differences, SHOWN)
+        _print(clearest_first.assign(p=["<0.001" if p < 0.001 else p for p in clearest_first["p"]]), SHOWN)
     print("", *(f"Note: {line}" for line in result.notes), result.sentence, sep="\n")
 
 
@@ -157,6 +154,7 @@ def campaigns(
 
 
 def _print(table: "pd.DataFrame", most: int | None = None, title: str | None = None) -> None:
+    table = table.drop(columns=ONLY_IN_JSON, errors="ignore")
     print_table(list(table.columns), table[:most].itertuples(index=False), title)
     if most and len(table) > most:
         note(f"These are the first {most} of {len(table):,} rows. --json gives all.")

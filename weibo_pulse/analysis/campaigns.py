@@ -80,6 +80,7 @@ def campaigns(
     comments = StoredComments.of(store, topic)
     selected = Selected(comments, Selection.of(where, mentions), *times.period(since, until), by, top)
     table = as_frame(campaign_table(selected))
+    selected.warn_of_undecided_days()
     if output:
         write_table(output, table)
     return table
@@ -88,7 +89,7 @@ def campaigns(
 def campaign_table(selected: Selected) -> pa.Table:
     found, database = selected.campaigns, selected.database
     copies, days = [], []
-    for rows in selected.chosen(["text", "score", "post_id", "author_key"]):
+    for rows in selected.chosen(["score", "post_id", "author_key"], deciding=["text"]):
         columns = {name: rows[name] for name in ("created_at", "text", "score", "post_id", "author_key")}
         table = pa.table(columns | {"grp": rows[GROUP], "campaign": found.numbers(rows["text"])})
         copies.append(database.query(_COPIES, comments=table))

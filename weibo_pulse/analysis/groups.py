@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeAlias
@@ -29,8 +29,8 @@ class Groups(Protocol):
     """In the order in which they are reported. Each is compared against those before it."""
     reads: list[str]
 
-    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
-        """The number of each group, with a mask of its rows."""
+    def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
+        """The rows, each once for every group that it is in, and the numbers of those groups."""
 
     def describe(self, name: Name) -> str:
         """Such as `comments with gender = f`."""
@@ -40,8 +40,8 @@ class Everything:
     def __init__(self) -> None:
         self.names, self.reads = list[Name](["all"]), list[str]()
 
-    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
-        yield 0, np.ones(len(rows), bool)
+    def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
+        return rows, np.zeros(len(rows), np.int64)
 
     def describe(self, name: Name) -> str:
         return "comments"
@@ -67,10 +67,9 @@ class ByColumn:
             own = selected.group_sizes["value"].combine_chunks()
             selected.groups = own.filter(pa.array([value in values for value in own.to_pylist()], pa.bool_()))
 
-    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
-        numbers = rows[GROUP].to_numpy()
-        for number, value in enumerate(selected.groups.to_pylist()):
-            yield self.names.index(value), numbers == number
+    def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
+        numbers = np.array([self.names.index(value) for value in selected.groups.to_pylist()], np.int64)
+        return rows, numbers[rows[GROUP].to_numpy()]
 
     def describe(self, name: Name) -> str:
         return f"comments with {self._column} = {name}"
@@ -97,12 +96,12 @@ class ByMention:
                 "Give each as in --group masks=口罩,N95.",
             )
 
-    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
-        for name, words in self._words.items():
-            holds = selected.mentioning(rows["text"], words)
-            yield self.names.index(name), holds
-            if len(self._words) == 1:
-                yield 0, ~holds
+    def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
+        holds = np.array([selected.mentioning(rows["text"], words) for words in self._words.values()])
+        if len(self._words) == 1:
+            return rows, holds[0].astype(np.int64)
+        numbers, members = np.nonzero(holds)
+        return rows.take(members), numbers
 
     def describe(self, name: Name) -> str:
         if name not in self._words:
@@ -126,9 +125,8 @@ class AroundEvent:
             )
         self.start, self.end = self.moment - length, self.moment + length
 
-    def split(self, selected: Selected, rows: pa.Table) -> Iterator[tuple[int, np.ndarray]]:
-        after = mask(pc.greater_equal(rows["created_at"], self.moment))
-        yield from enumerate([~after, after])
+    def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
+        return rows, mask(pc.greater_equal(rows["created_at"], self.moment)).astype(np.int64)
 
     def describe(self, name: Name) -> str:
         return f"comments in the {self.window} {name} {times.show(self.moment)}"

@@ -53,18 +53,12 @@ def read_cells(
     series = comments.store.read_file(SERIES, comments.topic, columns=["bin_start", "status"])
     bins = FINEST.bins(series["bin_start"])
     is_partial = np.append(status_codes(series["status"]), PARTIAL) <= PARTIAL
-    needed = ["created_at", "post_id", "curated", "source", "scorer_version", value, control or value]
-    summed = list(dict.fromkeys([*needed, *(coded.reads if coded else [])]))
+    needed = ["created_at", "post_id", "curated", "source", "scorer_version", value]
+    summed = [*needed, *(coded.reads if coded else [])]
     for rows in selected.chosen(summed, encoded=True, deciding=[*groups.reads, *filter(None, [control])]):
-        valued = mask(rows[value].is_valid())
-        members = [(number, np.flatnonzero(holds & valued)) for number, holds in groups.split(selected, rows)]
-        rows = rows.select(summed).take(
-            np.concatenate([np.zeros(0, np.int64), *(found for _, found in members)])
-        )
+        rows, numbers = groups.assign(selected, rows.filter(rows[value].is_valid()))
         keys = {
-            "grp": np.repeat([number for number, _ in members], [len(found) for _, found in members]).astype(
-                int
-            ),
+            "grp": numbers,
             "stratum": rows[control].cast(pa.string()) if control else pa.nulls(len(rows), pa.string()),
             "is_partial": is_partial[np.searchsorted(bins, FINEST.bins(rows["created_at"]))],
             "is_curated": mask(rows["curated"]),

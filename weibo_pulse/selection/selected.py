@@ -1,5 +1,6 @@
 """A selection applied to a topic's comments."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -84,6 +85,8 @@ class Selected:
         """The comments of one of the groups, grouped by another column."""
         inner = Selected(self.comments, self.selection, self.since, self.until, by, as_of=self.as_of)
         inner._within = self, group
+        if self.selection.once_per_campaign:
+            inner.campaigns = self.campaigns
         return inner
 
     def scan(
@@ -179,6 +182,15 @@ class Selected:
         """Which of the texts hold any of the words."""
         holds = " or ".join(["contains(text, ?)"] * len(words))
         return mask(self.database.values(holds, pa.table({"text": texts}), words))
+
+    def warn_of_undecided_days(self) -> None:
+        """For a reader whose result has no statuses to show them."""
+        if self.undecided_days:
+            warnings.warn(
+                f"On {len(self.undecided_days):,} days, what is read of the comments is erased or unknown. "
+                "That none are selected, grouped or listed there is no sign that there were none.",
+                stacklevel=3,
+            )
 
     def _note_undecided(self, rows: pa.Table, flags: np.ndarray) -> None:
         if flags.any():

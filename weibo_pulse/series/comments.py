@@ -1,6 +1,5 @@
 """`load_comments`."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -72,9 +71,4 @@ def comment_parts(selected: Selected, names: Sequence[str]) -> Iterator[pa.Table
         if is_repeat:
             rows = rows.filter(~is_repeat(rows, bins[part.chosen]))
         yield (selected.grouped(rows) if selected.by else rows).select(list(dict.fromkeys(names)))
-    if selected.undecided_days:
-        warnings.warn(
-            f"On {len(selected.undecided_days):,} days, what the selection or `by` reads is erased or unknown. "
-            "Comments that could not be selected or grouped are no sign that there were none.",
-            stacklevel=3,
-        )
+    selected.warn_of_undecided_days()

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from flows.cli.app import app
 from tests.crowds import DAY, crowd, keep
-from weibo_pulse import campaigns, compare, load_comments, load_series
+from weibo_pulse import campaigns, compare, load_comments, load_regions, load_series
 
 VOTE = "我已经为{}投出第{}票，请大家一起来支持最努力的歌手{}"
 BOYCOTT = "坚决抵制{}的涨价行为，第{}天要求公开道歉并且退款{}"
@@ -64,6 +64,11 @@ def test_each_campaign_counts_once_in_a_bin(rows):
     assert compare(once_per_campaign=True).groups["n"][0] == 2400 - 123
 
 
+def test_a_campaign_is_one_in_every_group_however_few_copies_the_group_has(rows):
+    options = {"by": "post_id", "once_per_campaign": True}
+    assert load_regions(**options)["n"].sum() == load_series(freq="1d", **options)["n"].sum()
+
+
 def test_they_can_be_selected_grouped_and_written(rows):
     assert campaigns(mentions="抵制")["n"].tolist() == [25]
     assert campaigns(mentions="没有这个词").empty
@@ -71,3 +76,9 @@ def test_they_can_be_selected_grouped_and_written(rows):
     assert "2 rows" in CliRunner().invoke(app, ["campaigns", "--output", "c.csv"]).stdout
     assert pd.read_csv("c.csv")["n"].tolist() == [100, 25]
     assert "我已经为" in CliRunner().invoke(app, ["campaigns"]).stdout
+
+
+def test_erased_days_are_not_passed_off_as_free_of_campaigns():
+    keep(crowd(np.full(DAY, 2), text=None))
+    with pytest.warns(UserWarning, match="On 1 days.*erased"):
+        assert campaigns().empty
