@@ -1,8 +1,12 @@
-"""Ten times the stream, one very busy day, and the cost of a cycle on a small and a large store.
+"""Ten times the stream, one very busy day, a cycle on a small and a large store, and 200 topics.
 
-python -m benchmarks.scale
+python -m benchmarks.scale [rows | topics]
 """
 
+import argparse
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import count
@@ -11,11 +15,13 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.data import reference
 from benchmarks.timing import call, command, scratch_folder
+from crawler.replay import ReplayServer
 from flows.build import build
 from flows.cli.common import note, print_table
 from flows.imports import import_files
@@ -28,6 +34,7 @@ from weibo_pulse.store import NewBatch, Store
 CYCLE_ROWS = 3000
 LATER = moment("2025-01-01 08:00")
 """After the last copy."""
+TOPICS, COMMENTS_A_TOPIC = 200, 40
 
 
 def write_copies(comments: pd.DataFrame, path: str) -> None:
@@ -61,7 +68,7 @@ def cycles(data: str, texts: pd.Series, size: int) -> Iterator[None]:
         yield
 
 
-def main() -> None:
+def many_rows() -> None:
     stream = reference("streams/covid_comments.parquet").absolute()
     comments = pd.read_parquet(stream)
     with scratch_folder():
@@ -94,6 +101,51 @@ def main() -> None:
         for _ in zip(range(30 * BINS_A_DAY), cycles("small", comments["text"][:1000], 5), strict=False):
             build("small")
         print(f"A month of cycles adds {len(list(Path('small').rglob('*.*'))) - before} files.")
+
+
+def serve_once(last_topic: str) -> tuple[float, int]:
+    """The CPU seconds and megabytes of all processes of a `serve`, from its start to the end of its first run."""
+    line = [sys.executable, "-m", "flows", "serve", "--port", "0", "--every", "1w"]
+    with psutil.Popen(line, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        last_line = next((logged for logged in process.stderr if f"{last_topic}: " in logged), "")
+        family = [process, *process.children(recursive=True)]
+        seconds = sum(sum(member.cpu_times()[:4]) for member in family)
+        megabytes = sum(member.memory_info().rss for member in family) // 10**6
+        process.terminate()
+        process.communicate()
+    if f": {COMMENTS_A_TOPIC} new comments" not in last_line:
+        raise SystemExit(f"`serve` did not collect everything: {last_line}")
+    return seconds, megabytes
+
+
+def many_topics() -> None:
+    """Each topic has one post on a replay server, and one `serve` follows them all."""
+    texts = pd.read_parquet(reference("streams/covid_comments.parquet"), columns=["text"])["text"]
+    names = [f"话题{number:03}" for number in range(TOPICS)]
+    posts = pd.DataFrame({"post_id": names, "text": names, "created_at": LATER})
+    comments = posts.loc[posts.index.repeat(COMMENTS_A_TOPIC)].reset_index(drop=True)
+    comments["text"] = texts.sample(len(comments), random_state=0).to_numpy()
+    comments["created_at"] += pd.to_timedelta(1 + comments.index % COMMENTS_A_TOPIC, "min")
+    with scratch_folder(), ReplayServer(pa.table(comments), pa.table(posts), clock=LATER + 4 * BIN) as replay:
+        tables = [f'[topics."{name}"]\nkeywords = ["{name}"]\n' for name in names]
+        Path("weibo-pulse.toml").write_text(
+            "".join(["[crawl]\ntracking_hours = 1\nbudget_minutes = 30\n", *tables]), "utf-8"
+        )
+        os.environ["WEIBO_BASE_URL"] = replay.url
+        rows = [["`serve`, to the end of its first run", *serve_once(names[-1])]]
+        for arguments in (["build"], ["status", "--stale-after", "9999w"]):
+            rows.append([f"`{arguments[0]}`", *command(*arguments)[1:]])
+        rows.append(["`load_series` of all", *call(lambda: load_series(names))[1:]])
+    print_table([f"{TOPICS} topics", "CPU seconds", "MB"], rows)
+
+
+def main() -> None:
+    parts = {"rows": many_rows, "topics": many_topics}
+    parser = argparse.ArgumentParser("python -m benchmarks.scale", description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, help="by default both")
+    chosen = parser.parse_args().part
+    for name in [chosen] if chosen else parts:
+        parts[name]()
 
 
 if __name__ == "__main__":
