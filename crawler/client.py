@@ -74,9 +74,8 @@ class Client:
         if self._in_a_row[group] < FAILURES_IN_A_ROW[group]:
             return
         if group is Declined and kind in self._last_success:
-            with suppress(
-                RequestFailed
-            ):  # posts are also deleted in rows, so see whether another still works
+            # Several posts in a row may really be deleted, so see whether an earlier request still works.
+            with suppress(RequestFailed):
                 await self._transport.fetch(self._last_success[kind], retry=False)
                 self._in_a_row.clear()
                 return

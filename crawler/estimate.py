@@ -81,8 +81,8 @@ def _work_left(scope: Scope) -> tuple[float, float, float]:
     hours = [search for query in topic.queries for search in scope.searches(query)]
     sample = [search for search in topic.searches.values() if search.looked_at]
     waiting = [search for search in hours if scope.pending(search)]
-    keyword_sample = [_pages(search) for search in sample if not search.query.startswith(ACCOUNT)]
-    usual = fmean(keyword_sample) if keyword_sample else 1 + 1 / MAX_DOUBTS
+    keyword_sample = [search for search in sample if not search.query.startswith(ACCOUNT)]
+    usual = fmean(map(_pages, keyword_sample)) if keyword_sample else 1 + 1 / MAX_DOUBTS
 
     def left(search: Search) -> float:
         if search.query.startswith(ACCOUNT):
@@ -90,6 +90,9 @@ def _work_left(scope: Scope) -> tuple[float, float, float]:
         return max(_pages(search) - search.next_page + 1, 1) if search.looked_at else usual
 
     searches = sum(map(left, waiting))
+    if keyword_sample and not scope.live:  # each run of empty hours is searched once more
+        empty = fmean(not search.pages for search in keyword_sample)
+        searches += len(waiting) * empty * max(1 - empty, HOUR / DAY)
     found = [post for post in topic.sourced() if post.queries and not post.gone]
     pages_read = sum(search.next_page - 1 if search.began_at else search.pages or 1 for search in sample)
     per_page = sum(_polls(post.announced) for post in found) / pages_read if pages_read else POLLS_AN_HOUR

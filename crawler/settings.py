@@ -27,9 +27,8 @@ DOWNLOAD_DELAY = 0
 DOWNLOAD_MAXSIZE = MAX_RESPONSE_BYTES
 
 ROBOTSTXT_OBEY = True
-REDIRECT_MAX_TIMES = (
-    5  # for robots.txt alone: a followed redirect would make a login wall look like an empty page
-)
+# For robots.txt alone: a followed redirect would make a login wall look like an empty page.
+REDIRECT_MAX_TIMES = 5
 METAREFRESH_ENABLED = False
 COOKIES_ENABLED = False  # Scrapy's cookie jar would drop the `Cookie` header
 HTTPPROXY_ENABLED = False  # the download handler takes proxies from the environment

@@ -177,7 +177,9 @@ class Discovery:
             for number in range(1, REPEATED_PAGES + 1):
                 request = protocol.search(search.query, search.start, number)
                 page = yield from fetch((*LAST, search.rechecks, -search.start), request)
-                self._inside(search, page)
+                if self._inside(search, page) and page.pages > REPEATED_PAGES:
+                    search.searched_at = 0  # most of the hour was missed, so the next cycle searches it anew
+                    break
                 if number >= page.pages:
                     break
             search.rechecks += 1

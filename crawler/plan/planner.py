@@ -82,7 +82,9 @@ class Planner:
         self._queued_posts: set[Post] = set()
         self._finished: Counter[tuple[str, object]] = previous._finished if previous else Counter()
         """How often each search and poll of each topic has been run to its end."""
-        self._should_pause: Callable[[], bool] = bool
+        self._polled: set[tuple[str, str]] = previous._polled if previous else set()
+        """The posts of each topic that this run has begun to poll."""
+        self._should_pause: Callable[[], bool] = lambda: False
         self.paused = False
 
     async def cycle(self, budget: float) -> AsyncGenerator[None, None]:
@@ -185,7 +187,9 @@ class Planner:
             key = scope.topic.name, post.post_id
             if post not in self._queued_posts and self._finished[key] <= earlier_polls:
                 self._queued_posts.add(post)
-                self._queue.add(scope.topic, self._counted(key, Poll(scope, post, self._clock).task()))
+                poll = Poll(scope, post, self._clock, first_in_run=key not in self._polled)
+                self._polled.add(key)
+                self._queue.add(scope.topic, self._counted(key, poll.task()))
 
     def _counted(self, key: tuple[str, object], task: Task) -> Task:
         yield from task

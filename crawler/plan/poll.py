@@ -28,7 +28,7 @@ SWEEP_GAIN = 0.5
 class Poll:
     """New comments first, then unfinished walks, then replies, then a sweep for replies under old comments."""
 
-    def __init__(self, scope: Scope, post: Post, clock: Callable[[], int]) -> None:
+    def __init__(self, scope: Scope, post: Post, clock: Callable[[], int], first_in_run: bool) -> None:
         self._scope, self._topic, self._post, self._clock = scope, scope.topic, post, clock
         self._requests = 0
         self._counting_request = 0
@@ -37,7 +37,9 @@ class Poll:
         self._reply_failure: RequestFailed | None = None
         self._stale: set[Walk] = set()
         """Walks whose cursor comes from an earlier run, and may have expired."""
-        self._sighted: set[str] = set()
+        self._hands_on_known = first_in_run and post.collected > 0
+        """Comments of earlier runs are handed on again, for their likes, but no comment twice in a run."""
+        self._handed_on: set[str] = set()
 
     def task(self) -> Task:
         post = self._post
@@ -98,9 +100,7 @@ class Poll:
     def _finish_poll(self, own: Thread) -> None:
         post = self._post
         own.hidden = min(own.hidden, own.lacking)
-        if (
-            own.unread
-        ):  # what the count holds beyond the comments found may date from any time since the sweep
+        if own.unread:  # those comments may date from any time since the sweep
             post.read_until = min(max(post.read_until, own.swept_at), post.polled_at)
         else:
             post.read_until = post.polled_at
@@ -169,7 +169,7 @@ class Poll:
     def _recheck(self, own: Thread) -> Task:
         """Before giving up on what is lacking, read the other order. If it is more than a few, ask again later."""
         post = self._post
-        lacking = shortfall.shortfall_of(post).total
+        lacking = post.lacking
         if not lacking:
             post.rechecks = post.recheck_at = 0
             return
@@ -182,9 +182,7 @@ class Poll:
             if own.unread:
                 yield from self._sweep(own, popular)
             yield from self._read_replies()
-            if (
-                shortfall.shortfall_of(post).total < lacking
-            ):  # asking again pays, so start over with short waits
+            if post.lacking < lacking:  # asking again pays, so start over with short waits
                 post.rechecks = 1 if popular else 2
         if self._scope.worth_rechecking(post):
             post.recheck_at = post.recheck_at or schedule.next_recheck(post, self._clock())
@@ -235,11 +233,9 @@ class Poll:
                 return
             if walk.cursor in cursors or (ids and idle_pages >= MAX_IDLE_PAGES):
                 raise RequestFailed("its pages repeated")
-            if (
-                idle_pages >= MAX_IDLE_PAGES and self._post.curated
-            ):  # such a list can have endless empty pages
-                return self._end_walk(thread, walk, gave_up=True)
             if idle_pages >= MAX_IDLE_PAGES:
+                if self._post.curated:  # such a list can have endless empty pages
+                    return self._end_walk(thread, walk, gave_up=True)
                 raise TransientError("its pages were empty")
             walk.failed = False
 
@@ -321,18 +317,21 @@ class Poll:
         replies.announced = announced
 
     def _keep(self, thread: Thread, comments: list[Comment]) -> int:
-        """Hand on each comment once in this poll, and return how many were not known before."""
+        """Hand on the comments, and return how many were not known before."""
         post, topic = self._post, self._topic
         new = thread.learn(comments)
-        post.collected += new
-        topic.collected += new
+        post.collected += len(new)
+        topic.collected += len(new)
         parent_id = thread.thread_id if thread.of_replies else None
-        for comment in comments:
-            if comment.id not in self._sighted:
-                self._sighted.add(comment.id)
-                topic.seen.append(Sighting(post.post_id, parent_id, comment, post.curated))
+        by_id = {comment.id: comment for comment in comments}
+        if self._hands_on_known:
+            wanted = [comment for comment in by_id.values() if comment.id not in self._handed_on]
+            self._handed_on.update(by_id)
+        else:
+            wanted = [comment for comment in by_id.values() if int(comment.id) in new]
+        topic.seen.extend(Sighting(post.post_id, parent_id, comment, post.curated) for comment in wanted)
         topic.changed.update((post, thread))
-        return new
+        return len(new)
 
     def _show(self) -> Fetching[ListedPost]:
         return self._fetch(protocol.show(self._post.post_id), PAGE_SIZE)

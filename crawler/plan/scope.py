@@ -125,15 +125,17 @@ class Cycle(Scope):
 
     def worth_rechecking(self, post: Post) -> bool:
         """A cycle does so with what is left of its budget, so less of a shortfall is enough."""
-        could_empty_a_bin = shortfall.shortfall_of(post).total >= shortfall.FEWEST_IN_A_BIN
+        could_empty_a_bin = post.lacking >= shortfall.FEWEST_IN_A_BIN
         return super().worth_rechecking(post) or (could_empty_a_bin and not post.curated)
 
     def recheck_due(self, post: Post) -> bool:
         return schedule.recheck_at(post) <= self.now
 
     def worth_repeating(self, search: Search) -> bool:
-        """Twice for a keyword's short hour: soon after its last search, and some hours later."""
-        waits = HOUR // 3, min(6 * HOUR, self.tracking // 2)
+        """A keyword's short hour: soon after its last search, some hours later, and if empty after a day."""
+        waits = [HOUR // 3, min(6 * HOUR, self.tracking // 2)]
+        if not search.pages:
+            waits.append(min(DAY, self.tracking - HOUR))
         if self.pending(search) or search.pages > REPEATED_PAGES or search.rechecks >= len(waits):
             return False
         return search.end + INDEX_LAG <= search.searched_at <= self.now - waits[search.rechecks]

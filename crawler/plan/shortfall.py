@@ -51,9 +51,8 @@ class Silence(NamedTuple):
 
 
 class Shortfall(NamedTuple):
-    total: int
     by_bin: Counter[int]
-    """The best estimate, by bin number. It adds up to `total`."""
+    """The best estimate, by bin number. It adds up to what the post lacks."""
     suspects: list[Stretch]
     """Any bin of such a stretch may lack `size` more than the estimate."""
 
@@ -90,7 +89,7 @@ class Tally:
         return probably | possibly
 
 
-_NOTHING = Shortfall(0, Counter(), [])
+_NOTHING = Shortfall(Counter(), [])
 
 
 def _lacking_like_the_rest(posts: list[Post]) -> list[bool]:
@@ -112,8 +111,7 @@ def shortfall_of(post: Post, like_the_rest: bool = False) -> Shortfall:
 
 def surprising(post: Post) -> bool:
     """Whether the post lacks more than a few hidden comments can explain."""
-    found = shortfall_of(post)
-    return bool(found.suspects) or found.total > post.collected
+    return bool(shortfall_of(post).suspects) or post.lacking > post.collected
 
 
 def active_until(post: Post) -> int:
@@ -142,7 +140,7 @@ def _locate(post: Post, like_the_rest: bool) -> Shortfall:
     # A count that lags behind makes a dip, which must not move earlier comments to a later interval.
     grown = np.diff(np.maximum.accumulate(shortfalls).clip(0, total), prepend=0).tolist()
 
-    found = Shortfall(total, Counter(), [])
+    found = Shortfall(Counter(), [])
     edges = pairwise([post.created_at - 1, *(count.at for count in post.counts)])
     for (start, end), lacking in zip(edges, grown, strict=True):
         if not lacking:

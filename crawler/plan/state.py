@@ -125,15 +125,15 @@ class Thread:
     def newest(self) -> int:
         return int.from_bytes(self.packed[-8:], "little")
 
-    def learn(self, comments: list[Comment]) -> int:
-        """Add the ids, which are kept sorted, and return how many are new."""
+    def learn(self, comments: list[Comment]) -> set[int]:
+        """Add the ids, which are kept sorted, and return those that are new."""
         known = np.frombuffer(self.packed, "<i8")
         given = np.array(sorted({int(comment.id) for comment in comments}), "<i8")
         places = known.searchsorted(given)
         new = places == known.searchsorted(given, "right")
-        if count := int(new.sum()):
+        if new.any():
             self.packed = np.insert(known, places[new], given[new]).tobytes()
-        return count
+        return set(given[new].tolist())
 
 
 class Count(NamedTuple):

@@ -229,6 +229,18 @@ def test_a_post_that_a_search_left_out_is_found_when_the_hour_is_searched_again(
     assert texts() == world.texts()
 
 
+def test_a_full_hour_that_search_hid_for_half_a_day_is_searched_anew():
+    shown, whole = World(), World()
+    for world in (shown, whole):
+        world.post(-50, [-49])
+    for minute in spread(70, 1, 59):
+        whole.post(minute, [minute + 1])
+    config = settings(tracking_hours=16)
+    topic = follow(shown.site(0), range(12, 12 * HOURS, 36), config)
+    follow(whole.site(0), range(12 * HOURS, 20 * HOURS, 12), config, topic)
+    assert topic.collected == 71
+
+
 @pytest.mark.parametrize("after", range(8))
 def test_a_backfill_does_not_take_one_search_without_result_for_an_empty_hour(after):
     world = World()

@@ -104,6 +104,14 @@ def test_a_users_own_pipeline_gets_every_comment_and_post_and_cannot_harm_the_st
     assert "changed" not in result.stderr
 
 
+def test_a_thread_that_is_read_again_in_the_same_run_yields_no_comment_twice(world):
+    site = world.site(9000)
+    site.faults.served = slice(100)
+    spider = small.run_job(Job("data", ["rain"], settings(), base_url="http://localhost", **DATES), site)
+    assert kinds(site)["comments"] > 15
+    assert spider.crawler.stats.get_value("item_scraped_count") == len(texts()) + 1  # and the post
+
+
 def test_retries_and_refusals_are_in_scrapys_stats(server):
     server.faults.inject("500", times=2, on="comments")
     stats = small.run_job(Job("data", ["rain"], settings(), **DATES)).crawler.stats.get_stats()
