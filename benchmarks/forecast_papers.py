@@ -20,7 +20,6 @@ from sklearn.svm import SVR
 from benchmarks.data import reference
 from weibo_pulse import backtest, load_comments
 from weibo_pulse.core import lexicons
-from weibo_pulse.forecasting.backtesting import measure
 from weibo_pulse.forecasting.keywords import count_words
 from weibo_pulse.forecasting.models import ceemdan_xgb, networks
 from weibo_pulse.forecasting.models.baselines import around
@@ -28,6 +27,7 @@ from weibo_pulse.forecasting.models.lagged import bridged, examples, longest_lag
 from weibo_pulse.forecasting.models.networks import keras
 from weibo_pulse.forecasting.models.scales import with_bursts_damped
 from weibo_pulse.forecasting.ranking import rank
+from weibo_pulse.forecasting.results import measure
 from weibo_pulse.forecasting.tabular import read_dated
 
 BP = partial(
@@ -52,10 +52,8 @@ def on_latest_values(name, learner):
 
     def forecaster(history, horizon):
         centre, size = np.nanmean(history.values), np.nanstd(history.values)
-        series, lags = (
-            (bridged(history.values) - centre) / size,
-            np.arange(min(6, longest_lag(history, 0.4))) + 1,
-        )
+        series = (bridged(history.values) - centre) / size
+        lags = np.arange(min(6, longest_lag(history, 0.4))) + 1
         fitted = learner().fit(*examples(series, lags, history))
         for _ in range(horizon):
             series = np.append(series, fitted.predict(series[None, -lags]))

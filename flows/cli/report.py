@@ -182,45 +182,28 @@ def _list(points: list["Ranked"], top: int, as_json: bool) -> None:
         return print_json([{"point": point.name} | asdict(point) for point in points])
     if not points:
         return print("No turning points.")
-    rows = [
-        (
-            p.name,
-            p.kind,
-            show(p.start),
-            show(p.end),
-            p.before,
-            p.after,
-            p.change,
-            p.n,
-            p.cause,
-            _yes(p.strict),
-            p.caveat and p.caveat.replace("_", " "),
-        )
-        for p in points
-        if p.rank <= top
-    ]
-    header = (
-        "point",
-        "kind",
-        "from",
-        "until",
-        "before",
-        "after",
-        "change",
-        "comments",
-        "cause",
-        "strict",
-        "note",
-    )
-    print_table(header, rows)
+    rows = [_listed(point) for point in points if point.rank <= top]
+    print_table(list(rows[0]), [list(row.values()) for row in rows])
     note(
         f"{len(rows)} of {len(points)}, in Beijing time. Heat is in comments a bin. "
         f"`weibo-pulse explain {points[0].name}` gives the causes of one."
     )
 
 
-def _yes(flag: bool) -> str:
-    return "yes" if flag else "no"
+def _listed(point: "Ranked") -> dict[str, object]:
+    return {
+        "point": point.name,
+        "kind": point.kind,
+        "from": show(point.start),
+        "until": show(point.end),
+        "before": point.before,
+        "after": point.after,
+        "change": point.change,
+        "comments": point.n,
+        "cause": point.cause,
+        "strict": "yes" if point.strict else "no",
+        "note": point.caveat and point.caveat.replace("_", " "),
+    }
 
 
 def _tell(why: "Explanation", by: str | None) -> None:

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from weibo_pulse.analysis.rhythm import usual_heat
 from weibo_pulse.analysis.window import (
     BINS_AN_HOUR,
     TODAY,
-    Bins,
     Point,
     Stretches,
     Window,
     is_covered,
-    moving_sum,
     running_sum,
 )
-from weibo_pulse.core.times import BINS_A_DAY
 
 TESTED_BINS = np.array([1, 2, 5])
 """The lengths of the stretches that are tested."""
@@ -28,14 +26,11 @@ SURGE_Z = 3.0
 """In the topic's usual scatter around its rhythm."""
 PAUSE_BINS = 6 * BINS_AN_HOUR
 """After a surge, no other begins for so long."""
-QUIETEST = 0.2
-"""No time of day is expected to have less than this multiple of the day's mean."""
-_MAD_TO_DEVIATION = 1.48
 
 
 def heat_surges(window: Window, earlier: Sequence[Point]) -> list[Point]:
     """The surges that are detected on the window's second day, after the `earlier` ones."""
-    rhythm, scatter = _daily_rhythm(window.week)
+    rhythm, scatter = usual_heat(window.week)
     rhythm = np.tile(rhythm, 2)
     end = np.broadcast_to(TODAY + 1, (len(TESTED_BINS), len(TODAY)))
     onset = end - TESTED_BINS[:, None]
@@ -89,26 +84,3 @@ def _surge(window: Window, stretches: Stretches, n: int, expected: float, z: flo
         strict=True,
         cause=window.cause("heat", stretches),
     )
-
-
-def _daily_rhythm(week: Bins) -> tuple[np.ndarray, float]:
-    """Return each time of day's heat as a multiple of its day's mean, or NaN if it was never seen.
-
-    The second value is the standard deviation of the logarithm of the hours' heat around that rhythm.
-    """
-    counted = is_covered(week.status)
-    counted &= counted.sum(axis=1, keepdims=True) >= BINS_A_DAY / 2
-    n = week.n * counted
-    daily_mean = n.sum(axis=1, keepdims=True) / np.maximum(counted.sum(axis=1, keepdims=True), 1)
-    bins_in_hour = moving_sum(counted, BINS_AN_HOUR // 2)
-    multiples = (moving_sum(n, BINS_AN_HOUR // 2) + 1) / (bins_in_hour * daily_mean + 1)
-    rhythm = _median_of_days(np.where(bins_in_hour > 0, multiples, np.nan))
-    deviations = np.abs(np.log(multiples / rhythm))[bins_in_hour > 0]
-    scatter = _MAD_TO_DEVIATION * float(np.median(deviations)) if len(deviations) else 0
-    return np.maximum(rhythm, QUIETEST), scatter
-
-
-def _median_of_days(days: np.ndarray) -> np.ndarray:
-    """The upper median of each column, without its NaN. `nanmedian` is fifty times slower."""
-    middle = (~np.isnan(days)).sum(axis=0) // 2
-    return np.take_along_axis(np.sort(days, axis=0), middle[None], axis=0)[0]

@@ -12,15 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from weibo_pulse.analysis.parts import Change, Comments
+from weibo_pulse.analysis.rhythm import usual_mood
 from weibo_pulse.analysis.window import (
     BINS_AN_HOUR,
     TODAY,
-    Bins,
     Point,
     Stretches,
     Window,
     is_covered,
-    moving_sum,
     running_sum,
 )
 from weibo_pulse.core.times import BINS_A_DAY
@@ -60,7 +59,7 @@ class _Candidate(NamedTuple):
 
 def mood_shifts(window: Window, earlier: Sequence[Point]) -> list[Point]:
     """The turning points of mood that are detected on the window's second day, after the `earlier` ones."""
-    comments, usual = window.comments.scored(), _usual_mood(window.week)
+    comments, usual = window.comments.scored(), usual_mood(window.week)
     candidates: list[_Candidate] = []
     for conditions in np.unique(window.conditions[TODAY][window.bins.n_scored[TODAY] > 0]):
         alike = window.conditions == conditions
@@ -108,9 +107,9 @@ class _Scores:
     The tests use `adjusted` scores, from which the usual mood of that time of day is subtracted.
     """
 
-    def __init__(self, comments: Comments, usual_mood: np.ndarray, first: int) -> None:
+    def __init__(self, comments: Comments, usual: np.ndarray, first: int) -> None:
         self.first, self._comments = first, comments
-        self._adjusted = comments.scores - usual_mood[comments.bins % BINS_A_DAY]
+        self._adjusted = comments.scores - usual[comments.bins % BINS_A_DAY]
         self._n_threads = comments.threads.max(initial=0) + 1
         self._thread_variance = cache(self._variance_of_thread_means)
 
@@ -287,29 +286,3 @@ class _Scores:
         bias = 1 - weights @ weights
         variance = weights @ (means - weights @ means) ** 2 / bias
         return variance, (weights * (1 - weights)) @ (1 / n) / bias
-
-
-def _usual_mood(week: Bins) -> np.ndarray:
-    """How far the mood of each time of day lay from its day's mean, as far as the days agree on it.
-
-    It is estimated by the hour first, and then for what single bins add, as at a daily bulletin.
-    """
-    n, sums = week.n_scored, week.score_sum
-    daily_means = sums.sum(axis=1, keepdims=True) / np.maximum(n.sum(axis=1, keepdims=True), 1)
-    usual = np.zeros(BINS_A_DAY)
-    for reach, fewest in ((BINS_AN_HOUR // 2, 15), (0, 5)):
-        counts = moving_sum(n, reach)
-        offsets = moving_sum(sums - (daily_means + usual) * n, reach) / np.maximum(counts, 1)
-        usual += _agreed_offset(offsets, counts, counted=counts >= fewest)
-    return usual
-
-
-def _agreed_offset(offsets: np.ndarray, counts: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """The mean offset of three or more counted days, shrunk to 0 where it is within two standard errors."""
-    days = counted.sum(axis=0)
-    mean = (offsets * counted).sum(axis=0) / np.maximum(days, 1)
-    between_days = ((offsets - mean) ** 2 * counted).sum(axis=0) / np.maximum(days * (days - 1), 1)
-    from_sampling = (0.25 * counted / np.maximum(counts, 1)).sum(axis=0) / np.maximum(days, 1) ** 2
-    squared_error = np.maximum(between_days, from_sampling)
-    shrinkage = np.maximum(1 - 2**2 * squared_error / np.maximum(mean**2, 1e-9), 0)
-    return mean * shrinkage * (days >= 3)

@@ -73,8 +73,9 @@ def corrected(
     new_groups["n_coded"] = [np.count_nonzero(~np.isnan(values[tally.sheet_rows])) for tally in found]
     changes = [correction.difference(*pair) for pair in pairs(corrections)]
     new_differences = of_pairs(names, [change.estimate for change in changes], lowest)
-    return _beside(new_groups, groups, "mean", means), _beside(
-        new_differences, differences, "difference", changes
+    return (
+        _beside(new_groups, groups, "mean", means),
+        _beside(new_differences, differences, "difference", changes),
     )
 
 

@@ -162,12 +162,6 @@ def is_covered(status: np.ndarray) -> np.ndarray:
     return status > PARTIAL
 
 
-def moving_sum(days: np.ndarray, reach: int) -> np.ndarray:
-    """For each day and time of day, the sum over `reach` bins to either side. The day wraps at midnight."""
-    sums = np.concatenate([days[..., -reach - 1 :], days, days[..., :reach]], axis=-1).cumsum(axis=-1)
-    return sums[..., 2 * reach + 1 :] - sums[..., :BINS_A_DAY]
-
-
 def running_sum(values: np.ndarray) -> np.ndarray:
     """Sums such that `sums[b] - sums[a]` is that of `values[a:b]`."""
     return np.concatenate([[0], values.cumsum()])

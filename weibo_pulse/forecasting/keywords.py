@@ -13,7 +13,8 @@ from weibo_pulse.core import lexicons
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import clean, fold, segment
 from weibo_pulse.files import as_text, read_rows, read_tables
-from weibo_pulse.forecasting.tabular import FIRST_ROWS, is_date, read_dated
+from weibo_pulse.forecasting.cells import FIRST_ROWS, is_date
+from weibo_pulse.forecasting.tabular import read_dated
 
 Keywords: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | None
 """A dated table or its file; or words to count, as a list or a file without dates."""

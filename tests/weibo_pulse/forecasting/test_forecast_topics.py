@@ -7,8 +7,8 @@ import pytest
 from tests.stores import at, comment, contents, fill
 from weibo_pulse import PulseError, backtest, forecast, load_series
 from weibo_pulse.forecasting import Prediction, store_forecast, stored_errors
-from weibo_pulse.forecasting.backtesting import measure
 from weibo_pulse.forecasting.keywords import count_words
+from weibo_pulse.forecasting.results import measure
 from weibo_pulse.schema import FORECASTS
 
 
