@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weibo_pulse.analysis import inference
+from weibo_pulse.analysis.drift import apart_unless_drifting
 from weibo_pulse.analysis.inference import Estimate, Sums
 
 LEAST_CODED = 5
@@ -25,6 +26,8 @@ CHANCE_SHORTFALL = 0.5
 """In standard deviations: so much of what a group's weights fall short of its size is put down to chance."""
 THINNER = 3
 """A stratum is thinly sampled, beside a group's own, if its weight is so many times theirs."""
+LEAST_EXPLAINED = 0.25
+"""A scorer would show a drift of the mood if it explains this share of the variance of the codes."""
 MOST_LEVERAGE = 0.9
 """A row that alone decides the line has no residual, and would get an endless allowance for that."""
 
@@ -83,6 +86,8 @@ def correct(
     adjusted = shares * (size + (scores.sum() - size * (shares @ scores)) * standardised)
     total = fitted + adjusted * residuals
     corrected = sums._replace(total=total, squares=np.where(is_coded, total**2, fitted_squares))
+    if slope**2 * spread > LEAST_EXPLAINED * (shares @ (codes - shares @ codes) ** 2):
+        corrected = corrected._replace(thread=apart_unless_drifting(sums))
 
     unknown = _without_a_code(sums.n, weights, is_coded, heaviest)
     expected = (fitted / sums.n).clip(lowest, 1)

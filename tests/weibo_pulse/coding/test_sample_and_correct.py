@@ -124,6 +124,18 @@ def test_the_estimate_is_the_regression_estimator_and_a_census_gives_the_truth(t
         assert found["coding_stderr"] == pytest.approx(0, abs=1e-4) and found["stderr"] > 0.005
 
 
+def test_without_threads_the_interval_is_as_narrow_unless_the_mood_drifts(truth):
+    drifting = truth.assign(score=truth["score"] + 0.2 * np.sin(truth["bin"] / 15))
+    keep(truth.assign(post_id=None), topic="steady")
+    keep(drifting.assign(post_id=None), topic="drifting")
+    sheet = coded(truth, topic="t")
+    width = {
+        topic: corrected(sheet, topic=topic).groups.eval("upper - lower")[0]
+        for topic in ("t", "steady", "drifting")
+    }
+    assert width["steady"] == pytest.approx(width["t"], rel=0.1) and width["drifting"] > 1.5 * width["t"]
+
+
 def test_so_many_more_codes_halve_the_interval(truth):
     [before] = corrected(coded(truth, size=60)).groups.to_dict("records")
     [after] = corrected(coded(truth, size=60 + before["codes_to_halve"])).groups.to_dict("records")
