@@ -93,7 +93,10 @@ _NOTHING = Shortfall(Counter(), [])
 
 
 def _lacking_like_the_rest(posts: list[Post]) -> list[bool]:
-    """For each post, whether the others together lack at least half as large a share as it does."""
+    """For each post, whether the others together lack at least half as large a share as it does.
+
+    If so, Weibo hides some comments everywhere, and it takes more to believe that this list was cut.
+    """
     lacking = np.array([post.lacking for post in posts])
     announced = lacking + [post.collected for post in posts]
     share_of_the_rest = (lacking.sum() - lacking) / np.maximum(announced.sum() - announced, 1)
@@ -196,10 +199,13 @@ def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[
         size = min(expected[gap], lacking)
         # Beyond an end of the list, the rate may have been quite another than beside it.
         reach = math.inf if cut_short else 3 * BIN * lacking / rate
+        # Real threads pause, and revive in bursts. So a lively stretch on one side alone is weak evidence.
+        one_side_is_enough = not like_the_rest and end - start <= reach
+        lively = (rate if one_side_is_enough else slower[gap]) >= LIVELY
         if gap == 0:  # a thread is often liveliest at its start
             size = min(10 * size, lacking) if cut_short else size
             silences.append(Silence(max(start, end - reach), end, size, size))
-        elif rate < LIVELY and not cut_short:
+        elif not (lively or cut_short):
             continue
         elif gap < len(held):
             silences.append(Silence(start, end, size, min(size, rate)))
