@@ -205,7 +205,7 @@ class Holdings:
             self._days[day].add(stored)
             for source, rows in stored.items():
                 authors_by = self._authors.get(source) if rows["author"].all() else None
-                self._days[day].expect(identified_by(rows["weibo_id"].all(), authors_by))
+                self._days[day].expect(identified_by(bool(rows["weibo_id"].all()), authors_by))
         return self._days[day]
 
     def _fingerprints(self, day: date) -> dict[str, np.ndarray]:
