@@ -21,6 +21,7 @@ from flows.build import build
 from flows.imports import import_files
 from sentiment.labelled import read_measured
 from weibo_pulse import code, load_comments, load_series, load_turning_points, sample
+from weibo_pulse.coding.sheet import read_sheet
 from weibo_pulse.core.settings import load_settings
 from weibo_pulse.core.times import moment
 from weibo_pulse.store import Store
@@ -127,7 +128,11 @@ def coding() -> Iterator[Work]:
         server.answered.clear()
         assert asked.total() - len(asked) <= 1, "answers were paid for twice"
         files = sorted(path.name for path in output.parent.iterdir())
-        return [pd.read_excel(output), pd.DataFrame(sorted(asked)), pd.DataFrame(files)]
+        return [
+            pd.DataFrame(read_sheet(output).columns),
+            pd.DataFrame({"batch": sorted(asked)}),
+            pd.DataFrame(files),
+        ]
 
     _first_import()
     sample("t", "start", size=30, output="sheet.xlsx")
