@@ -1,5 +1,6 @@
 """Writing a table in the format that a file's ending names."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import closing
@@ -145,7 +146,8 @@ def _parquet(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
 def _workbook(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
     from xlsxwriter import Workbook
 
-    with Workbook(file, {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+    packed = io.BytesIO()  # XlsxWriter would report a full disk as an error of its own
+    with Workbook(packed, {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
         sheet, line = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
         sheet.set_column(0, len(schema), 19)
@@ -162,6 +164,7 @@ def _workbook(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
                         f"and {EXCEL_CHARACTERS:,} characters a cell.",
                         "Write .csv or .parquet instead.",
                     )
+    file.write(packed.getbuffer())
 
 
 _FORMATS: dict[str, Any] = {

@@ -95,6 +95,14 @@ def test_a_failure_leaves_the_old_file(monkeypatch):
     assert read_back("out/o.xlsx", "text") == ["旧"]
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("ending", [".csv", ".xlsx", ".json", ".parquet"])
+def test_a_full_disk_is_reported_as_such(monkeypatch, ending):
+    with Path("/dev/full").open("wb", buffering=0) as full, pytest.raises(OSError, match="No space left"):
+        monkeypatch.setattr(writing, "replacing", lambda path: full)
+        write_table(f"out{ending}", pa.table({"text": ["好"]}))
+
+
 def test_an_unknown_ending_is_refused_at_once():
     with pytest.raises(PulseError, match=r"\.csv \.tsv"):
         TableWriter("o.doc")
