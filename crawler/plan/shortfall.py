@@ -165,7 +165,7 @@ def _locate(post: Post, like_the_rest: bool) -> Shortfall:
 def _withheld(lacking: float, held: int, many: int, interval: Stretch) -> bool:
     """Whether too much is lacking to be hidden by chance. It takes more to cast doubt on days than on hours."""
     deviations = 3 if interval.end - interval.start > DAY else 2
-    return lacking >= many and lacking > _usual_limit(lacking + held, deviations)
+    return lacking >= many and bool(lacking > _usual_limit(lacking + held, deviations))
 
 
 def _withheld_within(interval: Stretch, held: int) -> bool:
