@@ -1,30 +1,49 @@
 """Whether the standard errors and the smoothed mood are as good as they say, on a store of real comments."""
 
 import argparse
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from flows.cli.common import print_table
 from weibo_pulse import load_comments, load_series
+from weibo_pulse.core.arrays import with_column
 
 Z = 1.96
 LARGE_BIN = 150
 """A bin of so many scored comments stands for its own true mood."""
 
 
-def halves_agree(data: Path, freq: str, seeds: range, prefix: str) -> tuple[float, int]:
-    """How often two random halves of the threads agree within their 95% limits."""
-    agreed = []
-    for seed in seeds:
-        first, second = (
-            load_series(data=data, freq=freq, where=f"hash(post_id || '/{seed}') % 2 = {half}")
-            for half in (0, 1)
-        )
+def halves_agree(data: Path, freq: str, seeds: range, thread: str) -> list[float]:
+    """How often two random halves of the threads agree within their 95% limits: by each scorer, of so many bins."""
+    first, second = (
+        pd.concat(
+            load_series(data=data, freq=freq, where=f"hash({thread} || '/{seed}') % 2 = {half}")
+            for seed in seeds
+        ).reset_index()
+        for half in (0, 1)
+    )
+    shares = []
+    for prefix in ("score", "rule"):
         distance = (first[f"{prefix}_mean"] - second[f"{prefix}_mean"]).abs()
         limit = Z * np.hypot(first[f"{prefix}_stderr"], second[f"{prefix}_stderr"])
-        agreed += list((distance <= limit)[limit.notna()])
-    return float(np.mean(agreed)), len(agreed)
+        shares.append((distance <= limit)[limit.notna()].mean())
+    return [*shares, int(limit.count())]
+
+
+def without_threads(data: Path, copy: Path) -> Path:
+    """A copy of the store that knows no thread. Each is kept in `source_post_id`, which no figure reads."""
+    shutil.copytree(data, copy)
+    for path in copy.glob("comments/*/*.parquet"):
+        rows = pq.read_table(path)
+        rows = with_column(rows, "source_post_id", rows["post_id"])
+        pq.write_table(with_column(rows, "post_id", pa.nulls(len(rows), pa.string())), path)
+    return copy
 
 
 def noise_covers(data: Path, size: int, seeds: range) -> tuple[float, int]:
@@ -55,12 +74,14 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.errors", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a store with one topic")
     data, seeds = parser.parse_args().data, range(4)
-    rows = [
-        (freq, prefix, *halves_agree(data, freq, seeds, prefix))
-        for freq in ("12min", "1h", "1d")
-        for prefix in ("score", "rule")
-    ]
-    print_table(["bin", "scorer", "halves agree", "bins"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        hidden = without_threads(data, Path(folder, "hidden"))
+        rows = [
+            (threads, freq, *halves_agree(store, freq, seeds, column))
+            for threads, store, column in (("known", data, "post_id"), ("hidden", hidden, "source_post_id"))
+            for freq in ("12min", "1h", "1d")
+        ]
+    print_table(["threads", "bin", "halves agree: score", "rule", "bins"], rows)
     print_table(
         ["comments", "noise covers", "bins"], [(n, *noise_covers(data, n, range(2))) for n in (2, 5, 30)]
     )

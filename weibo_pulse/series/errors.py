@@ -19,7 +19,7 @@ TYPICAL_LEAN = 0.25
 """The share of that variance that lies between threads."""
 PRIOR_WEIGHT = 2
 """A value that an estimate is drawn towards counts as so many comments, or threads."""
-WINDOW_WEIGHT = 4
+WINDOW_WEIGHT = 8
 """Beside a period's own comments, the window's variance counts as so many."""
 
 
