@@ -187,6 +187,7 @@ def test_any_topic_name_opens_in_pandas_duckdb_and_polars(topic):
         ({"data": "elsewhere"}, "no store"),
         ({"freq": "10min"}, "multiple of 12"),
         ({"freq": "1M"}, "not a length of time"),
+        ({"lag": "999999w"}, "longer than 50 years"),
         ({"since": "03/04/2024"}, "year first"),
         ({"since": "2024-03-05", "until": "2024-03-05"}, "empty"),
         ({"as_of": "2024-03-05", "lag": "1h"}, "one of them"),

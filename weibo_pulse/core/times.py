@@ -11,6 +11,8 @@ BIN_SECONDS = 720
 BINS_A_DAY = 120
 EARLIEST = datetime(2009, 8, 1, tzinfo=BEIJING)
 """Weibo opened in August 2009, so nothing on it is older."""
+MOST_YEARS = 50
+"""Of a duration that a user types."""
 
 Moment = str | date | datetime
 Duration = str | timedelta
@@ -74,7 +76,10 @@ def duration(value: Duration) -> timedelta:
     typed = _TYPED_DURATION.fullmatch("0s" if text == "0" else text)
     if not typed or typed[2] not in _UNIT_SECONDS:
         raise PulseError(f"{value!r} is not a length of time.", "Write it as 12min, 1h, 1d or 1w.")
-    return timedelta(seconds=float(typed[1] or 1) * _UNIT_SECONDS[typed[2]])
+    length = timedelta(seconds=float(typed[1] or 1) * _UNIT_SECONDS[typed[2]])
+    if length > timedelta(days=365 * MOST_YEARS):
+        raise PulseError(f"{value!r} is longer than {MOST_YEARS} years.", "Give a shorter time.")
+    return length
 
 
 def show(time: datetime) -> str:
