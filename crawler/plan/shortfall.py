@@ -24,6 +24,8 @@ USUALLY_HIDDEN = 0.3
 MANY = 10
 """Fewer comments than this are a few, and cannot make a long stretch partial."""
 MANY_IN_AN_HOUR = 6
+SHORT_INTERVAL = 3 * HOUR
+"""Many comments that went missing within this time may be a few lost pages, and so lie in one bin."""
 NEIGHBOURS = 10
 """The comments on either side of a silence that give the rate to expect in it."""
 FEWEST_IN_A_BIN = 4
@@ -169,7 +171,10 @@ def _withheld(lacking: float, held: int, many: int, interval: Stretch) -> bool:
 
 
 def _withheld_within(interval: Stretch, held: int) -> bool:
-    many = MANY_IN_AN_HOUR if interval.end - interval.start <= HOUR else MANY
+    length = interval.end - interval.start
+    if length <= SHORT_INTERVAL and interval.size >= MANY:
+        return True
+    many = MANY_IN_AN_HOUR if length <= HOUR else MANY
     return _withheld(interval.size, held, many, interval)
 
 

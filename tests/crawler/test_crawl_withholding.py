@@ -4,11 +4,13 @@ import json
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from crawler import journal
 from crawler.plan.coverage import statements
-from crawler.plan.state import Topic
+from crawler.plan.shortfall import Tally
+from crawler.plan.state import Count, Post, Topic
 from crawler.replay.simulation import run_cycle
 from flows.build import build
 from tests.crawler.world import (
@@ -25,6 +27,7 @@ from tests.crawler.world import (
     verdicts,
 )
 from weibo_pulse import load_series, load_turning_points
+from weibo_pulse.core import ids
 from weibo_pulse.schema import COMMENTS, COVERAGE, POSTS
 from weibo_pulse.schema.reasons import Reason, kind_of
 from weibo_pulse.store import NewBatch, Store
@@ -108,6 +111,17 @@ def test_a_followed_thread_that_stops_serving_is_partial_for_as_long_as_it_grows
     series = built_series()
     assert set(series.status.loc[0:3]) == set(series.status.loc[32:90]) == {"complete"}
     assert set(series.status.loc[6:29]) == {"partial"}
+
+
+def test_pages_lost_between_two_close_counts_may_all_lie_in_one_bin():
+    """The first bin holds 40 of its 100, at such even steps that no silence gives that away."""
+    start = int(at(0).timestamp())
+    times = np.concatenate([np.arange(0, 720, 18), np.arange(720, 2880, 8)]) + start
+    post = Post("1", start, collected=len(times), counts=[Count(start + 2879, len(times) + 60)])
+    post.thread("1").packed = ((times - ids.EPOCH) << ids.SEQUENCE_BITS).tobytes()
+    tally = Tally(range(start // 720, start // 720 + 4))
+    tally.add([post])
+    assert tally.lacks_much().tolist() == [True, False, False, False]
 
 
 def test_a_count_that_stalled_unnoticed_is_found_out_when_tracking_ends():
