@@ -1,7 +1,9 @@
 """The unit of work: merging and scoring one topic's comments of one UTC day."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from flows.measures import MeasurePlan, measured, measures_for
+from flows.periods import Periods
 from sentiment.scorer import Scorer, load_scorer
 from weibo_pulse.core import times
 from weibo_pulse.core.arrays import mask, with_column
@@ -79,27 +82,40 @@ def accuracy_of(scorer: Scorer) -> list[Accuracy]:
 
 def build_day(job: DayJob) -> DayResult:
     """Stage the day's new files. Nothing that readers see is changed."""
-    store = Store(job.root)
-    stored = {table: store.read_file(table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)}
-    rows = merge_sightings(pa.concat_tables(stored.values()), _arrived(job), job.replaced)
+    store, now = Store(job.root), job.now or times.now()
+    files = [partial(store.read_file, table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)]
+    files += [partial(read_parquet, part, COMMENTS) for part in job.parts]
+    merged, changed, scored = defaultdict(list), set(), 0
+    with Periods(files, store.root) as periods:
+        for comments, overlaps, *arrived in periods:
+            rows, count = _merged(pa.concat_tables([comments, overlaps]), arrived, job)
+            scored += count
+            split = split_overlaps(stamp(rows, now), seal=job.erase)
+            for table, old, new in zip((COMMENTS, OVERLAPS), (comments, overlaps), split, strict=True):
+                merged[table].append(periods.put_aside(new))
+                if not old.equals(erased(table, new) if job.erase else new):
+                    changed.add(table)
+
+        transaction, file = Transaction(store, job.topic), None
+        for table in (OVERLAPS, COMMENTS):
+            del rows  # one table at a time is in memory
+            rows = pa.concat_tables(get() for get in merged[table])
+            if table in changed:
+                staged = transaction.put(table, erased(table, rows) if job.erase else rows, job.day)
+                file = staged if table is COMMENTS else None
+    if job.erase and len(rows):  # the series counts authors and repeated texts before they go
+        file = transaction.set_aside(rows)
+    return DayResult(job.day, len(rows), scored, file, transaction.changes)
+
+
+def _merged(stored: pa.Table, arrived: list[pa.Table], job: DayJob) -> tuple[pa.Table, int]:
+    """One scored row for each source and comment, and how many were scored now."""
+    rows = merge_sightings(stored, pa.concat_tables([stored[:0], *arrived]), job.replaced)
     rows, scored = _scored(masked(rows) if job.mask_again else rows, job)
     if measures := measures_for(job.settings):
         rows, also = measured(rows, scored, job.measures, measures, scorer_for(job.settings).filter)
         scored |= also
-    comments, overlaps = split_overlaps(stamp(rows, job.now or times.now()), seal=job.erase)
-
-    transaction, file = Transaction(store, job.topic), None
-    for table, new in ((OVERLAPS, overlaps), (COMMENTS, comments)):
-        new = erased(table, new) if job.erase else new
-        file = None if new.equals(stored[table]) else transaction.put(table, new, job.day)
-    if job.erase and len(comments):  # the series counts authors and repeated texts before they go
-        file = transaction.set_aside(comments)
-    return DayResult(job.day, len(comments), int(scored.sum()), file, transaction.changes)
-
-
-def _arrived(job: DayJob) -> pa.Table:
-    parts = [read_parquet(part, COMMENTS) for part in job.parts]
-    return pa.concat_tables([COMMENTS.schema.empty_table(), *parts])
+    return rows, int(scored.sum())
 
 
 def _scored(rows: pa.Table, job: DayJob) -> tuple[pa.Table, np.ndarray]:
