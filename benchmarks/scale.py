@@ -1,6 +1,6 @@
-"""Ten times the stream, one very busy day, a cycle on a small and a large store, and 200 topics.
+"""Ten times the stream, a viral day, a cycle on a small and a large store, 200 topics, and an upgrade.
 
-python -m benchmarks.scale [rows | topics]
+python -m benchmarks.scale [rows | topics | upgrade]
 """
 
 import argparse
@@ -9,9 +9,11 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from statistics import median
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -34,7 +36,10 @@ from weibo_pulse.store import NewBatch, Store
 CYCLE_ROWS = 3000
 LATER = moment("2025-01-01 08:00")
 """After the last copy."""
+VIRAL_ROWS = 2_000_000
 TOPICS, COMMENTS_A_TOPIC = 200, 40
+FORMAT_1_COMMIT = "d2d9d5d"
+"""Release 0.1.0."""
 
 
 def write_copies(comments: pd.DataFrame, path: str) -> None:
@@ -47,6 +52,12 @@ def write_copies(comments: pd.DataFrame, path: str) -> None:
                 **{name: comments[name] + number * 10**6 for name in ("comment_id", "post_id", "author_id")},
             )
             writer.write_table(pa.Table.from_pandas(copy, preserve_index=False))
+
+
+def write_viral_day(copies: str, path: str) -> None:
+    rows = next(pq.ParquetFile(copies).iter_batches(VIRAL_ROWS)).to_pandas()
+    seconds = np.sort(np.random.default_rng(0).integers(86_400, size=VIRAL_ROWS))
+    rows.assign(created_at=LATER + pd.to_timedelta(seconds, "s")).to_parquet(path)
 
 
 def deliver(data: str, start: datetime, texts: list[str]) -> None:
@@ -73,8 +84,7 @@ def many_rows() -> None:
     comments = pd.read_parquet(stream)
     with scratch_folder():
         write_copies(comments, "tenfold.parquet")
-        seconds = np.sort(np.random.default_rng(0).integers(86_400, size=500_000))
-        comments[:500_000].assign(created_at=LATER + pd.to_timedelta(seconds, "s")).to_parquet("day.parquet")
+        write_viral_day("tenfold.parquet", "day.parquet")
         rows = []
         for name, file in (("stream", stream), ("tenfold", "tenfold.parquet"), ("one day", "day.parquet")):
             note(f"import: {name}")
@@ -139,10 +149,26 @@ def many_topics() -> None:
     print_table([f"{TOPICS} topics", "CPU seconds", "MB"], rows)
 
 
+def old_store() -> None:
+    """Release 0.1.0 is taken from the repository's history, to write a store of ten times the stream."""
+    comments = pd.read_parquet(reference("streams/covid_comments.parquet"))
+    release = subprocess.check_output(["git", "archive", "--format=zip", FORMAT_1_COMMIT])
+    with scratch_folder():
+        write_copies(comments, "tenfold.parquet")
+        ZipFile(BytesIO(release)).extractall("release")
+        importing = ["import", "../tenfold.parquet", "--topic", "t", "--continuous", "--data", "../data"]
+        subprocess.run([sys.executable, "-m", "flows", *importing], cwd="release", check=True)
+        rows = [
+            ["the daily series, before it", *command("export", "--freq", "1d", "--output", "days.csv")],
+            ["the upgrade, and new scores", *command("build", "--rescore")],
+        ]
+    print_table(["a store of format 1", "seconds", "CPU seconds", "MB a process"], rows)
+
+
 def main() -> None:
-    parts = {"rows": many_rows, "topics": many_topics}
+    parts = {"rows": many_rows, "topics": many_topics, "upgrade": old_store}
     parser = argparse.ArgumentParser("python -m benchmarks.scale", description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts, help="by default both")
+    parser.add_argument("part", nargs="?", choices=parts, help="by default all")
     chosen = parser.parse_args().part
     for name in [chosen] if chosen else parts:
         parts[name]()
