@@ -35,8 +35,8 @@ _BITS_A_CHARACTER = 21
 _NOT_THE_WORDING = rf"(?s)// ?@.*|(?:回复)?{MASKED_NAME}|#[^#]{{1,50}}#|\[[^\[\]]{{1,8}}\]|[^\p{{Han}}]"
 """The quoted chain, mentions, tags and emoticons, and all but Chinese characters."""
 _WORDINGS = f"""
-    select row, wording, hash(wording) as key from (
-        select row, regexp_replace(text, ?, '', 'g') as wording from texts where length(text) >= {SHORTEST}
+    select row, wording, hash(wording) as key, hash(text) as variant from (
+        select *, regexp_replace(text, ?, '', 'g') as wording from texts where length(text) >= {SHORTEST}
     ) where length(wording) >= {SHORTEST}
 """
 
@@ -55,6 +55,8 @@ class _Uses(NamedTuple):
     """An entry for each comment that has one of the wordings."""
 
     keys: np.ndarray
+    variants: np.ndarray
+    """The hash of the whole text."""
     accounts: np.ndarray
 
 
@@ -63,9 +65,9 @@ class Campaigns:
 
     READS = ("text", "author_key", "comment_id")
 
-    def __init__(self, database: Database, keys: np.ndarray, numbers: np.ndarray) -> None:
-        """`keys` are those of the campaigns' wordings, sorted, and `numbers` says to which each belongs."""
-        self._database, self._keys, self._numbers = database, keys, numbers
+    def __init__(self, database: Database, variants: np.ndarray, numbers: np.ndarray) -> None:
+        """`variants` are the hashes of the campaigns' texts, sorted, and `numbers` says to which each belongs."""
+        self._database, self._variants, self._numbers = database, variants, numbers
 
     @classmethod
     def among(cls, database: Database, parts: Iterable[pa.Table]) -> Self:
@@ -81,15 +83,16 @@ class Campaigns:
         counts = copies.group_by("cluster").aggregate([("account", "count_distinct")])
         is_campaign = counts["account_count_distinct"].to_numpy() >= FEWEST_ACCOUNTS
         campaigns = np.sort(counts["cluster"].to_numpy()[is_campaign])
-        members = order[np.isin(cluster[order], campaigns)]
-        return cls(database, wordings.keys[members], np.searchsorted(campaigns, cluster[members]))
+        is_member = np.isin(cluster[wording], campaigns)
+        variants, first = np.unique(uses.variants[is_member], return_index=True)
+        return cls(database, variants, np.searchsorted(campaigns, cluster[wording[is_member][first]]))
 
     def numbers(self, texts: pa.ChunkedArray) -> np.ndarray:
-        """Each text's campaign, or -1."""
-        found = _wordings(self._database, texts)
-        places = _places(self._keys, found["key"].to_numpy())
+        """The campaign of each of the comments' texts, or -1."""
+        variants = self._database.values("hash(text)", pa.table({"text": texts})).to_numpy()
+        places = _places(self._variants, variants)
         numbers = np.full(len(texts), -1)
-        numbers[found["row"].to_numpy()[places >= 0]] = self._numbers[places[places >= 0]]
+        numbers[places >= 0] = self._numbers[places[places >= 0]]
         return numbers
 
 
@@ -125,7 +128,7 @@ def _read(database: Database, comments: Iterable[pa.Table]) -> tuple[_Wordings, 
         authors = rows.select(["author_key", "comment_id"]).take(found["row"])
         accounts = database.values("hash(coalesce(author_key, comment_id))", authors).to_numpy()
         is_signed = _places(known, keys) >= 0
-        uses.append(_Uses(keys[is_signed], accounts[is_signed]))
+        uses.append(_Uses(keys[is_signed], found["variant"].to_numpy()[is_signed], accounts[is_signed]))
     return (
         _Wordings(*map(np.concatenate, zip(*wordings, strict=True))),
         _Uses(*map(np.concatenate, zip(*uses, strict=True))),
