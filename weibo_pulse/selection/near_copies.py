@@ -1,6 +1,6 @@
 """Campaigns: texts that many accounts repeat with small changes, found by MinHash."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -29,7 +29,7 @@ Fewer are a turn of phrase, unless many of the copies are exact."""
 HASHES, HASHES_A_BAND = 72, 3
 ROUNDS = 3
 """What does not belong to a campaign may form another. So often is that tried."""
-_AT_ONCE = 20_000
+_AT_ONCE, _HASHED_AT_ONCE = 20_000, 256
 _BITS_A_CHARACTER = 21
 
 _NOT_THE_WORDING = rf"(?s)// ?@.*|(?:回复)?{MASKED_NAME}|#[^#]{{1,50}}#|\[[^\[\]]{{1,8}}\]|[^\p{{Han}}]"
@@ -143,8 +143,7 @@ def _signed(found: pa.Table) -> _Wordings:
     with_next = (characters << _BITS_A_CHARACTER) + np.roll(characters, -1)
     pairs = np.delete(with_next, np.cumsum(lengths) - 1)  # a wording's last character begins no pair
     offsets = np.concatenate([[0], np.cumsum(lengths - 1)]).astype(np.uint64)
-    digests = RMinHash.digest_matrix_from_flat_token_hashes(pairs, offsets, HASHES, 0).to_rows()
-    hashes = np.fromiter(chain.from_iterable(digests), np.uint32, len(wordings) * HASHES).reshape(-1, HASHES)
+    hashes = np.fromiter(chain.from_iterable(_min_hashes(pairs, offsets)), np.uint32).reshape(-1, HASHES)
 
     holders = np.repeat(np.arange(len(wordings), dtype=np.uint64), lengths)
     held = np.sort((holders << _BITS_A_CHARACTER) + characters)
@@ -153,6 +152,16 @@ def _signed(found: pa.Table) -> _Wordings:
     return _Wordings(
         found["key"].to_numpy()[varied], (hashes[varied] >> 4).astype(np.uint8), lengths[varied] - 1
     )
+
+
+def _min_hashes(pairs: np.ndarray, offsets: np.ndarray) -> Iterator[list[int]]:
+    """Each wording's hashes. They come as Python lists, which are twice as quick to make a few at a time."""
+    for start in range(0, len(offsets) - 1, _HASHED_AT_ONCE):
+        bounds = offsets[start : start + _HASHED_AT_ONCE + 1]
+        some = pairs[bounds[0] : bounds[-1]]
+        yield from RMinHash.digest_matrix_from_flat_token_hashes(
+            some, bounds - bounds[0], HASHES, 0
+        ).to_rows()
 
 
 def _is_copied(wordings: _Wordings, times_used: np.ndarray, cluster: np.ndarray) -> np.ndarray:
