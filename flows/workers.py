@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
 
 from flows.day import DayJob, DayResult, build_day
@@ -25,17 +25,37 @@ def run_locally(jobs: list[DayJob], workers: int | None) -> Iterator[DayResult]:
     if count < 2:
         yield from map(build_day, jobs)
         return
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), serve_parent)
     try:
-        largest_first = sorted(jobs, key=lambda job: -job.rows)
-        for finished in as_completed([pool.submit(build_day, job) for job in largest_first]):
-            yield finished.result()
+        yield from _shared_with_workers(sorted(jobs, key=lambda job: -job.rows), count - 1)
     except BrokenProcessPool:
         raise PulseError(
             "A worker process died, perhaps for lack of memory.",
             "Nothing is lost. Run `weibo-pulse build --workers 1`.",
         ) from None
+
+
+def _shared_with_workers(jobs: list[DayJob], workers: int) -> Iterator[DayResult]:
+    """This process has its scorer loaded already, so it takes every job that no worker has begun."""
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), serve_parent)
+    # The pool queues jobs ahead, and those cannot be taken back. A thread hands over one at a time.
+    couriers = ThreadPoolExecutor(workers)
+
+    def in_a_worker(job: DayJob) -> DayResult:
+        return pool.submit(build_day, job).result()
+
+    try:
+        offers = [couriers.submit(in_a_worker, job) for job in jobs]
+        begun: set[Future[DayResult]] = set()
+        for job, offer in zip(jobs, offers, strict=True):
+            if offer.cancel():
+                yield build_day(job)
+            else:
+                begun.add(offer)
+            finished, begun = wait(begun, timeout=0)
+            yield from (each.result() for each in finished)
+        yield from (each.result() for each in as_completed(begun))
     finally:
+        couriers.shutdown(wait=False, cancel_futures=True)
         pool.shutdown(cancel_futures=True)
 
 

@@ -8,8 +8,8 @@ from sentiment.classifier.card import KEYS, NETWORK
 from sentiment.classifier.features import Vocabulary, feature_keys
 from weibo_pulse.core import telemetry
 
-_TEXTS_AT_ONCE = 8192
-_WORDS_AT_ONCE = 1024  # so that a batch's activations stay in the processor's cache
+_TEXTS_AT_ONCE = 32_768
+_WORDS_AT_ONCE = 2048  # so that a batch's activations stay in the processor's cache
 
 
 class ServedNetwork:
