@@ -9,8 +9,9 @@ from filelock import FileLock, Timeout
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from recipes.teacher.network import BFLOAT16, MANNERS, Teacher
-from recipes.teacher.packing import ROW, batches
+from recipes.teacher.layers import Adapted
+from recipes.teacher.network import MANNERS, Teacher
+from recipes.teacher.packing import batches
 from sentiment.classifier.outputs import EMOTION_OUTPUTS
 
 TEXTS_A_FILE = 10_000
@@ -18,25 +19,22 @@ ROWS_A_BATCH = 8
 
 
 class Int8Linear(nn.Module):
-    """A linear layer in 8 bits: labelling gets a third faster and no worse."""
+    """An adapted layer, merged and in 8 bits. Each token's values have a scale of their own."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, adapted: Adapted) -> None:
         super().__init__()
-        self.steps, self.bias = linear.weight.detach().abs().amax(1) / 127, linear.bias.detach()
-        rounded = (linear.weight.detach() / self.steps[:, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, [ROW * ROWS_A_BATCH, linear.in_features])
-        self.zeros = torch.zeros(linear.out_features, dtype=torch.long)
+        self.weight, self.steps = _in_8_bits(adapted.merged_weight())
+        self.weight, self.steps, self.bias = self.weight.T.contiguous(), self.steps.T, adapted.bias
 
     def forward(self, values: Tensor) -> Tensor:
-        wide = values.float()
-        low, high = map(float, torch.aminmax(wide))
-        step = (high - low) / 255
-        zero = round(-low / step)
-        rounded = torch.quantize_per_tensor(wide, step, zero, torch.quint8).int_repr()
-        weights = (self.packed, self.steps, self.zeros, self.bias)
-        return torch.ops.onednn.qlinear_pointwise(
-            rounded, step, zero, *weights, 1.0, 0, values.dtype, "none", [], ""
-        )
+        rounded, steps = _in_8_bits(values.flatten(0, -2).float())
+        products = torch._int_mm(rounded, self.weight) * steps * self.steps + self.bias
+        return products.to(values.dtype).unflatten(0, values.shape[:-1])
+
+
+def _in_8_bits(rows: Tensor) -> tuple[Tensor, Tensor]:
+    steps = rows.abs().amax(1, keepdim=True) / 127
+    return (rows * steps.reciprocal()).round().to(torch.int8), steps
 
 
 def label(work: Path, seed: int) -> None:
@@ -59,12 +57,11 @@ def label(work: Path, seed: int) -> None:
 
 def load_teacher(work: Path, seed: int) -> Teacher:
     teacher = Teacher(pd.read_parquet(work / "labelled.parquet")["text"].tolist()).eval()
-    teacher.load_state_dict(torch.load(work / f"teacher-{seed}.pt", weights_only=True))
+    teacher.load_state_dict(torch.load(work / f"teacher-{seed}.pt", weights_only=True), strict=False)
     for module in list(teacher.layers.modules()):
         for name, child in module.named_children():
-            if isinstance(child, nn.Linear):
+            if isinstance(child, Adapted):
                 setattr(module, name, Int8Linear(child))
-    teacher.layers.to(torch.bfloat16 if BFLOAT16 else torch.float32)
     return teacher
 
 

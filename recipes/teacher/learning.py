@@ -9,7 +9,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from recipes.corpus import allowed_emotions
-from recipes.teacher.network import FROZEN_LAYERS, MANNERS, Teacher
+from recipes.teacher.network import MANNERS, Teacher
 from recipes.teacher.packing import Batch, batches
 
 PASSES = [
@@ -20,8 +20,9 @@ PASSES = [
 """The sources of each pass. The last one leaves the teacher closest to the topics that users bring."""
 ROWS_PER_STEP = 12
 USUAL_TEXTS_PER_ROW = 4
-RATE, RATE_PER_LAYER_DOWN = 9e-5, 0.9
+RATE, RATE_PER_LAYER_DOWN = 7e-4, 0.92
 WARM_UP_STEPS = 150
+LARGEST_GRADIENT = 2.0
 STEPS_PER_CHECKPOINT = 150
 
 
@@ -44,7 +45,7 @@ def learn(work: Path, seed: int) -> None:
     checkpoint, done = work / f"checkpoint-{seed}.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
-        teacher.load_state_dict(saved["teacher"])
+        teacher.load_state_dict(saved["teacher"], strict=False)
         optimizer.load_state_dict(saved["optimizer"])
         done = saved["done"]
     losses = []
@@ -55,14 +56,18 @@ def learn(work: Path, seed: int) -> None:
             group["lr"] = rate * min((step + 1) / WARM_UP_STEPS, 1 - step / len(steps))
         loss = _loss(teacher, steps[step], allowed, manners)
         loss.backward()
+        torch.nn.utils.clip_grad_norm_(teacher.learned().values(), LARGEST_GRADIENT)
         optimizer.step()
         optimizer.zero_grad()
         losses.append(loss.item())
         bar.set_postfix(loss=np.mean(losses[-STEPS_PER_CHECKPOINT:]), refresh=False)
         if (step + 1) % STEPS_PER_CHECKPOINT == 0:
-            state = {"teacher": teacher.state_dict(), "optimizer": optimizer.state_dict(), "done": step + 1}
+            state = {"teacher": teacher.learned(), "optimizer": optimizer.state_dict(), "done": step + 1}
             _save(state, checkpoint)
-    _save(teacher.state_dict(), work / f"teacher-{seed}.pt")
+    _save(
+        {name: weights.detach().half() for name, weights in teacher.learned().items()},
+        work / f"teacher-{seed}.pt",
+    )
     checkpoint.unlink(missing_ok=True)
 
 
@@ -84,7 +89,6 @@ def _optimizer(teacher: Teacher) -> torch.optim.Optimizer:
     groups = [
         {"params": layer.parameters(), "lr": RATE * RATE_PER_LAYER_DOWN ** (top - depth)}
         for depth, layer in enumerate(teacher.layers)
-        if depth >= FROZEN_LAYERS
     ]
     groups.append({"params": teacher.head.parameters(), "lr": 4e-4})
     groups.append({"params": teacher.manners.parameters(), "lr": 1e-4})

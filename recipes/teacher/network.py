@@ -9,18 +9,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoTokenizer, BertModel
 
+from recipes.teacher.layers import PRECISION, Layer
 from recipes.teacher.packing import ROW
 from sentiment.classifier.outputs import EMOTION_OUTPUTS
 
 BERT = "google-bert/bert-base-chinese"
-WIDTH, ATTENTION_HEADS = 768, 12
-FROZEN_LAYERS = 1
+WIDTH = 768
+DROPOUT = 0.1
 LONGEST, TAIL = 72, 28
 """A longer text keeps its beginning, and so many tokens of its end."""
 EMOTIONS = len(EMOTION_OUTPUTS)
 MANNERS = ["guide", "early", "ewect"]
 """Who labelled: a model by today's guide, a model before the guide made greetings neutral, or people."""
-BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
 
 _REPEATED = re.compile(r"(\[[^\[\]]{1,8}\]|\D)\1{3,}")
 
@@ -37,15 +37,20 @@ class Teacher(nn.Module):
         added = sorted(sign for sign, count in counts.items() if count >= 3 and sign not in known)
         self.tokenizer.add_tokens(added)  # mostly emoji
         bert = BertModel.from_pretrained(BERT, add_pooling_layer=False)
-        self.embeddings, self.layers = bert.embeddings, bert.encoder.layer
+        self.embeddings = bert.embeddings.requires_grad_(False)
+        self.layers = nn.ModuleList(Layer(layer) for layer in bert.encoder.layer)
+        for layer in self.layers:
+            layer.compile(dynamic=False)
         self.added = nn.Embedding(len(added) + 1, WIDTH, padding_idx=0)
         self.head = nn.Linear(WIDTH, EMOTIONS)
         self.manners = nn.Linear(WIDTH, EMOTIONS * (len(MANNERS) - 1))  # how the others differ from the guide
         for module in (self.added, self.head, self.manners):
             for parameter in module.parameters():
                 nn.init.zeros_(parameter)
-        self.embeddings.requires_grad_(False)
-        self.layers[:FROZEN_LAYERS].requires_grad_(False)
+
+    def learned(self) -> dict[str, Tensor]:
+        """The weights that are not BERT's own."""
+        return {name: weights for name, weights in self.named_parameters() if weights.requires_grad}
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         """Token ids. A character or an emoticon counts at most three times in a row."""
@@ -65,24 +70,17 @@ class Teacher(nn.Module):
         first = (positions == 0) & (owners > 0)
         same_text = owners[:, None, :, None] == owners[:, None, None, :]
         known = tokens.where(tokens < self.known, self.tokenizer.unk_token_id)
-        with torch.autocast("cpu", enabled=BFLOAT16):
-            hidden = self.embeddings(known, torch.zeros_like(known), positions)
-            hidden = hidden.bfloat16() if BFLOAT16 else hidden
-            for depth, layer in enumerate(self.layers):
-                if depth == FROZEN_LAYERS:
-                    hidden = hidden + self.added((tokens - self.known + 1).clamp(min=0)).to(hidden.dtype)
-                attention = layer.attention.self
-                query, key, value = (
-                    part(hidden).unflatten(2, (ATTENTION_HEADS, -1)).transpose(1, 2)
-                    for part in (attention.query, attention.key, attention.value)
-                )
-                mixed = functional.scaled_dot_product_attention(query, key, value, same_text)
-                mixed = mixed.transpose(1, 2).flatten(2)
-                if depth == len(self.layers) - 1:
-                    mixed, hidden = mixed[first], hidden[first]
-                hidden = layer.attention.output(mixed, hidden)
-                hidden = layer.output(layer.intermediate(hidden), hidden)
-        return hidden
+        mask = torch.where(same_text, 0.0, -torch.inf)
+        hidden = self.embeddings(known, torch.zeros_like(known), positions)
+        hidden = (hidden + self.added((tokens - self.known + 1).clamp(min=0))).to(PRECISION)
+        *lower, last = self.layers
+        for layer in lower:
+            hidden = layer(hidden, mask, self._dropout(ROW))
+        return last.feed_forward(hidden[first], last.attend(hidden, mask)[first], self._dropout(1))
+
+    def _dropout(self, tokens: int) -> Tensor:
+        """All rows share the random numbers, which would otherwise take a fifth of a step's time."""
+        return functional.dropout(torch.ones(2, tokens, WIDTH), DROPOUT, self.training)
 
 
 def _laid_out(rows: list[list[list[int]]]) -> Tensor:
