@@ -15,7 +15,7 @@ from multiprocessing import get_context
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.timing import scratch_folder
+from benchmarks.timing import call, scratch_folder
 from crawler import journal
 from crawler.client import Client
 from crawler.estimate import work_left
@@ -101,20 +101,15 @@ def plan() -> dict[str, float]:
         await anext(steps)
         figures["to the first request"] = time.process_time() - began
         for name in ("first batch", "later batch"):
-            figures[name] = cpu_seconds(lambda: (journal.save(Store("data"), scope, []), work_left([scope])))
+            cost = call(lambda: (journal.save(Store("data"), scope, []), work_left([scope])))
+            figures[name] = cost.cpu_seconds
 
     asyncio.run(first_request_and_two_batches())
     return figures | {"MB": peak_megabytes()}
 
 
 def judge_again() -> dict[str, float]:
-    return {"judging": cpu_seconds(lambda: rejudged(Store("data"), TOPIC)), "MB": peak_megabytes()}
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    began = time.process_time()
-    work()
-    return time.process_time() - began
+    return {"judging": call(lambda: rejudged(Store("data"), TOPIC)).cpu_seconds, "MB": peak_megabytes()}
 
 
 def peak_megabytes() -> float:

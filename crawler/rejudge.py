@@ -19,6 +19,7 @@ from crawler.plan.coverage import Hole, failure_holes, runs, verdict, verdicts
 from crawler.plan.shortfall import MANY, NEIGHBOURS, REACH, Tally
 from crawler.plan.state import ACCOUNT
 from crawler.protocol import HOUR
+from weibo_pulse.core.arrays import taken
 from weibo_pulse.core.times import BIN_SECONDS as BIN
 from weibo_pulse.core.times import day_start
 from weibo_pulse.schema import COVERAGE, CRAWL, POSTS, SEARCHES, THREADS, Table
@@ -95,7 +96,7 @@ def _stored_verdicts(store: Store, topic: str) -> tuple[range, list[_Bin | None]
     last = np.full(len(span), -1)
     for row, (start, stop) in enumerate(zip(starts - span.start, stops - span.start, strict=True)):
         last[start:stop] = row
-    said = log.select(_Bin._fields).take(pa.array(last, mask=last < 0)).to_pylist()
+    said = taken(log.select(_Bin._fields), last).to_pylist()
     return span, [_Bin(**row) if row["status"] else None for row in said]
 
 

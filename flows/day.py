@@ -1,6 +1,6 @@
 """The unit of work: merging and scoring one topic's comments of one UTC day."""
 
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import partial
@@ -17,7 +17,7 @@ from weibo_pulse.core import times
 from weibo_pulse.core.arrays import mask, with_column
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import TopicSettings
-from weibo_pulse.schema import COMMENTS, OVERLAPS
+from weibo_pulse.schema import COMMENTS, OVERLAPS, Table
 from weibo_pulse.store import Store, Transaction
 from weibo_pulse.store.catalog import Accuracy
 from weibo_pulse.store.disk import read_parquet
@@ -26,7 +26,7 @@ from weibo_pulse.store.retention import erased, masked
 from weibo_pulse.store.transaction import Changes
 
 ROWS_AT_ONCE = 200_000
-"""A viral day is scored in slices, since a text takes much more memory in Python than in Arrow."""
+"""A text takes much more memory in Python than in Arrow, and a day may have no moment at which to cut it."""
 
 
 @dataclass
@@ -82,30 +82,50 @@ def accuracy_of(scorer: Scorer) -> list[Accuracy]:
 
 def build_day(job: DayJob) -> DayResult:
     """Stage the day's new files. Nothing that readers see is changed."""
-    store, now = Store(job.root), job.now or times.now()
+    store = Store(job.root)
     files = [partial(store.read_file, table, job.topic, job.day) for table in (COMMENTS, OVERLAPS)]
     files += [partial(read_parquet, part, COMMENTS) for part in job.parts]
-    merged, changed, scored = defaultdict(list), set(), 0
+    comments, overlaps = _NewFile(COMMENTS, job), _NewFile(OVERLAPS, job)
+    transaction, now, scored = Transaction(store, job.topic), job.now or times.now(), 0
     with Periods(files, store.root) as periods:
-        for comments, overlaps, *arrived in periods:
-            rows, count = _merged(pa.concat_tables([comments, overlaps]), arrived, job)
+        for old_comments, old_overlaps, *arrived in periods:
+            rows, count = _merged(pa.concat_tables([old_comments, old_overlaps]), arrived, job)
             scored += count
-            split = split_overlaps(stamp(rows, now), seal=job.erase)
-            for table, old, new in zip((COMMENTS, OVERLAPS), (comments, overlaps), split, strict=True):
-                merged[table].append(periods.put_aside(new))
-                if not old.equals(erased(table, new) if job.erase else new):
-                    changed.add(table)
+            new_comments, new_overlaps = split_overlaps(stamp(rows, now), seal=job.erase)
+            comments.add(old_comments, new_comments, periods)
+            overlaps.add(old_overlaps, new_overlaps, periods)
+        overlaps.stage(transaction)
+        file = comments.stage(transaction)
+        if job.erase and comments.size:  # the series counts authors and repeated texts before they go
+            file = transaction.set_aside(comments.rows())
+    return DayResult(job.day, comments.size, scored, file, transaction.changes)
 
-        transaction, file = Transaction(store, job.topic), None
-        for table in (OVERLAPS, COMMENTS):
-            del rows  # one table at a time is in memory
-            rows = pa.concat_tables(get() for get in merged[table])
-            if table in changed:
-                staged = transaction.put(table, erased(table, rows) if job.erase else rows, job.day)
-                file = staged if table is COMMENTS else None
-    if job.erase and len(rows):  # the series counts authors and repeated texts before they go
-        file = transaction.set_aside(rows)
-    return DayResult(job.day, len(rows), scored, file, transaction.changes)
+
+class _NewFile:
+    """A table's rows of the day, which come a period at a time."""
+
+    def __init__(self, table: Table, job: DayJob) -> None:
+        self._table, self._job = table, job
+        self._pieces: list[Callable[[], pa.Table]] = []
+        self._has_changed = False
+        self.size = 0
+
+    def add(self, old: pa.Table, new: pa.Table, periods: Periods) -> None:
+        self._pieces.append(periods.put_aside(new))
+        self._has_changed |= not old.equals(self._as_stored(new))
+        self.size += len(new)
+
+    def rows(self) -> pa.Table:
+        return pa.concat_tables(get() for get in self._pieces)
+
+    def stage(self, transaction: Transaction) -> Path | None:
+        """Write the file if it has changed, and return where it lies."""
+        if not self._has_changed:
+            return None
+        return transaction.put(self._table, self._as_stored(self.rows()), self._job.day)
+
+    def _as_stored(self, rows: pa.Table) -> pa.Table:
+        return erased(self._table, rows) if self._job.erase else rows
 
 
 def _merged(stored: pa.Table, arrived: list[pa.Table], job: DayJob) -> tuple[pa.Table, int]:

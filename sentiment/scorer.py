@@ -18,6 +18,7 @@ from sentiment.rules.engine import ENGINE_VERSION, Engine
 from sentiment.rules.explain import Explanation, explain
 from sentiment.rules.lexicon import load_lexicon
 from weibo_pulse.core import lexicons
+from weibo_pulse.core.arrays import taken
 from weibo_pulse.core.text import CLEANING_VERSION, segment
 from weibo_pulse.schema import Column, with_schema
 from weibo_pulse.schema.scores import RULE_COLUMNS
@@ -99,8 +100,7 @@ def score_with(parts: Sequence[Part], filter: Filter, texts: Sequence[str | None
         tokens = segment(cleaned[start:stop])
         columns = {name: values for part in parts for name, values in part.score(tokens).items()}
         chunks.append(with_schema(pa.table(columns), schema))
-    place = np.array(places, np.intp)[rows]
-    scores = pa.concat_tables(chunks).take(pa.array(place, mask=place < 0))
+    scores = taken(pa.concat_tables(chunks), np.array(places, np.intp)[rows])
     return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
 
 

@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import pyarrow as pa
 
 from weibo_pulse.coding.codebook import OWN_CODEBOOK, Codebook
 from weibo_pulse.coding.labels import POLARITY_OF
+from weibo_pulse.files.writing import text_worksheet
 
 LONGEST_LIST = 255
 """Characters. Excel takes a longer drop-down only as a reference to cells."""
@@ -25,7 +25,7 @@ def workbook(table: pa.Table, text_column: str, coders: Sequence[str], book: Cod
         bold = excel.add_format({"bold": True})
         wrapped = excel.add_format({"text_wrap": True, "valign": "top", "num_format": "@"})
 
-        sheet = _worksheet(excel, "sheet")
+        sheet = text_worksheet(excel, "sheet")
         sheet.write_row(0, 0, table.column_names, bold)
         sheet.freeze_panes(1, 0)
         for place, name in enumerate(table.column_names):
@@ -36,7 +36,7 @@ def workbook(table: pa.Table, text_column: str, coders: Sequence[str], book: Cod
                 drop_down = {"validate": "list", "source": choices, "error_type": "warning"}
                 sheet.data_validation(1, place, len(table), place, drop_down)
 
-        sheet = _worksheet(excel, "guide")
+        sheet = text_worksheet(excel, "guide")
         sheet.set_column(0, 0, NARROW, bold)
         sheet.set_column(1, 1, WIDE, wrapped)
         lines = [("Choose", "For"), *guide.items(), (), ("Question", book.question), ("Please", ADVICE)]
@@ -53,10 +53,3 @@ def _guide(book: Codebook) -> dict[str, str]:
             emotions = [name for name in book.classes if POLARITY_OF[name] == polarity]
             guide[polarity] = f"{' or '.join(emotions)}, if you code polarity alone"
     return guide
-
-
-def _worksheet(excel: Any, name: str) -> Any:
-    """One in which a text is never taken for a formula or a link."""
-    sheet = excel.add_worksheet(name)
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-    return sheet

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
+Taken = TypeVar("Taken", pa.Array, pa.ChunkedArray, pa.Table)
 
 
 def micros(times: Values) -> np.ndarray:
@@ -52,6 +53,11 @@ def rank_in(groups: np.ndarray) -> np.ndarray:
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return ranks
+
+
+def taken(values: Taken, places: np.ndarray) -> Taken:
+    """The values or rows at these places, and null where a place is -1."""
+    return values.take(pa.array(places, mask=places < 0))
 
 
 def with_column(table: pa.Table, name: str, values: Values) -> pa.Table:

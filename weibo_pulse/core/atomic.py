@@ -14,13 +14,15 @@ from weibo_pulse.core.errors import PulseError
 
 BUSY_SECONDS = 10.0
 """How long to wait for a reader on Windows, where an open file cannot be replaced."""
+_TEMPORARY = ".{prefix}{uuid}.tmp"
+_KEPT_OF_A_NAME = 40  # characters, so that the temporary name is never too long
 
 
 @contextmanager
 def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
     """A new file, which takes the place of `path` when the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = unused_name(path.parent, prefix=path.name[:40])
+    temporary = unused_name(path.parent, prefix=path.name[:_KEPT_OF_A_NAME])
     try:
         with synced(temporary, private) as file:
             yield file
@@ -32,7 +34,8 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
 
 def remove_leftovers(path: Path) -> None:
     """Delete what a killed process left of `replacing` this file. No other may be writing it now."""
-    for leftover in path.parent.glob(f".{glob.escape(path.name[:40])}{'?' * 32}.tmp"):
+    pattern = _TEMPORARY.format(prefix=glob.escape(path.name[:_KEPT_OF_A_NAME]), uuid="?" * 32)
+    for leftover in path.parent.glob(pattern):
         leftover.unlink(missing_ok=True)
 
 
@@ -52,7 +55,7 @@ def synced(path: Path, private: bool = False) -> Iterator[BinaryIO]:
 
 def unused_name(folder: Path, prefix: str = "") -> Path:
     """A name that pandas, DuckDB and Polars all pass over."""
-    return folder / f".{prefix}{uuid.uuid4().hex}.tmp"
+    return folder / _TEMPORARY.format(prefix=prefix, uuid=uuid.uuid4().hex)
 
 
 def move(source: Path, target: Path) -> None:

@@ -143,13 +143,19 @@ def _parquet(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
             writer.write_table(rows)
 
 
+def text_worksheet(book: Any, name: str | None = None) -> Any:
+    """A new sheet of an XlsxWriter workbook, in which a text is never taken for a formula or a link."""
+    sheet = book.add_worksheet(name)
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+    return sheet
+
+
 def _workbook(file: BinaryIO, schema: pa.Schema, parts: Parts) -> None:
     from xlsxwriter import Workbook
 
     packed = io.BytesIO()  # XlsxWriter would report a full disk as an error of its own
     with Workbook(packed, {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
-        sheet, line = book.add_worksheet(), 0
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
+        sheet, line = text_worksheet(book), 0
         sheet.set_column(0, len(schema), 19)
         sheet.write_row(0, 0, schema.names)
         for rows in parts:

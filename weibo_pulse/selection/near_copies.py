@@ -39,6 +39,7 @@ _WORDINGS = f"""
         select *, regexp_replace(text, ?, '', 'g') as wording from texts where length(text) >= {SHORTEST}
     ) where length(wording) >= {SHORTEST}
 """
+"""The texts that are long enough, reduced to what copies have in common."""
 
 
 class _Wordings(NamedTuple):
@@ -88,7 +89,7 @@ class Campaigns:
         return cls(database, variants, np.searchsorted(campaigns, cluster[wording[is_member][first]]))
 
     def numbers(self, texts: pa.ChunkedArray) -> np.ndarray:
-        """The campaign of each of the comments' texts, or -1."""
+        """The campaign of each text, or -1. A text that none of the searched comments had is in none."""
         variants = self._database.values("hash(text)", pa.table({"text": texts})).to_numpy()
         places = _places(self._variants, variants)
         numbers = np.full(len(texts), -1)
@@ -106,17 +107,12 @@ def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return np.where(found, places, -1)
 
 
-def _wordings(database: Database, texts: pa.ChunkedArray) -> pa.Table:
-    """The texts that are long enough, reduced to what copies have in common."""
-    numbered = pa.table({"row": np.arange(len(texts)), "text": texts})
-    return database.query(_WORDINGS, [_NOT_THE_WORDING], texts=numbered)
-
-
 def _read(database: Database, comments: Iterable[pa.Table]) -> tuple[_Wordings, _Uses]:
     known = np.zeros(0, np.uint64)
     wordings, uses = [_Wordings(known, np.zeros((0, HASHES), np.uint8), np.zeros(0, np.int32))], []
     for rows in comments:
-        found = _wordings(database, rows["text"])
+        numbered = pa.table({"row": np.arange(len(rows)), "text": rows["text"]})
+        found = database.query(_WORDINGS, [_NOT_THE_WORDING], texts=numbered)
         keys = found["key"].to_numpy()
         distinct, first = np.unique(keys, return_index=True)
         new = found.take(first[_places(known, distinct) < 0])

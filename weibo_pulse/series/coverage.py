@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import codes, mask, micros, with_column
+from weibo_pulse.core.arrays import codes, mask, micros, taken, with_column
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.schema import COVERAGE, CRAWL, SERIES, TEXT, TIME
 from weibo_pulse.store import Store
@@ -110,7 +110,7 @@ def gaps(store: Store, topic: str) -> list[Gap]:
     log = Statements(store.read_file(COVERAGE, topic))
     lost = log.last(span, log.lost)
     stated_in = np.where(lost >= 0, lost, log.last(span, log.crawled))
-    reasons = log.table["reason"].take(pa.array(stated_in, mask=stated_in < 0))
+    reasons = taken(log.table["reason"], stated_in)
     starts, ends = _runs(codes(status, reasons))
     is_gap = status[starts] <= PARTIAL
     starts, ends = starts[is_gap], ends[is_gap]

@@ -16,6 +16,7 @@ from weibo_pulse.core.arrays import (
     mask,
     micros,
     rank_in,
+    taken,
     with_column,
 )
 from weibo_pulse.core.ids import FIRST_TIMED_ID
@@ -204,7 +205,7 @@ def _borrowing(rows: pa.Table, order: np.ndarray, original: np.ndarray) -> tuple
             giver = givers[first_of(codes(original[givers]))]
             places = np.full(len(rows), -1)
             places[original[giver]] = giver
-            values = rows[name].take(pa.array(places, mask=places < 0))
+            values = taken(rows[name], places)
         has_borrowed[original[giver[original[giver] != giver]]] = True
         rows = with_column(rows, name, values)
     return rows, has_borrowed
