@@ -1,17 +1,16 @@
 """Importing files into a topic, and building it."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from crawler.har import is_capture
 from flows.build import BuildResult, build
 from flows.captures import import_capture
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.locks import wait_for
 from weibo_pulse.core.privacy import Hasher, home
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.settings import load_settings
@@ -57,7 +56,6 @@ def import_files(
     add: bool = False,
     dry_run: bool = False,
     workers: int | None = 1,
-    on_file: Callable[[FileSummary], None] | None = None,
 ) -> ImportResult:
     """Read files and folders into a topic, then score and aggregate. The options are those of `import`.
 
@@ -66,7 +64,6 @@ def import_files(
         keep: columns to carry, as a list, or as `{"new name": "column"}`.
         set: constant columns, as `{"wave": 2}`.
         workers: as for `build`.
-        on_file: is told of each file once it has been read.
     """
     if replace and add:
         raise PulseError("--replace and --add contradict each other.", "Give one of them.")
@@ -83,26 +80,17 @@ def import_files(
     )
     store, settings = Store(data), load_settings()
     files, topic = files_in(_listed(paths), store), _topic(store, topic, dry_run)
-    summaries, refusals = [], {}
     with (
-        _one_at_a_time(store, topic),
+        wait_for(_import_lock(store, topic), f"another import into {topic!r}"),
         progress("Reading kB", sum(file.stat().st_size for file in files) / 1000) as advance,
         Importer(store, topic, options, lambda size: advance(size / 1000)) as importer,
     ):
-        for file in files:
-            try:
-                summaries.append(import_capture(importer, file) if is_capture(file) else importer.read(file))
-            except FileRefused as refusal:
-                refusals[file] = refusal
-            else:
-                if on_file:
-                    on_file(summaries[-1])
-        if summaries and not dry_run:
+        summaries, refusals = _read(importer, files)
+        is_to_be_stored = bool(summaries) and not dry_run
+        if is_to_be_stored:
             importer.deliver()
-    built = build(data, topic, settings=settings, workers=workers)[0] if summaries and not dry_run else None
+    built = build(data, topic, settings=settings, workers=workers)[0] if is_to_be_stored else None
     result = ImportResult(summaries, built)
-    if summaries:  # an empty file among others is no fault
-        refusals = {file: error for file, error in refusals.items() if not isinstance(error.__cause__, Empty)}
     if refusals:
         raise _refused(refusals, result)
     return result
@@ -127,24 +115,27 @@ def undo_import(
     if dry_run:
         return ImportResult(summaries, None)
     with NewBatch(store, sources.topic, files=dict.fromkeys(found)):
-        pass
+        pass  # a batch without rows replaces all that came from its files
     return ImportResult(summaries, build(data, sources.topic, workers=workers)[0])
 
 
-@contextmanager
-def _one_at_a_time(store: Store, topic: str) -> Iterator[None]:
+def _import_lock(store: Store, topic: str) -> FileLock:
     """Two imports at once would miss their overlap, and files of one name would take each other's place."""
     name = Hasher().digest(f"{store.root.resolve()}\n{topic}")
-    lock = FileLock(home() / f"import-{name}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        print(f"Waiting for another import into {topic!r} to finish.", file=sys.stderr)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    return FileLock(home() / f"import-{name}.lock")
+
+
+def _read(importer: Importer, files: list[Path]) -> tuple[list[FileSummary], dict[Path, FileRefused]]:
+    """The summaries of the files that were read, and why each of the others was refused."""
+    summaries, refusals = [], {}
+    for file in files:
+        try:
+            summaries.append(import_capture(importer, file) if is_capture(file) else importer.read(file))
+        except FileRefused as refusal:
+            refusals[file] = refusal
+    if summaries:  # an empty file among others is no fault
+        refusals = {file: error for file, error in refusals.items() if not isinstance(error.__cause__, Empty)}
+    return summaries, refusals
 
 
 def _topic(store: Store, topic: str | None, dry_run: bool) -> str:

@@ -301,12 +301,21 @@ def test_files_that_wait_in_the_inbox_can_be_replaced_and_undone():
     assert undo_import("b.csv").build.comments == 22
 
 
-def test_two_imports_at_once_keep_both_files_of_one_name():
+def test_two_imports_at_once_keep_both_files_of_one_name(monkeypatch):
     for days, folder in enumerate("ab"):
         Path(folder).mkdir()
         rows(range(10), days).to_csv(f"{folder}/comments.csv", index=False)
     other = Thread(target=import_files, args=("b", "t"))
-    import_files("a", "t", on_file=lambda _: (other.start(), other.join(0.5)))
+    deliver_at_once = Importer.deliver
+
+    def deliver_after_the_other_has_begun(importer):
+        monkeypatch.setattr(Importer, "deliver", deliver_at_once)
+        other.start()
+        other.join(0.5)
+        deliver_at_once(importer)
+
+    monkeypatch.setattr(Importer, "deliver", deliver_after_the_other_has_begun)
+    import_files("a", "t")
     other.join()
     assert len(load_comments()) == 20
 

@@ -5,7 +5,6 @@ whoever holds the lock next carries out a journal that a crash left behind, and 
 """
 
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -17,6 +16,7 @@ from pydantic import BaseModel
 
 from weibo_pulse.core import arrays, atomic
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.locks import wait_for
 from weibo_pulse.schema import Rows, Table
 from weibo_pulse.store import disk
 from weibo_pulse.store.catalog import Built
@@ -94,32 +94,24 @@ def locked(store: Store) -> Iterator[None]:
     """Be the store's only writer of tables, waiting for another if need be."""
     store.catalog()  # refuse a newer format before touching anything
     lock = FileLock(store.root / ".build.lock", is_singleton=True)
-    if lock.is_locked:
+    if lock.is_locked:  # by a caller in this thread
         yield
         return
-    _acquire(lock, store)
     try:
-        finish_commit(store)
-        _clear_staging(store)
-        sweep(store)
-        yield
-    finally:
-        _clear_staging(store)
-        lock.release()
-
-
-def _acquire(lock: FileLock, store: Store) -> None:
-    try:
-        lock.acquire(timeout=1)
+        held = wait_for(lock, f"another build of {store.root}", WAIT_SECONDS)
     except Timeout:
-        print(f"Waiting for another build of {store.root} to finish.", file=sys.stderr)
+        raise PulseError(
+            f"Another build has held {store.root} for an hour.",
+            "Run `weibo-pulse build` when it has finished. New rows wait in the inbox.",
+        ) from None
+    with held:
         try:
-            lock.acquire(timeout=WAIT_SECONDS)
-        except Timeout:
-            raise PulseError(
-                f"Another build has held {store.root} for an hour.",
-                "Run `weibo-pulse build` when it has finished. New rows wait in the inbox.",
-            ) from None
+            finish_commit(store)
+            _clear_staging(store)
+            sweep(store)
+            yield
+        finally:
+            _clear_staging(store)
 
 
 def finish_commit(store: Store) -> None:
