@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from flows.day import DayJob, DayResult, accuracy_of, scorer_for
+from flows.accuracy import accuracy_of
+from flows.day import DayJob, DayResult, scorer_for
 from flows.measures import MeasurePlan, plan_measures
 from flows.upgrade import upgrade
 from flows.workers import run_locally
@@ -21,6 +22,7 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.settings import Settings, TopicSettings, load_settings
 from weibo_pulse.schema import COMMENTS, COVERAGE, PROGRESS, SERIES
+from weibo_pulse.schema.reasons import Reason
 from weibo_pulse.selection import StoredComments
 from weibo_pulse.series import coverage
 from weibo_pulse.series.update import first_change, updated_series
@@ -120,31 +122,32 @@ class Build:
         self._after: Built | None = None
         self._committed = False
 
-    def score(self, run_days: RunDays | None = None) -> int:
+    def score(self, run_days: RunDays = run_locally) -> int:
         """Merge and score each day that something has changed for, and return how many comments were scored."""
         store, topic, before = self._store, self._topic, self._before
-        version = self._scorer_version()
+        scorer = scorer_for(self._settings)
+        version, card = scorer.version, scorer.classifier.card
+        self._refuse_unasked_change(version)
         imports = imports_after(before.imports, self._batches)
         measures = plan_measures(
             topic, self._settings, before.model_copy(update={"imports": imports}), self._rescore
         )
         afresh = self._rebuild or measures.afresh or not store.path(SERIES, topic).exists()
         jobs = self._jobs(version, measures, every_day=afresh or version != before.scorer_version)
-        store.require(
-            topic, [job.day for job in jobs if job.day in before.days and job.day not in self._lost]
-        )
+        stored_days = [job.day for job in jobs if job.day in before.days and job.day not in self._lost]
+        store.require(topic, stored_days)
 
         results, sizes = [], {job.day: job.rows for job in jobs}
         with progress(f"Scoring {topic}", sum(sizes.values())) as advance:
-            for result in (run_days or partial(run_locally, workers=None))(jobs) if jobs else []:
+            for result in run_days(jobs):
                 results.append(result)
                 advance(sizes[result.day])
         days = before.days | {result.day: result.comments for result in results}
         self._results = results
         self._after = Built(
             scorer_version=version,
-            accuracy=accuracy_of(scorer_for(self._settings)),
-            learned=learned_comments(scorer_for(self._settings).classifier.card),
+            accuracy=accuracy_of(card),
+            learned=learned_comments(card),
             days={day: days[day] for day in sorted(days) if days[day]},
             erased_before=self._erase_before,
             unexamined_from=before.unexamined_from,
@@ -157,7 +160,7 @@ class Build:
         """Bring the series up to date, commit everything, and find the turning points."""
         store, topic, after = self._store, self._topic, self._after
         assert after, "score() comes first"
-        finish_commit(store)
+        finish_commit(store)  # an earlier try may have stopped after it wrote the journal
         if not self._committed:
             self._commit(after)
         examine(store, topic)
@@ -196,15 +199,14 @@ class Build:
         self._committed = True
         finish_commit(store)
 
-    def _scorer_version(self) -> str:
-        version, recorded = scorer_for(self._settings).version, self._before.scorer_version
+    def _refuse_unasked_change(self, version: str) -> None:
+        recorded = self._before.scorer_version
         if version != recorded and self._before.days and not self._rescore:
             raise PulseError(
                 f"Topic {self._topic!r} was scored by version {recorded}, but the scorer at hand is {version}: "
                 "the release, the model, the lexicon or the topic's settings differ. New rows wait in the inbox.",
                 "Run `weibo-pulse build --rescore` to apply the new scorer to what is stored, or undo the change.",
             )
-        return version
 
     def _jobs(self, version: str, measures: MeasurePlan, every_day: bool) -> list[DayJob]:
         """A job for each day that something has changed for."""
@@ -220,10 +222,13 @@ class Build:
                 assert part.day
                 parts[part.day].append(path)
                 rows[part.day] += part.rows
-        job = partial(DayJob, self._store.root, self._topic, settings=self._settings, scorer_version=version)
         return [
-            job(
-                day,
+            DayJob(
+                root=self._store.root,
+                topic=self._topic,
+                day=day,
+                settings=self._settings,
+                scorer_version=version,
                 measures=measures,
                 now=self._now,
                 erase=day < limit,
@@ -239,4 +244,4 @@ class Build:
 def _lost_days(topic: str, days: list[date]) -> pa.Table:
     starts = [times.day_start(day) for day in days]
     rows = [{"start": start, "end": start + timedelta(days=1)} for start in starts]
-    return COVERAGE.conform(rows, topic=topic, status="missing", reason="the day's file was lost", live=False)
+    return COVERAGE.conform(rows, topic=topic, status="missing", reason=Reason.LOST.value, live=False)

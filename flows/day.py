@@ -1,7 +1,7 @@
 """The unit of work: merging and scoring one topic's comments of one UTC day."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -19,14 +19,13 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import TopicSettings
 from weibo_pulse.schema import COMMENTS, OVERLAPS, Table
 from weibo_pulse.store import Store, Transaction
-from weibo_pulse.store.catalog import Accuracy
 from weibo_pulse.store.disk import read_parquet
 from weibo_pulse.store.merge import merge_sightings, split_overlaps, stamp
 from weibo_pulse.store.retention import erased, masked
 from weibo_pulse.store.transaction import Changes
 
 ROWS_AT_ONCE = 200_000
-"""A text takes much more memory in Python than in Arrow, and a day may have no moment at which to cut it."""
+"""The most texts that are scored at a time. A text takes much more memory in Python than in Arrow."""
 
 
 @dataclass
@@ -42,12 +41,14 @@ class DayJob:
     now: datetime | None
     """The time to record as `first_seen_at`, where the clock is simulated."""
     erase: bool
+    """Whether the day has reached the topic's age limit."""
     mask_again: bool
+    """Whether today's masks are applied to the stored texts too."""
     replaced: list[str]
     """The sources whose stored rows are dropped."""
-    parts: list[Path] = field(default_factory=list)
+    parts: list[Path]
     """The day's inbox files, oldest first."""
-    rows: int = 0
+    rows: int
     """About how many comments it will score."""
 
 
@@ -63,21 +64,6 @@ class DayResult:
 
 def scorer_for(settings: TopicSettings) -> Scorer:
     return load_scorer(settings.model, settings.lexicon, settings.exclude)
-
-
-def accuracy_of(scorer: Scorer) -> list[Accuracy]:
-    """The shipped model's card has figures for each reference file, and a user's for its held-back rows."""
-    figures = scorer.classifier.card.get("figures", {})
-    if held_back := figures.get("after"):
-        accuracy, macro_f1 = (held_back[name]["value"] for name in ("accuracy", "macro_f1"))
-        is_by_model = scorer.classifier.card["training_data"][-1].get("labelled_by") == "model"
-        texts = "held_back_model_labelled" if is_by_model else "held_back"
-        return [Accuracy(texts=texts, rows=figures["rows"]["test"], accuracy=accuracy, macro_f1=macro_f1)]
-    return [
-        Accuracy(texts=name, rows=row["rows"], accuracy=row["accuracy"], macro_f1=row["macro_f1"]["value"])
-        for name, row in figures.items()
-        if name.endswith("_eval")
-    ]
 
 
 def build_day(job: DayJob) -> DayResult:
@@ -133,8 +119,8 @@ def _merged(stored: pa.Table, arrived: list[pa.Table], job: DayJob) -> tuple[pa.
     rows = merge_sightings(stored, pa.concat_tables([stored[:0], *arrived]), job.replaced)
     rows, scored = _scored(masked(rows) if job.mask_again else rows, job)
     if measures := measures_for(job.settings):
-        rows, also = measured(rows, scored, job.measures, measures, scorer_for(job.settings).filter)
-        scored |= also
+        rows, is_measured = measured(rows, scored, job.measures, measures, scorer_for(job.settings).filter)
+        scored |= is_measured
     return rows, int(scored.sum())
 
 

@@ -17,7 +17,7 @@ MOST_WORKERS = 61
 """Windows allows no more in one pool."""
 
 
-def run_locally(jobs: list[DayJob], workers: int | None) -> Iterator[DayResult]:
+def run_locally(jobs: list[DayJob], workers: int | None = None) -> Iterator[DayResult]:
     """Each day's result as it is ready. `workers` is at most that many processes; None is one a core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     worthwhile = min(cores, sum(job.rows for job in jobs) // ROWS_A_WORKER)

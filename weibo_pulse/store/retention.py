@@ -42,13 +42,14 @@ def stage_progress(
 ) -> None:
     """Stage a progress table's new rows, with the days before `limit` erased.
 
-    Those before `done_before` are erased already. To `mask_again` goes over all of the table's texts.
+    The days before `done_before` are erased already. With `mask_again`, every stored text gets today's masks.
     """
     assert table.by_day
     store, topic = transaction.store, transaction.topic
     new = dict(by_day(pa.concat_tables([table.schema.empty_table(), *arrived]), table.by_day))
-    limit, mask_again = limit or date.min, mask_again and "text" in table.schema.names
-    due = [day for day in store.days(table, topic) if mask_again or (done_before or date.min) <= day < limit]
+    done_before, limit = done_before or date.min, limit or date.min
+    mask_again = mask_again and "text" in table.schema.names
+    due = [day for day in store.days(table, topic) if mask_again or done_before <= day < limit]
     for day in {*new, *due}:
         stored = store.read_file(table, topic, day)
         rows = latest(table, [stored, new.get(day, stored[:0])])
