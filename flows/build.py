@@ -129,9 +129,8 @@ class Build:
         version, card = scorer.version, scorer.classifier.card
         self._refuse_unasked_change(version)
         imports = imports_after(before.imports, self._batches)
-        measures = plan_measures(
-            topic, self._settings, before.model_copy(update={"imports": imports}), self._rescore
-        )
+        with_imports = before.model_copy(update={"imports": imports})
+        measures = plan_measures(store, topic, self._settings, with_imports, self._rescore)
         afresh = self._rebuild or measures.afresh or not store.path(SERIES, topic).exists()
         jobs = self._jobs(version, measures, every_day=afresh or version != before.scorer_version)
         stored_days = [job.day for job in jobs if job.day in before.days and job.day not in self._lost]

@@ -1,7 +1,7 @@
 """Applying the user's measures in a build."""
 
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,9 @@ from sentiment.scorer import score_with
 from weibo_pulse.core.arrays import mask, with_column
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.settings import TopicSettings
-from weibo_pulse.schema.comments import MEASURES
+from weibo_pulse.schema.comments import COMMENTS, MEASURES
 from weibo_pulse.selection.columns import check_measure_names, kept_types
-from weibo_pulse.store import catalog
+from weibo_pulse.store import Store, catalog
 from weibo_pulse.store.catalog import Built
 
 
@@ -35,7 +35,9 @@ def measures_for(settings: TopicSettings) -> list[Measure]:
     return [load_measure(folder) for folder in dict.fromkeys(settings.measures)]
 
 
-def plan_measures(topic: str, settings: TopicSettings, built: Built, rescore: bool) -> MeasurePlan:
+def plan_measures(
+    store: Store, topic: str, settings: TopicSettings, built: Built, rescore: bool
+) -> MeasurePlan:
     """`built` is the topic as it is stored, with the imports that it is about to have."""
     named = measures_for(settings)
     records = {name: old.model_copy(update={"paused": True}) for name, old in built.measures.items()}
@@ -51,7 +53,8 @@ def plan_measures(topic: str, settings: TopicSettings, built: Built, rescore: bo
         if old and is_same:
             new.older_before = old.older_before
         elif old and built.days:
-            new.older_before = _replacing(topic, measure.name, old, new, built, rescore)
+            new.older_before = _erased_before(store, topic) if rescore else None
+            _check_replacement(topic, measure.name, old, new, rescore)
             stale_keys += _keys(measure.name, old.classes)
         afresh |= not (old and is_same and not old.paused)
         records[measure.name] = new
@@ -91,25 +94,29 @@ def measured(
     return with_column(rows, MEASURES.name, _as_maps(pa.concat_tables([kept, entries]), len(rows))), due
 
 
-def _replacing(
-    topic: str, name: str, old: catalog.Measure, new: catalog.Measure, built: Built, rescore: bool
-) -> date | None:
-    """Refuse to replace a measure unasked. Return the day before which erased comments keep its old values."""
+def _erased_before(store: Store, topic: str) -> date | None:
+    """The day after the last one with an erased text. The age limit cannot tell, since it may have been lifted."""
+    for day in reversed(store.days(COMMENTS, topic)):
+        if store.read_file(COMMENTS, topic, day, ["text"])["text"].null_count:
+            return day + timedelta(days=1)
+    return None
+
+
+def _check_replacement(
+    topic: str, name: str, old: catalog.Measure, new: catalog.Measure, rescore: bool
+) -> None:
+    """Refuse to replace a measure unasked, or where erased comments would be left with other classes."""
     if not rescore:
         raise PulseError(
             f"Topic {topic!r} has the measure {name!r} in version {old.version}, but its settings name "
             f"version {new.version}. New rows wait in the inbox.",
             "Run `weibo-pulse build --rescore` to apply the new one to what is stored, or undo the change.",
         )
-    last_erased = max(filter(None, [built.erased_before, old.older_before]), default=date.min)
-    if min(built.days) >= last_erased:
-        return None
-    if set(old.classes) != set(new.classes):
+    if new.older_before and set(old.classes) != set(new.classes):
         raise PulseError(
             f"The new measure {name!r} has other classes, and comments whose text is erased cannot be measured again.",
             "Train it under another name, so that their values are kept.",
         )
-    return last_erased
 
 
 def _keys(name: str, classes: Collection[str]) -> list[str]:

@@ -185,9 +185,11 @@ def test_a_measure_left_out_of_the_settings_keeps_its_values_and_catches_up(stan
     assert load_comments()["stance"].count() == 40
 
 
-def test_a_changed_measure_needs_rescore_and_erased_comments_keep_the_old_values(stance):
+@pytest.mark.parametrize("later_retention", [5, None])
+def test_a_changed_measure_needs_rescore_and_erased_comments_keep_the_old_values(stance, later_retention):
     deliver([*comments(count=20), *comments(9 * DAY, 20)])
-    options = {"now": at(10 * DAY), "retention_days": 5}
+    build_with(stance, now=at(10 * DAY), retention_days=5)
+    options = {"now": at(10 * DAY), "retention_days": later_retention}
     build_with(stance, **options)
     old = load_comments()["stance"]
     train(ROWS.assign(code=ROWS["code"].replace({"favor": "反对", "反对": "favor"})), "flipped")
@@ -198,7 +200,8 @@ def test_a_changed_measure_needs_rescore_and_erased_comments_keep_the_old_values
         build_with("renamed", rescore=True, **options)
     build_with("flipped", rescore=True, **options)
     assert (load_comments()["stance"] != old).tolist() == [False] * 20 + (old[20:] != "none").tolist()
-    assert "earlier model" in " ".join(compare(target=SHARES[0]).notes)
+    notes = " ".join(compare(target=SHARES[0]).notes)
+    assert "Before 2024-03-05" in notes and "earlier model" in notes
 
 
 def test_names_that_collide_are_refused(stance):
