@@ -83,11 +83,9 @@ def note(message: str) -> None:
 
 def keep_inputs(output: Path | None, *inputs: Path | None) -> None:
     """Refuse to write over a file that the command reads."""
-    if (
-        output
-        and output.exists()
-        and any(path and path.exists() and output.samefile(path) for path in inputs)
-    ):
+    if not output or not output.exists():
+        return
+    if any(path and path.exists() and output.samefile(path) for path in inputs):
         raise PulseError(f"{output} is also an input, and would be overwritten.", "Choose another --output.")
 
 

@@ -98,12 +98,12 @@ def forecast(
     top: Top = None,
     keywords: Keywords = None,
     output: Output = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Forecast mood, heat, a share or any dated series, with intervals."""
     from weibo_pulse import forecasting
 
-    _check_output(output, input, keywords)
+    _check_output(output, data, input, keywords)
     rows = forecasting.forecast(
         _subject(data, topic, input),
         data,
@@ -125,7 +125,7 @@ def forecast(
     for details in rows.attrs["details"].splitlines():
         note(f"{rows['model'].iloc[0]}: {details}")
     _write(output, rows)
-    if json:
+    if as_json:
         print_json(rows.to_dict("records"))
     elif not output:
         _print_forecast(rows)
@@ -162,12 +162,12 @@ def backtest(
         bool, typer.Option("--stored", help="Score the forecasts that scheduled runs stored instead.")
     ] = False,
     output: Output = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Forecast from many past origins, and compare the errors with those of the baselines."""
     from weibo_pulse import forecasting
 
-    _check_output(output, input, keywords)
+    _check_output(output, data, input, keywords)
     selection = [freq, region, where, mentions, once_per_campaign, by, top]
     unused_by_stored = [input, model, horizon, history != HISTORY, level != LEVEL, step, keywords, *selection]
     if not stored:
@@ -199,7 +199,7 @@ def backtest(
     else:
         result = forecasting.stored_errors(topic, data, target=target, since=since, until=until)
     _write(output, result.points)
-    if json:
+    if as_json:
         _print_backtest_as_json(result)
     else:
         _print_backtest(result)
@@ -256,11 +256,15 @@ def _subject(data: Path, topic: str | None, file: Path | None) -> str | Path:
     return file or Store(data).topic(topic)
 
 
-def _check_output(output: Path | None, *inputs: Path | None) -> None:
+def _check_output(output: Path | None, data: Path, *inputs: Path | None) -> None:
     """Refuse before the work, not after it."""
     from weibo_pulse.files import TableWriter
+    from weibo_pulse.store import Store
 
-    keep_inputs(output and TableWriter(output).path, *inputs)
+    if output:
+        path = TableWriter(output).path  # this refuses an ending that names no format
+        keep_inputs(path, *inputs)
+        Store(data).refuse_as_output(path)
 
 
 def _write(output: Path | None, rows: "pd.DataFrame") -> None:

@@ -67,14 +67,16 @@ def score(
 
     scorer = scorer_with_measures(list(filter(None, models)), lexicon, exclude, profile)
     typed = [text.encode(errors="replace").decode() for text in texts or []]  # no undecodable bytes
-    if not source and not output:  # a quick command, which loads no library of tables
+    if not source and not output:  # typed texts need no reader of files, which is slow to import
         _show(scorer, typed, explain, as_json)
         return
 
     from flows.scoring import read_texts, typed_texts, write_scores
+    from weibo_pulse.store import Store
 
     parts = read_texts(source, text_column) if source else typed_texts(typed)
     if output:
+        Store(data).refuse_as_output(output)
         _describe(write_scores(scorer, parts, output, explain), as_json)
     else:
         _show(scorer, [text for _, part in parts for text in part], explain, as_json)

@@ -88,3 +88,12 @@ def test_a_released_store_gives_a_report_and_is_left_as_it_is():
     for topic in Store("data").topics():
         assert "The mood now" in Path(run("report", "--topic", topic).strip()).read_text(encoding="utf-8")
     assert contents() == before
+
+
+@pytest.mark.parametrize("command", ["forecast --model last", "backtest", "sample", "score 加油"])
+def test_no_command_writes_its_output_among_the_store_s_tables(command):
+    fill([comment(1)])
+    before = contents()
+    with pytest.raises(PulseError, match="among the store's own tables"):
+        run(*command.split(), "--output", "data/series/mine.parquet")
+    assert contents() == before
