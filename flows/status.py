@@ -1,5 +1,6 @@
 """How each topic stands: what it holds, what it lacks, and whether it is still growing."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TypedDict
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from weibo_pulse.core import times
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.core.times import BIN, show
-from weibo_pulse.schema import COMMENTS, COUNT, COVERAGE, POSTS, SERIES, TURNING_POINTS
+from weibo_pulse.schema import COMMENTS, COVERAGE, POSTS, SERIES, TURNING_POINTS
 from weibo_pulse.series.coverage import Gap, gaps
 from weibo_pulse.store import Store, pending
 
@@ -104,7 +105,11 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
     built_at = pc.max(log["known_at"].filter(log["live"])).as_py()
     fresh_at = min(built_at, record.last_finished_at) if built_at and record.last_finished_at else None
     live = record.followed or built_at is not None
-    never_began = bool(record.last_error) and not record.last_finished_at and not record.built.days
+    if fresh_at:
+        stale = times.now() - fresh_at > stale_after
+    else:
+        has_only_failed = bool(record.last_error) and not record.last_finished_at and not record.built.days
+        stale = live or has_only_failed
     comments = sum(record.built.days.values())
     turns = store.read_file(TURNING_POINTS, topic).drop_columns("topic")
     return TopicStatus(
@@ -122,7 +127,7 @@ def topic_status(store: Store, topic: str, stale_after: timedelta = STALE_AFTER)
         curated_share=pc.sum(series["n_curated"], min_count=0).as_py() / comments if comments else None,
         live=live,
         fresh_at=fresh_at,
-        stale=times.now() - fresh_at > stale_after if fresh_at else live or never_began,
+        stale=stale,
         last_crawl_at=record.last_crawl_at,
         last_error=record.last_error,
         inbox_batches=len(batches),
@@ -139,13 +144,12 @@ def _recent_threads(store: Store, topic: str) -> tuple[int, int, int]:
     """
     posts = collected = announced = 0
     for day in store.days(POSTS, topic)[-THREAD_DAYS:]:
-        rows = store.read_file(POSTS, topic, day, ["collected", "announced", "counts"])
-        last_count = pc.extract_regex(rows["counts"], r"(?P<count>\d+)\]\]$")  # they never fall
-        highest = pc.struct_field(last_count, "count").cast(COUNT)
-        posts += len(rows)
-        collected += pc.sum(rows["collected"], min_count=0).as_py()
-        most = pc.max_element_wise(highest, rows["announced"], rows["collected"])
-        announced += pc.sum(most, min_count=0).as_py()
+        for post in store.read_file(POSTS, topic, day, ["collected", "announced", "counts"]).to_pylist():
+            held = post["collected"] or 0
+            counts = [count for _, count in json.loads(post["counts"] or "[]")]
+            posts += 1
+            collected += held
+            announced += max(held, post["announced"] or 0, *counts)
     return posts, collected, announced
 
 
@@ -167,7 +171,6 @@ def _gap(gap: Gap) -> str:
 
 def _turn(point: TurningPoint) -> str:
     before, after = point["before"], point["after"]
-    change = (
-        f"{before:+.2f} to {after:+.2f}" if point["kind"] == "mood" else f"{before:.0f} to {after:.0f} a bin"
-    )
-    return f"{show(point['bin_start'])} {point['kind']} from {change}"
+    if point["kind"] == "mood":
+        return f"{show(point['bin_start'])} mood from {before:+.2f} to {after:+.2f}"
+    return f"{show(point['bin_start'])} heat from {before:.0f} to {after:.0f} a bin"
