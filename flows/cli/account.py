@@ -24,7 +24,8 @@ def cookie(
 
     if forget:
         (home() / COOKIE_FILE).unlink(missing_ok=True)
-        return note("No cookie is saved now.")
+        note("No cookie is saved now.")
+        return
     if sys.stdin.isatty():
         note(HOW_TO_LOG_IN)
         pasted = typer.prompt("Cookie (not shown)", hide_input=True, err=True)
@@ -45,7 +46,7 @@ def check(
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the responses, without personal details.")
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """In a few requests, see whether the cookie works and Weibo still answers as expected."""
     from crawler.check import check as try_weibo
@@ -58,7 +59,7 @@ def check(
     keywords = [word for name in topics for word in settings.topic(name).keywords]
     note("Asking at the crawler's pace, which takes up to a minute.")
     report = try_weibo(settings.crawl, keyword or [*keywords, "天气"][0], save)
-    if json:
+    if as_json:
         print_json({"requests": report.requests, "findings": [row._asdict() for row in report.findings]})
     else:
         print_table(["assumption", "verdict", "detail"], report.findings)

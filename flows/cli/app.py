@@ -10,10 +10,12 @@ import typer
 
 from flows.cli import (
     account,
+    build,
     coding,
     compare,
     demo,
     evaluate,
+    explain,
     export,
     forecast,
     imports,
@@ -23,7 +25,6 @@ from flows.cli import (
     run,
     score,
     status,
-    store,
     train,
 )
 from flows.cli.common import note
@@ -33,9 +34,9 @@ from weibo_pulse.core.errors import PulseError
 
 app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, modules in {
-    "Collect": (demo, imports, run, account, status, store, replay),
+    "Collect": (demo, imports, run, account, status, build, replay),
     "Score": (score, coding, evaluate, train, lexicon),
-    "Use the series": (export, compare, forecast, report),
+    "Use the series": (export, compare, forecast, report, explain),
 }.items():
     for module in modules:
         for entry in [*module.app.registered_commands, *module.app.registered_groups]:

@@ -72,7 +72,7 @@ def sample(
 
     Store(data).refuse_as_output(output)
     sheet = sampling.sample(
-        topic or None,
+        topic,
         data,
         size=size,
         seed=seed,

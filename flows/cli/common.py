@@ -1,6 +1,7 @@
 """Options and output that the commands share."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -49,6 +50,7 @@ Since = Annotated[
     typer.Option("--since", metavar="TIME", help="The start. A time without an offset is Beijing time."),
 ]
 Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="The end, exclusive.")]
+Quotes = Annotated[bool, typer.Option("--quotes", help="Quote posts and repeated comments.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Workers = Annotated[
     int | None,
@@ -69,6 +71,8 @@ Labels = Annotated[
 Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `train`.")]
 OwnWords = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own words for the rules.")]
 Profile = Annotated[str, typer.Option(metavar="NAME", help="The rules' weights: default or paper.")]
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def mentioned(options: list[str] | None) -> str | None:
@@ -91,9 +95,8 @@ def keep_inputs(output: Path | None, *inputs: Path | None) -> None:
 
 def print_json(result: Any) -> None:
     """Print dictionaries, lists, times and NumPy values as JSON. An unknown number is null."""
-    print(
-        json.dumps(_plain(result), ensure_ascii=not sys.stdout.encoding.lower().startswith("utf"), indent=2)
-    )
+    is_unicode = sys.stdout.encoding.lower().startswith("utf")
+    print(json.dumps(_plain(result), ensure_ascii=not is_unicode, indent=2))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
@@ -117,9 +120,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     text = "-" if value is None else str(value)
-    return "".join(
-        " " if ord(character) < 32 or 127 <= ord(character) < 160 else character for character in text
-    )
+    return _CONTROL_CHARACTER.sub(" ", text)
 
 
 def _plain(value: Any) -> Any:

@@ -84,12 +84,12 @@ def compare(
     from weibo_pulse.analysis.comparing import compare as compare_groups
 
     result = compare_groups(
-        topic or None,
+        topic,
         data,
         target=target,
         by=by,
         top=top,
-        group=group or None,
+        group=group,
         event=event,
         window=window,
         control=control,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-MEASURES = {
+METRICS = {
     "accuracy": "accuracy",
     "macro_recall": "macro recall",
     "macro_f1": "macro F1",
@@ -77,8 +77,13 @@ def evaluate(
         print_json(
             _how_read(labelled) | result | {"rows": labelled.count, "learned": learned, "coders": coders}
         )
-        return
+    else:
+        _print_evaluation(labelled, agreement, result, measure)
 
+
+def _print_evaluation(
+    labelled: "Labelled", agreement: dict[str, list["Agreement"]], result: dict[str, Any], measure: str | None
+) -> None:
     print(labelled.summary())
     if labelled.is_weighted:
         print("The rows are weighted, so the figures stand for all the comments that they were drawn from.")
@@ -111,7 +116,7 @@ def print_comparison(results: dict[str, dict[str, Any]]) -> None:
     print()
     rows = (
         [title, *(_interval(each[key]) for each in results.values())]
-        for key, title in MEASURES.items()
+        for key, title in METRICS.items()
         if all(key in each for each in results.values())
     )
     print_table(["with 95% intervals", *results], rows)

@@ -70,7 +70,7 @@ def export(
 
     result = export_table(
         output,
-        topic or None,
+        topic,
         data,
         table,
         freq=freq,

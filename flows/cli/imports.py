@@ -79,9 +79,8 @@ def import_(
         result = undo_import(files, topic, data, dry_run=dry_run, workers=workers)
         rows = sum(file.rows for file in result.files)
         removed = f"{subject(result.files)}: {rows:,} rows {'would be removed' if dry_run else 'removed'}"
-        _conclude(
-            result, [removed, *(warning for file in result.files for warning in file.warnings)], as_json
-        )
+        warnings = [warning for file in result.files for warning in file.warnings]
+        _conclude(result, [removed, *warnings], as_json)
         return
     try:
         result = import_files(

@@ -13,6 +13,7 @@ from weibo_pulse.core import times
 from weibo_pulse.core.errors import PulseError
 
 if TYPE_CHECKING:
+    from crawler.estimate import Estimate
     from flows.summary import Summary
 
 app = typer.Typer()
@@ -62,15 +63,7 @@ def run(
     if dry_run:
         from crawler.estimate import estimate
 
-        cost = estimate(store.root, topics, settings, start, end, top_posts)
-        if as_json:
-            figures = {name: value for name, value in cost._asdict().items() if name != "time"}
-            print_json({"topics": topics, "seconds": cost.time.total_seconds(), **figures})
-        else:
-            print(
-                f"{', '.join(topics)}: about {cost.requests:,} requests ({cost.search_requests:,} to search, "
-                f"{cost.comment_requests:,} for comments), taking {_roughly(cost.time)}.\n{cost.basis}"
-            )
+        _print_estimate(topics, estimate(store.root, topics, settings, start, end, top_posts), as_json)
         return
 
     with prefect_server():
@@ -136,6 +129,17 @@ def print_summary(summary: "Summary", as_json: bool = False, error: PulseError |
         return
     for topic in summary.topics:
         print("\n  ".join([topic.headline(), *([] if error else topic.details())]))
+
+
+def _print_estimate(topics: list[str], cost: "Estimate", as_json: bool) -> None:
+    if as_json:
+        figures = {name: value for name, value in cost._asdict().items() if name != "time"}
+        print_json({"topics": topics, "seconds": cost.time.total_seconds(), **figures})
+    else:
+        print(
+            f"{', '.join(topics)}: about {cost.requests:,} requests ({cost.search_requests:,} to search, "
+            f"{cost.comment_requests:,} for comments), taking {_roughly(cost.time)}.\n{cost.basis}"
+        )
 
 
 def _roughly(length: timedelta) -> str:
