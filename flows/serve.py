@@ -40,7 +40,7 @@ ANCHOR = datetime(2020, 1, 1, 0, 0, 20, tzinfo=UTC)
 """Runs start 20 seconds after a bin closes."""
 POLL_SECONDS = 5
 GRACE_SECONDS = STOP_SECONDS + 15
-"""Beyond its time limit: what a run needs to start, and to stop its crawl."""
+"""How long a run may exceed its time limit. It needs that to start, and to stop its crawl."""
 UNFINISHED = ["PENDING", "RUNNING", "CANCELLING"]
 
 

@@ -53,11 +53,9 @@ def run_demo(store: Store) -> tuple[Story, Summary]:
     settings.write_text(SETTINGS.format(keyword=story.keyword), encoding="utf-8")
     with ReplayServer(story.comments, story.posts, clock=story.end) as server:
         own = {"WEIBO_PULSE_CONFIG": str(settings), "WEIBO_BASE_URL": server.url}
-        users = dict.fromkeys(
-            name for name in os.environ if name.startswith(("WEIBO_COOKIE", "PREFECT_API_"))
-        )
+        unset = {name: None for name in os.environ if name.startswith(("WEIBO_COOKIE", "PREFECT_API_"))}
         note("Starting Prefect.")
-        with environment(users | own), prefect_server():
+        with environment(unset | own), prefect_server():
             from flows.run import run
 
             note(f"Crawling {len(story.comments):,} comments from {server.url}.")

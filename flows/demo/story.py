@@ -1,4 +1,4 @@
-"""Draws the demo's posts and comments from `story.toml`. The same seed gives the same story."""
+"""Draws the demo's posts and comments from `story.toml`. The seed is fixed, and so is the story."""
 
 import math
 import random
@@ -19,6 +19,7 @@ from weibo_pulse.core.ids import make_id
 from weibo_pulse.core.times import BEIJING
 from weibo_pulse.selection.near_copies import FEWEST_ACCOUNTS, SHORTEST
 
+SEED = 1
 RHYTHM = (8, 5, 3, 2, 2, 3, 5, 8, 11, 12, 12, 12, 14, 13, 11, 11, 11, 12, 13, 14, 15, 16, 15, 12)
 """Activity by hour of the Beijing day. Ten is about average."""
 HOUR = timedelta(hours=1)
@@ -113,10 +114,10 @@ class _Thread:
         return self.appeal * math.exp(-age / THREAD_FADES) if age > timedelta(0) else 0
 
 
-def tell(seed: int = 1) -> Story:
+def tell() -> Story:
     text = files("flows.demo").joinpath("story.toml").read_text(encoding="utf-8")
     script = _Script.model_validate(tomllib.loads(text))
-    teller = _Teller(script, random.Random(seed))
+    teller = _Teller(script, random.Random(SEED))
     ends = [*(chapter.start for chapter in script.chapters[1:]), script.end]
     comments = []
     for chapter, end in zip(script.chapters, ends, strict=True):

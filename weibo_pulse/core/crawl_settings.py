@@ -87,5 +87,5 @@ class CrawlSettings(Section):
 
     @property
     def crawl_seconds(self) -> float:
-        """That of its crawl. Of the time beyond the budget, half is left for building what was collected."""
+        """The time limit of the run's crawl. Half of the time beyond the budget is left for the build."""
         return (self.budget_minutes * 60 + self.run_seconds) / 2

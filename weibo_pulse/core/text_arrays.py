@@ -26,9 +26,9 @@ def changed_where(texts: pa.Array, pattern: str, change: Callable[[str], str]) -
     if len(texts) <= _FEW:
         return pa.array([None if text is None else change(text) for text in texts.to_pylist()], _TEXT)
     found = pc.match_substring_regex(texts, pattern).fill_null(False)
-    return (
-        pc.replace_with_mask(texts, found, mapped(change, texts.filter(found))) if found.true_count else texts
-    )
+    if not found.true_count:
+        return texts
+    return pc.replace_with_mask(texts, found, mapped(change, texts.filter(found)))
 
 
 def readable_texts(texts: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -12,7 +12,7 @@ BINS_A_DAY = 120
 EARLIEST = datetime(2009, 8, 1, tzinfo=BEIJING)
 """Weibo opened in August 2009, so nothing on it is older."""
 MOST_YEARS = 50
-"""Of a duration that a user types."""
+"""The longest duration that a user may type."""
 
 Moment = str | date | datetime
 Duration = str | timedelta

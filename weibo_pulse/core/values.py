@@ -7,7 +7,7 @@ import unicodedata
 EMPTY = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "undefined", r"\n"})
 """What programs write for a missing value, in lower case."""
 PLACEHOLDERS = EMPTY | {"none", "unknown", "-", "--", "—", "–", ".", "无", "暂无", "未知"}
-"""What else is no time, number or id. In labels and a user's own columns, these are values."""
+"""What stands for a missing time, number or id. In labels and a user's own columns, only `EMPTY` is missing."""
 
 MAX_COUNT = 10**12
 

@@ -31,7 +31,7 @@ class Imported(BaseModel):
     kept: dict[str, KeptType] = {}
     """The user's own columns, whose values lie as text in the comments' `kept`."""
     keep: dict[str, str] = {}
-    """For those of them that are no constants, the file's column."""
+    """The column of the file that each of them came from. A constant has none."""
     header: str | None = None
     """A digest of its columns' names. Files that share it are parts of one collection."""
     authors_by: AuthorsBy = None
@@ -59,7 +59,7 @@ class Accuracy(BaseModel):
     """How well the classifier did on texts that it had not learned, as its card says."""
 
     texts: str
-    """Which: the name of a reference file, or `held_back` or `held_back_model_labelled` for the user's own."""
+    """The name of a reference file. A user's own texts are `held_back` or `held_back_model_labelled`."""
     rows: int
     accuracy: float
     macro_f1: float
@@ -70,12 +70,13 @@ class Built(BaseModel):
 
     scorer_version: str | None = None
     accuracy: list[Accuracy] = []
-    """That of this scorer."""
+    """The accuracy of this scorer's classifier."""
     learned: str = ""
     """The comments that its classifier was trained on, as in `Measure.learned`."""
     days: dict[date, int] = {}
     """The comments stored for each UTC day."""
     erased_before: date | None = None
+    """The age limit that the last build applied. An earlier, shorter limit may have erased later days too."""
     unexamined_from: datetime | None = None
     """From when the turning points are still to be found."""
     imports: dict[str, Imported] = {}

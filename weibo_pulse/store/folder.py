@@ -18,6 +18,7 @@ from weibo_pulse.store.catalog import Catalog, Origin, TopicRecord, parse_catalo
 from weibo_pulse.store.disk import read_parquet
 
 MAX_TOPIC_LENGTH = 200
+_ORIGINS: dict[Origin | None, str] = {"weibo": "Weibo", "replay": "a replay server"}
 
 
 class Store:
@@ -186,6 +187,3 @@ def between(rows: pa.Table, column: str, since: datetime | None, until: datetime
     if since:
         rows = rows.filter(pc.greater_equal(rows[column], since))
     return rows.filter(pc.less(rows[column], until)) if until else rows
-
-
-_ORIGINS: dict[Origin | None, str] = {"weibo": "Weibo", "replay": "a replay server"}

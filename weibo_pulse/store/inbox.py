@@ -44,7 +44,7 @@ class Manifest(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _of_format_1(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """A batch then held one source."""
+        """In store format 1, a batch holds one source."""
         if content.get("source", CRAWL) != CRAWL:
             content["files"] = {content["source"]: content.get("imported")}
         return content

@@ -83,11 +83,12 @@ def split_overlaps(rows: pa.Table, seal: bool = False) -> tuple[pa.Table, pa.Tab
 
     The crawl's row is preferred, then one with a Weibo id, then one with a thread. The order of arrival
     plays no part. A comment borrows from its copies the files' ids and columns that it lacks.
-    To `seal` gives each copy its comment's id, which still joins them once text and author are erased.
+    With `seal`, each copy gets its comment's id, which still joins them once text and author are erased.
     """
     is_link = mask(pc.equal(rows["kind"], LINK))
     has_weibo_id = weibo_numbers(rows["comment_id"]) > 0
-    if len(pc.unique(rows["source"])) < 2 and has_weibo_id[~is_link].sum() in (0, (~is_link).sum()):
+    has_mixed_ids = has_weibo_id[~is_link].any() and not has_weibo_id[~is_link].all()
+    if len(pc.unique(rows["source"])) < 2 and not has_mixed_ids:  # then no row can be a copy
         return _in_time(rows, ~is_link), _in_time(rows, is_link & (not seal))
 
     order = pc.sort_indices(rows, [("source", "ascending"), *_IN_TIME]).to_numpy()
