@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import Values
+from weibo_pulse.core.arrays import Values, taken
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.schema import TEXT
 
@@ -78,6 +78,11 @@ def as_text(column: Values) -> pa.Array:
 def is_given(texts: pa.Array) -> np.ndarray:
     """Whether each text is more than empty."""
     return pc.binary_length(texts).to_numpy() > 0
+
+
+def null_unless(chosen: np.ndarray, values: pa.Array) -> pa.Array:
+    """The values, with null for those that are not chosen."""
+    return values if chosen.all() else taken(values, np.where(chosen, np.arange(len(values)), -1))
 
 
 def guarded(texts: Values) -> Values:

@@ -108,10 +108,8 @@ def _sample(column: pa.ChunkedArray) -> list[str]:
 def _holds_words(column: pa.ChunkedArray) -> bool:
     """Whether at least a fifth of the cells are more than counts or lists."""
     cells = _sample(column)
-    return (
-        sum(not _COUNT_OR_LIST.fullmatch(cell) and read_number(cell) is None for cell in cells)
-        > len(cells) / 5
-    )
+    worded = [cell for cell in cells if not _COUNT_OR_LIST.fullmatch(cell) and read_number(cell) is None]
+    return len(worded) > len(cells) / 5
 
 
 def _holds_times(column: pa.ChunkedArray) -> bool:

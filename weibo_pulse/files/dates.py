@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
 
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 
 from weibo_pulse.core.arrays import Values, mask
 from weibo_pulse.core.dates import NO_CONTEXT, ORDERS, Context, Precision, read_time
-from weibo_pulse.files.cells import as_text
+from weibo_pulse.files.cells import as_text, null_unless
 from weibo_pulse.schema import TIME
 
 _SHORT_DATE = re.compile(r"^\s*(\d\d?)-(\d\d?)-(\d\d)(?!\d)")
@@ -54,22 +53,29 @@ def _years_may_be_last(cells: Sequence[str]) -> bool:
 
 
 def _read_by_arrow(column: Values, zone: tzinfo) -> pa.Array | None:
-    """The fast way, for a column of time stamps or of ISO 8601 throughout."""
-    with suppress(pa.ArrowInvalid):
-        if not pa.types.is_timestamp(column.type):
-            column = as_text(column)
-            lengths = pc.binary_length(column).to_numpy()
-            if not lengths.any() or lengths[lengths > 0].min() < _SHORTEST_ISO:
-                return None
-            if not (example := _ISO.fullmatch(column[lengths.argmax()].as_py())):
-                return None
-            column = column if lengths.all() else pc.if_else(lengths > 0, column, None)
-            column = column.cast(TIME if example["offset"] else pa.timestamp("us"))
-        times = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-        if column.type.tz is None:
-            if (offset := zone.utcoffset(None)) is None:  # the zone has summer time
-                return None
-            times = pc.subtract(times, offset)
-        times = times.cast(TIME)
-        return times.combine_chunks() if isinstance(times, pa.ChunkedArray) else times
-    return None
+    """The fast way, for a column of time stamps or of ISO 8601 throughout. None for any other."""
+    try:
+        stamps = column if pa.types.is_timestamp(column.type) else _iso_stamps(as_text(column))
+        return None if stamps is None else _in_utc(stamps, zone)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _iso_stamps(texts: pa.Array) -> pa.Array | None:
+    lengths = pc.binary_length(texts).to_numpy()
+    if not lengths.any() or lengths[lengths > 0].min() < _SHORTEST_ISO:
+        return None
+    if not (longest := _ISO.fullmatch(texts[lengths.argmax()].as_py())):
+        return None
+    return null_unless(lengths > 0, texts).cast(TIME if longest["offset"] else pa.timestamp("us"))
+
+
+def _in_utc(stamps: Values, zone: tzinfo) -> pa.Array | None:
+    """Stamps without a zone of their own are in `zone`. None if that has summer time."""
+    times = stamps.cast(pa.timestamp("us", stamps.type.tz), safe=False)
+    if stamps.type.tz is None:
+        if (offset := zone.utcoffset(None)) is None:
+            return None
+        times = pc.subtract(times, offset)
+    times = times.cast(TIME)
+    return times.combine_chunks() if isinstance(times, pa.ChunkedArray) else times

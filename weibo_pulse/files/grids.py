@@ -45,6 +45,7 @@ def is_filled(cell: Any) -> bool:
 
 
 def delimited(file: TextIO, given: Sequence[str | None]) -> Iterator[Grid | Regular]:
+    """The rows of CSV and the like, a part at a time. `given` names help to tell the delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE + PART_CHARACTERS))
     parts = text_parts(file)
     text, first_line = next(parts, ""), 1
@@ -111,12 +112,15 @@ def _records(lines: list[str], first_line: int, delimiter: str, more: bool) -> t
         except csv.Error:
             if more and used and start + reader.line_num == len(lines):
                 break
-            quote = None if lines[used].count('"') % 2 else '"'
-            rows.append(
-                Row(first_line + used, next(csv.reader([lines[used]], delimiter=delimiter, quotechar=quote)))
-            )
+            rows.append(Row(first_line + used, _read_alone(lines[used], delimiter)))
             used += 1
     return rows, used
+
+
+def _read_alone(line: str, delimiter: str) -> list[str]:
+    """The cells of one line. If its quotation marks do not pair up, they are part of the texts."""
+    quote = None if line.count('"') % 2 else '"'
+    return next(csv.reader([line], delimiter=delimiter, quotechar=quote))
 
 
 def _delimiter(sample: str, given: Sequence[str | None]) -> str:

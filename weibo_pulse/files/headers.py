@@ -40,7 +40,8 @@ def under_headers(parts: Iterable[Grid | Regular], given: Sequence[str | None]) 
         lines, rows = np.array([row.line for row in grid.rows]), [row.cells for row in grid.rows]
         start = 0
         if grid.sheet != sheet:
-            sheet, (header, start) = grid.sheet, _first_header(rows[:HEADER_ROWS], given, grid.delimiter)
+            sheet = grid.sheet
+            header, start = _first_header(rows[:HEADER_ROWS], given, grid.delimiter)
         for above, end in pairwise([start - 1, *_later_headers(rows, start, header), len(rows)]):
             if above >= start:
                 header = _names(rows[above])
@@ -55,29 +56,38 @@ def _first_header(
 
     The header is the row with the most known names, or else the first that is wider than a title.
     """
-    first_is_whole = all(map(is_filled, rows[0])) and len(rows[0]) == max(map(len, rows))
-    if first_is_whole and not any(given) and known_names(rows[0]) > max(len(rows[0]) / 2, 1):
+    if not any(given) and _starts_with_a_plain_header(rows):
         return _names(rows[0]), 1
     known = [known_names(row, given) for row in rows]
     widths = list(map(_width, rows))
     wide = [at for at, width in enumerate(widths) if width > max(widths) / 2]
     if max(known) < 2:
-        valued = [at for at, below in pairwise(wide) if _has_values(rows[at]) and _has_values(rows[below])]
-        is_list = max(widths) == 1 or (delimiter and not valued and _is_ragged(rows))
+        records = [at for at, below in pairwise(wide) if _has_values(rows[at]) and _has_values(rows[below])]
+        is_list = max(widths) == 1 or (delimiter and not records and _is_ragged(rows))
+        first_record = _LONGEST_TITLE + 1 if is_list else min(records, default=len(rows))
         # A single known name among the records is a text that happens to be a name.
-        first_record = _LONGEST_TITLE + 1 if is_list else min(valued, default=len(rows))
         known = [count if at < first_record else 0 for at, count in enumerate(known)]
-        if not any(known) and is_list:
-            if not any(
-                _IDENTIFIER.fullmatch(str(cell)) for cell in rows[0] if is_filled(cell) and widths[0] == 1
-            ):
-                return _LINES if delimiter else [], 0
-        elif not any(known) and (first_record == wide[0] or _is_record(rows[wide[0] :])):
-            return [], 0
+        if is_list:
+            lacks_header = not any(known) and not _is_one_identifier(rows[0])
+        else:
+            lacks_header = not any(known) and (first_record == wide[0] or _is_record(rows[wide[0] :]))
+        if lacks_header:
+            return (_LINES if is_list and delimiter else []), 0
     best = max(range(len(rows)), key=lambda at: (known[at], at in wide))
     above = _later_headers(rows[:best], 0, _names(rows[best])) if best else []  # `best` may be a second run's
     first = min(above, default=best)
     return _names(rows[first]), first + 1
+
+
+def _starts_with_a_plain_header(rows: list[Cells]) -> bool:
+    """Whether the first row fills every column, and mostly with known names."""
+    is_whole = all(map(is_filled, rows[0])) and len(rows[0]) == max(map(len, rows))
+    return is_whole and known_names(rows[0]) > max(len(rows[0]) / 2, 1)
+
+
+def _is_one_identifier(row: Cells) -> bool:
+    """Whether a row is one word such as `raw_reply`, which names a column rather than being a text."""
+    return _width(row) == 1 and any(_IDENTIFIER.fullmatch(str(cell)) for cell in row if is_filled(cell))
 
 
 def _width(row: Cells) -> int:
@@ -103,8 +113,10 @@ def _is_ragged(rows: list[Cells]) -> bool:
 def _is_record(rows: list[Cells]) -> bool:
     """Whether the first row is alone and has values, or has a cell that recurs in its column, as a label does."""
     first, *below = rows
+    if not below:
+        return _has_values(first)
     pairs = (pair for row in below if row != first for pair in zip(first, row, strict=False))
-    return any(own == other and is_filled(own) for own, other in pairs) if below else _has_values(first)
+    return any(own == other and is_filled(own) for own, other in pairs)
 
 
 def _later_headers(rows: list[Cells], start: int, header: list[str]) -> list[int]:

@@ -12,6 +12,9 @@ _COMMAS_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
 _POINTS_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
+_WITH_DECIMAL_COMMA = str.maketrans(",", ".", ".")
+_WITH_DECIMAL_POINT = str.maketrans("", "", ",")
+
 
 def read_numbers(name: str, cells: Mapping[int, str]) -> dict[int, float] | None:
     """The known values of a column's cells, by line. None if it is not a column of numbers."""
@@ -39,7 +42,7 @@ def _marks(name: str, texts: dict[int, str]) -> dict[int, int | None]:
         message = f"Column {name!r} does not show whether {example} has thousands or decimals."
         warnings.warn(f"{message} It is read as {float(example.replace(',', '')):g}.", stacklevel=2)
     if points_may_group and (not commas_may_group or any(text.count(".") > 1 for text in pointed.values())):
-        return {ord("."): None, ord(","): ord(".")}
+        return _WITH_DECIMAL_COMMA
     if points_may_group and pointed:
         whole = [int(text) for text in texts.values() if text.isdecimal()]
         if max(map(float, pointed.values())) < max(whole, default=0) < 1000:  # 980, 1.020, 995
@@ -47,4 +50,4 @@ def _marks(name: str, texts: dict[int, str]) -> dict[int, int | None]:
                 f"Line {min(pointed):,}: the point in {pointed[min(pointed)]!r} may separate thousands.",
                 "Save the numbers without a thousands separator, or all with the same decimals.",
             )
-    return {ord(","): None} if commas_may_group else {}
+    return _WITH_DECIMAL_POINT if commas_may_group else {}

@@ -27,19 +27,19 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def json_blocks(file: TextIO, by_line: bool, given: Sequence[str | None]) -> Iterator[Block]:
     for number, part in enumerate(_by_line(file) if by_line else _values(file)):
+        is_whole_file = number == 0 and len(part) == 1
         records, lines, broken = [], [], []
         for line, value in part:
             if isinstance(value, dict | list):
-                found = _with_text(value, given) or _unwrapped(value, alone=not number and len(part) == 1)
+                found = _with_text(value, given) or _unwrapped(value, is_whole_file)
                 records += found
                 lines += [line] * len(found)
             else:
                 broken.append(line)
         for start in range(0, len(records) or 1, PART_ROWS):
-            rows = table_of(records[start : start + PART_ROWS])
-            yield Block(
-                rows, np.array(lines[start : start + PART_ROWS], int), "", [] if start else broken, typed=True
-            )
+            rows = slice(start, start + PART_ROWS)
+            yield Block(table_of(records[rows]), np.array(lines[rows], int), broken=broken, typed=True)
+            broken = []
 
 
 def table_of(records: Sequence[dict[str, Any]]) -> pa.Table:
@@ -75,12 +75,8 @@ def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
             except ValueError as error:
                 if more and len(text) - start < MAX_VALUE:
                     break
-                line += text.count("\n", done, getattr(error, "pos", start))
-                raise PulseError(
-                    f"The JSON is damaged or cut off at line {line:,}"
-                    + (f", or one value has more than {MAX_VALUE:,} characters." if more else "."),
-                    "Mend it there, or save it as JSON Lines, where only the damaged lines are left out.",
-                ) from None
+                position = getattr(error, "pos", start)
+                raise _damaged(line + text.count("\n", done, position), may_be_too_long=bool(more)) from None
             is_torn = text.find(TORN, start, end) >= 0
             part.append((line + text.count("\n", done, start), None if is_torn else value))
             line, done = line + text.count("\n", done, end), end
@@ -89,6 +85,14 @@ def _values(file: TextIO) -> Iterator[list[tuple[int, Any]]]:
         if not more:
             return
         text = text[done:]
+
+
+def _damaged(line: int, may_be_too_long: bool) -> PulseError:
+    or_too_long = f", or one value has more than {MAX_VALUE:,} characters" if may_be_too_long else ""
+    return PulseError(
+        f"The JSON is damaged or cut off at line {line:,}{or_too_long}.",
+        "Mend it there, or save it as JSON Lines, where only the damaged lines are left out.",
+    )
 
 
 def _with_text(value: Any, given: Sequence[str | None], depth: int = 0) -> list[dict[str, Any]]:
@@ -109,19 +113,21 @@ def _text_names(names: tuple[str, ...], *given: str | None) -> list[str]:
     return [name for name in names if name in given] + known
 
 
-def _unwrapped(value: Any, alone: bool) -> list[dict[str, Any]]:
+def _unwrapped(value: Any, is_whole_file: bool) -> list[dict[str, Any]]:
     """The records of a value in which no text has a known name."""
     if isinstance(value, list):
         return [item for item in value if isinstance(item, dict)]
     if value.keys() - {"index"} == {"columns", "data"}:  # pandas, orient="split"
         with suppress(TypeError):
             return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
-    inner = list(value.values()) if alone else []
+    if not is_whole_file or not value:
+        return [value]
+    inner = list(value.values())
     if lists := [item for item in inner if isinstance(item, list) and item and isinstance(item[0], dict)]:
-        return _unwrapped(max(lists, key=len), alone)
-    if inner and all(isinstance(item, list) and len(item) == len(inner[0]) for item in inner):
+        return _unwrapped(max(lists, key=len), is_whole_file)
+    if all(isinstance(item, list) and len(item) == len(inner[0]) for item in inner):  # a list for each column
         return [dict(zip(value, row, strict=True)) for row in zip(*inner, strict=True)]
-    if inner and all(isinstance(item, dict) for item in inner):  # pandas, orient="columns"
+    if all(isinstance(item, dict) for item in inner):  # pandas, orient="columns"
         return [{name: cells.get(key) for name, cells in value.items()} for key in inner[0]]
     return [value]
 
