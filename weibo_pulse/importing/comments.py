@@ -9,17 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import DAY, Values, micros
+from weibo_pulse.core.arrays import DAY, micros
 from weibo_pulse.core.dates import Precision
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.text import MAX_TEXT_LENGTH
-from weibo_pulse.core.text_arrays import mapped
-from weibo_pulse.core.values import read_count
 from weibo_pulse.files.cells import Block, as_text, is_given
 from weibo_pulse.files.columns import NoColumn, listed
 from weibo_pulse.files.names import UNNAMED, column_called, has_header, plain
-from weibo_pulse.importing import details, faults, kept
+from weibo_pulse.importing import details, faults, kept, persons
+from weibo_pulse.importing.finding import printable
 from weibo_pulse.importing.identifiers import Ids, as_written, labels, read_ids, without_collisions
 from weibo_pulse.importing.keys import Keys, id_scope
 from weibo_pulse.importing.layout import Layout, choose_layout
@@ -27,7 +26,7 @@ from weibo_pulse.importing.options import Options
 from weibo_pulse.importing.shapes import flat_blocks, header_is_short, shifted_rows
 from weibo_pulse.importing.summary import FileSummary
 from weibo_pulse.importing.timing import Timing, timing
-from weibo_pulse.schema import COUNT, TEXT, TIME
+from weibo_pulse.schema import TEXT, TIME
 from weibo_pulse.store.catalog import AuthorsBy
 from weibo_pulse.store.inbox import is_plausible, placed_times
 
@@ -105,19 +104,17 @@ class FileReader:
 
     def _note_header(self, names: tuple[str, ...], layout: Layout) -> None:
         for role in ("id", "post_id"):  # these are stored as they are written
-            if self.options.columns.get(role) and kept.names_a_person(column := layout.columns.get(role, "")):
-                raise kept.author_refusal(column)
+            column = layout.columns.get(role, "")
+            if self.options.columns.get(role) and persons.names_a_person(column):
+                raise persons.refusal(column)
         self.names |= dict.fromkeys(names)
-        written = [name for name in names if not name.startswith(UNNAMED)] if has_header(names) else names
-        self.header = (
-            self.header or hashlib.sha256(ascii(sorted(map(plain, written))).encode()).hexdigest()[:16]
-        )
+        self.header = self.header or _header_digest(names)
         used = {name for role, name in layout.columns.items() if role != "post_text"}
         used |= {column_called(name, names) or "" for name in self.options.keep.values()}
         self.summary.add_header(layout.columns, [name for name in names if name not in used])
 
     def _convert(self, block: Block, layout: Layout) -> pa.Table:
-        rows, summary = block.rows, self.summary
+        rows = block.rows
         raw = as_text(layout.cells(rows, "text"))
         own = without_collisions(layout.ids(rows, "id"), raw)
         timed = timing(layout.times(rows), own, self.options.context, ids_are_own=True)
@@ -125,45 +122,36 @@ class FileReader:
         if not len(good):
             return pa.table({})
         if len(good) < len(rows):
-            rows, raw, own = rows.take(good), raw.take(good), own.take(good)
-            timed = Timing(*(values[good] for values in timed))
+            rows, raw, own, timed = rows.take(good), raw.take(good), own.take(good), timed.take(good)
 
         names = labels(layout.cells(rows, "author"))
         written = pa.array(placed_times(timed.times, own.numbers * timed.genuine), TIME)
-        columns = {"created_at": written, "text": details.texts(raw, names)}
-        columns["author_key"], authors_by = details.author_keys(
-            layout.ids(rows, "author_id"), names, self.hasher
-        )
-        self.authors_by = self.authors_by or authors_by
-        self.all_have_authors &= not columns["author_key"].null_count
-        self.all_have_weibo_ids &= bool(timed.genuine.all())
-        columns |= self._threads(rows, layout, own, timed)
-        columns["comment_id"] = self._keys.of_rows(
-            own, timed, columns, self.source, summary.rows, layout.linked
-        )
-        columns["source_id"] = self._as_written(rows, layout, "id")
-        columns |= self._kinds(rows, layout, own, timed, columns["post_id"])
-        is_post = pc.equal(columns["kind"], _POST)
-        has_stated_threads = self.options.thread_per_file or self.options.columns.get("post_id")
-        if is_post.true_count and not has_stated_threads:  # a post is its own thread
-            columns["post_id"] = pc.if_else(is_post, columns["comment_id"], columns["post_id"])
-            columns["source_post_id"] = pc.if_else(is_post, columns["source_id"], columns["source_post_id"])
+        authors, authors_by = details.author_keys(layout.ids(rows, "author_id"), names, self.hasher)
+        columns = {"created_at": written, "text": details.texts(raw, names), "author_key": authors}
+        columns |= self._ids(rows, layout, own, timed, columns)
         columns |= details.places(rows, layout, written)
-        if "likes" in layout.columns:
-            columns["likes"] = mapped(read_count, as_text(layout.cells(rows, "likes")), COUNT)
-        if "curated" in layout.columns:
-            columns["curated"] = pc.equal(pc.ascii_lower(labels(layout.cells(rows, "curated"))), "true")
+        columns |= details.likes_and_curation(rows, layout)
         if own_columns := self._own_columns(rows, layout, names, block.typed):
             columns["kept"] = kept.as_maps(own_columns, len(rows))
 
-        summary.add_rows(written)
-        self.days.update(np.unique(micros(written) // DAY).astype("datetime64[D]").tolist())
-        summary.note("take their exact time from their Weibo id", timed.from_id.sum())
-        summary.note(faults.ID_OF_ANOTHER_TIME, ((own.numbers > 0) & ~timed.genuine).sum())
-        summary.note(faults.SHORT_HEADER, len(rows) if header_is_short(rows) else 0)
+        self._note_rows(columns, own, timed, authors_by)
+        self.summary.note(faults.SHORT_HEADER, len(rows) if header_is_short(rows) else 0)
         return pa.table(columns)
 
+    def _note_rows(
+        self, columns: dict[str, pa.Array], own: Ids, timed: Timing, authors_by: AuthorsBy
+    ) -> None:
+        written = columns["created_at"]
+        self.days.update(np.unique(micros(written) // DAY).astype("datetime64[D]").tolist())
+        self.authors_by = self.authors_by or authors_by
+        self.all_have_authors &= not columns["author_key"].null_count
+        self.all_have_weibo_ids &= bool(timed.genuine.all())
+        self.summary.add_rows(written)
+        self.summary.note("take their exact time from their Weibo id", timed.from_id.sum())
+        self.summary.note(faults.ID_OF_ANOTHER_TIME, ((own.numbers > 0) & ~timed.genuine).sum())
+
     def _readable(self, block: Block, layout: Layout, raw: pa.Array, timed: Timing) -> np.ndarray:
+        """Which rows can be stored. Each other row is noted in the summary, under its first fault."""
         good = np.ones(len(raw), bool)
         if "post_text" in layout.columns:
             has_post = is_given(labels(layout.cells(block.rows, "post_text")))
@@ -178,6 +166,23 @@ class FileReader:
             good &= ~affected
         return good
 
+    def _ids(
+        self, rows: pa.Table, layout: Layout, own: Ids, timed: Timing, content: dict[str, pa.Array]
+    ) -> dict[str, pa.Array]:
+        """Each row's kind, its id, and those of its thread and its parent. A key may be made from `content`."""
+        columns = self._threads(rows, layout, own, timed)
+        columns["comment_id"] = self._keys.of_rows(
+            own, timed, content | columns, self.source, self.summary.rows, layout.linked
+        )
+        columns["source_id"] = self._as_written(rows, layout, "id")
+        columns |= self._kinds(rows, layout, own, timed, columns["post_id"])
+        is_post = pc.equal(columns["kind"], _POST)
+        has_stated_threads = self.options.thread_per_file or self.options.columns.get("post_id")
+        if is_post.true_count and not has_stated_threads:  # a post is its own thread
+            columns["post_id"] = pc.if_else(is_post, columns["comment_id"], columns["post_id"])
+            columns["source_post_id"] = pc.if_else(is_post, columns["source_id"], columns["source_post_id"])
+        return columns
+
     def _threads(self, rows: pa.Table, layout: Layout, own: Ids, timed: Timing) -> dict[str, pa.Array]:
         """Files with the same columns are taken to number their threads alike."""
         if self.options.thread_per_file:
@@ -188,7 +193,8 @@ class FileReader:
         else:
             written, scope = self._as_written(rows, layout, "post_id"), self.header or ""
             threads = layout.ids(rows, "post_id")
-            if own.rounded.sum() > len(rows) / 2 and not (threads.numbers % 10).any():
+            were_rounded_too = own.rounded.sum() > len(rows) / 2 and not (threads.numbers % 10).any()
+            if were_rounded_too:
                 threads = threads.without(threads.numbers > 0)
         self.summary.note(faults.ROUNDED_IDS, (own.rounded | threads.rounded).sum())
         return {
@@ -214,9 +220,10 @@ class FileReader:
 
     def _as_written(self, rows: pa.Table, layout: Layout, role: str) -> pa.Array:
         """A column of ids as the file wrote them, unless they are its authors'."""
-        if role not in layout.columns or _are_authors(layout.cells(rows, role), rows, layout):
+        cells = layout.cells(rows, role)
+        if role not in layout.columns or persons.are_authors(cells, layout.authors(rows).values()):
             return pa.nulls(len(rows), TEXT)
-        written = as_written(layout.cells(rows, role))
+        written = as_written(cells)
         may_be_nicknames = role == "id" and role not in self.options.columns  # some scrapers call them `ID`
         if may_be_nicknames and pc.string_is_ascii(written).false_count:
             return pa.nulls(len(rows), TEXT)
@@ -225,13 +232,11 @@ class FileReader:
     def _own_columns(
         self, rows: pa.Table, layout: Layout, authors: pa.Array, typed: bool
     ) -> dict[str, pa.Array]:
+        """What `--set` and `--keep` add to the rows, as it is stored."""
         cells = {name: (pa.repeat(value, len(rows)), False) for name, value in self.options.constants.items()}
         for name, wanted in self.options.keep.items():
             if column := column_called(wanted, rows.column_names):
-                if column in layout.author_columns or _are_authors(rows[column], rows, layout):
-                    raise kept.author_refusal(column)
-                if kept.holds_persons(column, rows[column], [rows[name] for name in layout.author_columns]):
-                    raise kept.author_refusal(column)
+                _refuse_persons(rows, column, layout)
                 cells[name] = rows[column], typed
         columns = {}
         for name, (values, is_typed) in cells.items():
@@ -241,19 +246,17 @@ class FileReader:
         return columns
 
 
-def printable(name: str) -> str:
-    """An archive from Windows leaves GBK bytes in file names."""
-    return name.encode("utf-8", "backslashreplace").decode("utf-8")
+def _header_digest(names: tuple[str, ...]) -> str:
+    """The same for the same columns, in any order and spelling. Cells beyond the header do not count."""
+    written = [name for name in names if not name.startswith(UNNAMED)] if has_header(names) else names
+    return hashlib.sha256(ascii(sorted(map(plain, written))).encode()).hexdigest()[:16]
 
 
-def _are_authors(cells: Values, rows: pa.Table, layout: Layout) -> bool:
-    """Whether a column is that of the authors' names or ids, or a copy of it.
-
-    Row numbers may equal made-up account numbers by chance, so those of fewer than five digits do not count.
-    """
-    for column in layout.author_columns:
-        if as_text(cells[:100]) == as_text(rows[column][:100]):
-            values = labels(cells[:100]).to_pylist()
-            if any(value and (len(value) >= 5 or not value.isdecimal()) for value in values):
-                return True
-    return False
+def _refuse_persons(rows: pa.Table, column: str, layout: Layout) -> None:
+    cells, authors = rows[column], layout.authors(rows)
+    if (
+        column in authors
+        or persons.are_authors(cells, authors.values())
+        or persons.holds_persons(column, cells, authors.values())
+    ):
+        raise persons.refusal(column)

@@ -14,11 +14,12 @@ from weibo_pulse.core.regions import ABROAD, region_of
 from weibo_pulse.core.text import readable
 from weibo_pulse.core.text_arrays import UNTIDY, changed_where, mapped
 from weibo_pulse.core.times import BEIJING
-from weibo_pulse.files.cells import as_text, is_given
+from weibo_pulse.core.values import read_count
+from weibo_pulse.files.cells import as_text, is_given, null_unless
 from weibo_pulse.files.names import plain
 from weibo_pulse.importing.identifiers import Ids, labels
 from weibo_pulse.importing.layout import Layout
-from weibo_pulse.schema import TEXT, TIME
+from weibo_pulse.schema import COUNT, TEXT, TIME
 from weibo_pulse.store.catalog import AuthorsBy
 
 IP_LABELS_BEGAN = datetime(2022, 3, 1, tzinfo=BEIJING)
@@ -43,12 +44,9 @@ def author_keys(accounts: Ids, names: pa.Array, hasher: Hasher) -> tuple[pa.Arra
     Many people are 用***户, so a starred name is nobody.
     """
     has_account = is_given(accounts.texts) & (accounts.numbers == 0)  # no account has a post's id
-    distinct = pc.dictionary_encode(
-        accounts.texts if has_account.all() else pc.if_else(has_account, accounts.texts, None)
-    )
-    by_id = pa.array(hasher.account_keys(distinct.dictionary.cast(pa.binary()).to_numpy(False)), TEXT).take(
-        distinct.indices
-    )
+    distinct = pc.dictionary_encode(null_unless(has_account, accounts.texts))
+    keys = hasher.account_keys(distinct.dictionary.cast(pa.binary()).to_numpy(zero_copy_only=False))
+    by_id = pa.array(keys, TEXT).take(distinct.indices)
     if has_account.all() or not is_given(names).any():
         return by_id, "account" if has_account.any() else None
     by_name = mapped(
@@ -79,12 +77,21 @@ def places(rows: pa.Table, layout: Layout, written: pa.Array) -> dict[str, pa.Ar
     return {"region": region, "region_source": pc.if_else(region.is_valid(), source, None)}
 
 
+def likes_and_curation(rows: pa.Table, layout: Layout) -> dict[str, pa.Array]:
+    """The columns `likes` and `curated`, where the file has them."""
+    columns = {}
+    if "likes" in layout.columns:
+        columns["likes"] = mapped(read_count, as_text(layout.cells(rows, "likes")), COUNT)
+    if "curated" in layout.columns:
+        columns["curated"] = pc.equal(pc.ascii_lower(labels(layout.cells(rows, "curated"))), "true")
+    return columns
+
+
 def _appended_ip_labels(rows: pa.Table, layout: Layout) -> pa.Array:
     """The regions in cells such as `23-3-5 14:02 来自北京`."""
     regions = pa.nulls(len(rows), TEXT)
-    for cells in (
-        rows[layout.columns[role]] for role in ("origin", "time", "clock") if role in layout.columns
-    ):
+    names = [layout.columns[role] for role in ("origin", "time", "clock") if role in layout.columns]
+    for cells in (rows[name] for name in names):
         if cells.type in (TEXT, pa.large_string()) and pc.string_is_ascii(as_text(cells)).false_count:
             suffixes = pc.struct_field(pc.extract_regex(as_text(cells), rf"{_IP_PREFIX}[\s:：]*(?P<p>.*)"), 0)
             regions = pc.coalesce(regions, mapped(_region_not_app, suffixes.fill_null("")))

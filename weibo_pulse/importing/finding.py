@@ -24,6 +24,11 @@ def files_in(paths: Iterable[str | Path], store: Store) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
+def printable(name: str) -> str:
+    """A path or file name as valid text. An archive from Windows leaves GBK bytes in names."""
+    return name.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
 def _tables_in(folder: Path, store: Store) -> list[Path]:
     """Hidden files, Excel's lock files and the store's own tables are left out."""
     own = store.root.resolve()

@@ -47,6 +47,7 @@ class _Day:
         self._identified_by = by if self._identified_by is None else self._identified_by & by
 
     def needs_links_from(self, by: set[str]) -> bool:
+        """Whether the day has rows that the merge could not match with rows that are identified `by` these."""
         return self._identified_by is not None and self._identified_by.isdisjoint(by)
 
     def add(self, rows_by_source: dict[str, np.ndarray]) -> None:
@@ -75,9 +76,8 @@ class _Day:
             return Counter()
         owners, value = self._owners[alike], codes(self._keys[alike])
         if not of_all:
-            owners = owners[
-                (owners == owners[first_of(value)][value]) | (owners == owners[last_of(value)][value])
-            ]
+            first, last = owners[first_of(value)][value], owners[last_of(value)][value]
+            owners = owners[(owners == first) | (owners == last)]
         numbers, counts = np.unique(owners, return_counts=True)
         return Counter({self._sources[number]: count for number, count in zip(numbers, counts, strict=True)})
 
@@ -118,9 +118,8 @@ class Holdings:
     def kept_value(self, source: str, day: date, name: str) -> str | None:
         """A value that the source has in one of the user's own columns on that day."""
         rows = self._read(day, ["source", "kept"])
-        values = pc.map_lookup(
-            rows.filter(pc.equal(rows["source"], source))["kept"], name, "first"
-        ).drop_null()
+        kept = rows.filter(pc.equal(rows["source"], source))["kept"]
+        values = pc.map_lookup(kept, name, "first").drop_null()
         return values[0].as_py() if len(values) else None
 
     def drop(self, source: str) -> None:
@@ -188,13 +187,13 @@ class Holdings:
                 new["known_as"][mine[needed]] = old["known_as"][theirs[needed]]
 
     def _link_to_erased(self, new: np.ndarray, rows_on: dict[date, np.ndarray]) -> None:
+        """Set `known_as` in the rows that another source holds without their texts, which only times can show."""
         in_its_minutes = Counter[str]()
         for day, rows in rows_on.items():
             if self._on(day).is_erased:
                 in_its_minutes += self._on(day).look_alikes(erased_keys(new)[rows], of_all=True)
-        for other in sorted(
-            other for other, count in in_its_minutes.items() if count >= matching.ENOUGH_TIMES
-        ):
+        others = [other for other, count in in_its_minutes.items() if count >= matching.ENOUGH_TIMES]
+        for other in sorted(others):
             old = self.of(other, rows_on)
             mine, theirs = matching.pairs_by_time(new, old)
             new["known_as"][mine] = old["known_as"][theirs]

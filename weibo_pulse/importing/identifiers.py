@@ -11,7 +11,7 @@ from weibo_pulse.core import ids, masking
 from weibo_pulse.core.arrays import SECOND, Values, codes, first_of, mask
 from weibo_pulse.core.text_arrays import changed_where
 from weibo_pulse.core.values import PLACEHOLDERS
-from weibo_pulse.files.cells import as_text, is_given
+from weibo_pulse.files.cells import as_text, is_given, null_unless
 from weibo_pulse.store.merge import weibo_numbers
 
 _NOBODY = pa.array(PLACEHOLDERS | {"0", "-1", "匿名", "匿名用户"}, pa.string())
@@ -69,8 +69,7 @@ def as_written(column: Values) -> pa.Array:
     texts = pc.utf8_trim_whitespace(as_text(column))
     if not _are_digits(texts):
         texts = changed_where(texts, r"[^0-9A-Za-z.+-]", _without_persons)
-    given = is_given(texts)
-    return texts if given.all() else pc.if_else(given, texts, None)
+    return null_unless(is_given(texts), texts)
 
 
 def without_collisions(own: Ids, texts: pa.Array) -> Ids:

@@ -47,7 +47,6 @@ class Importer:
         """`advance` is told how many more bytes have been read."""
         self._store, self._topic, self._advance = store, topic, advance
         self._sources, self._hasher = Sources(store, topic), Hasher()
-        self._holdings = Holdings(store, topic, self._sources.known)
         record = store.catalog().topics.get(topic)
         kept.check_names([*options.keep, *options.constants], record.built if record else Built())
         self._kept_types = {
@@ -64,11 +63,13 @@ class Importer:
         root = self._store.root
         nearby = next(folder for folder in (root, *root.parents) if folder.is_dir())  # its disk has the room
         self._spool = Spool(nearby if os.access(nearby, os.W_OK) else None)
+        self._holdings = Holdings(self._store, self._topic, self._sources.known)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._spool.close()
-        del self._holdings  # the build that follows needs the memory
+        # The build that follows needs this memory, and a refusal's traceback keeps the importer alive.
+        del self._holdings
 
     def read(
         self, path: Path, options: Options | None = None, blocks: ReadBlocks | None = None
@@ -88,16 +89,12 @@ class Importer:
         reader = FileReader(path, source, options, self._hasher)
         parts = list(map(self._spool.put, _rows(reader, blocks, self._advance)))
 
-        is_unchanged = source in same and options.if_changed != "replace"
-        if is_unchanged:
+        before = None
+        if source in same and options.if_changed != "replace":
             _check_nothing_is_lost(reader.summary, self._sources.known[source])
-        before = self._holdings.of(source, self._sources.known[source].days) if is_unchanged else None
+            before = self._holdings.of(source, self._sources.known[source].days)
         for old in earlier:
-            self._sources.remove(old)
-            self._holdings.drop(old)
-            self._changes[old] = None
-            self._parts.pop(old, None)
-            self._covered.pop(old, None)
+            self._remove(old)
         summary = reader.summary
         summary.replaced, summary.follows = bool(earlier), bool(versions) and not earlier
         self._accept(file, reader, parts)
@@ -152,6 +149,13 @@ class Importer:
                 constants[name] = value
         return replace(options, keep=keep, constants=constants)
 
+    def _remove(self, source: str) -> None:
+        self._sources.remove(source)
+        self._holdings.drop(source)
+        self._changes[source] = None
+        self._parts.pop(source, None)
+        self._covered.pop(source, None)
+
     def _accept(self, file: Imported, reader: FileReader, parts: list[int]) -> None:
         source, summary, options = reader.source, reader.summary, reader.options
         assert summary.first and summary.last
@@ -165,9 +169,13 @@ class Importer:
         self._sources.put(source, file)
         self._changes[source], self._parts[source] = file, parts
         if options.continuous:
-            end = summary.last + timedelta(microseconds=1)
-            self._covered[source] = {"source": source, "start": summary.first, "end": end}
-            self._covered[source] |= {"status": "imported", "live": False}
+            self._covered[source] = {
+                "source": source,
+                "start": summary.first,
+                "end": summary.last + timedelta(microseconds=1),
+                "status": "imported",
+                "live": False,
+            }
 
     def _match(self, reader: FileReader, versions: list[str], before: np.ndarray | None) -> None:
         """Add to the file's parts the links from its rows to the same comments in other sources."""
@@ -215,10 +223,10 @@ def _rows(reader: FileReader, blocks: ReadBlocks | None, advance: Advance | None
     given = [reader.options.columns.get("text"), reader.options.columns.get("time")]
     try:
         with about(reader.path):
-            source = (
-                blocks(reader.path, reader.summary) if blocks else read_blocks(reader.path, given, advance)
-            )
-            yield from reader.comments(source)
+            if blocks:
+                yield from reader.comments(blocks(reader.path, reader.summary))
+            else:
+                yield from reader.comments(read_blocks(reader.path, given, advance))
     except PulseError as error:
         raise FileRefused(error.cause, error.next_step) from error
 

@@ -9,7 +9,7 @@ from pandas.util import hash_array
 
 from weibo_pulse.core.arrays import DAY, Values, codes, first_of
 from weibo_pulse.core.privacy import Hasher
-from weibo_pulse.files.cells import is_given
+from weibo_pulse.files.cells import is_given, null_unless
 from weibo_pulse.importing.identifiers import Ids
 from weibo_pulse.importing.timing import Timing
 from weibo_pulse.schema import TEXT
@@ -33,9 +33,9 @@ class Keys:
             is_weibos[:] = False
         is_own = ~is_weibos & is_given(found.texts)
         if not is_own.any():
-            return _only(found.texts, is_weibos)
-        own = pc.dictionary_encode(_only(lines(scope, found.texts), is_own))
-        keys = self.digests(own.dictionary).take(own.indices)
+            return null_unless(is_weibos, found.texts)
+        own = pc.dictionary_encode(null_unless(is_own, _lines(scope, found.texts)))
+        keys = self._digests(own.dictionary).take(own.indices)
         return pc.if_else(is_weibos, found.texts, keys) if is_weibos.any() else keys
 
     def of_rows(
@@ -55,19 +55,19 @@ class Keys:
         has_id = is_given(own.texts)
         choices = []
         if linked:
-            in_thread = lines(id_scope(source, rows["post_id"]), own.texts)
-            choices.append(_only(in_thread, has_id & _has_one_text(in_thread, rows["text"])))
+            in_thread = _lines(id_scope(source, rows["post_id"]), own.texts)
+            choices.append(null_unless(has_id & _has_one_text(in_thread, rows["text"]), in_thread))
         if has_id.any():
-            choices.append(_only(lines(f"id\n{source}", own.texts, *content), has_id))
+            choices.append(null_unless(has_id, _lines(f"id\n{source}", own.texts, *content)))
         if not has_id.all():
-            choices.append(lines(rows["post_id"].fill_null(""), rows["author_key"], *content))
-            choices.append(lines(f"row\n{source}", pa.array(np.arange(len(made)) + first_place).cast(TEXT)))
+            choices.append(_lines(rows["post_id"].fill_null(""), rows["author_key"], *content))
+            choices.append(_lines(f"row\n{source}", pa.array(np.arange(len(made)) + first_place).cast(TEXT)))
         material = pc.coalesce(*choices)
         if made.all():
-            return self.digests(material)
-        return pc.replace_with_mask(own.texts, made, self.digests(material.filter(made)))
+            return self._digests(material)
+        return pc.replace_with_mask(own.texts, made, self._digests(material.filter(made)))
 
-    def digests(self, material: pa.Array) -> pa.Array:
+    def _digests(self, material: pa.Array) -> pa.Array:
         """SipHash under the user's key, which pandas does for a whole array: `k` and 16 hex digits."""
         cells = material.cast(pa.binary()).to_numpy(zero_copy_only=False)
         hashes = hash_array(cells, hash_key=self._secret, categorize=False)
@@ -77,7 +77,7 @@ class Keys:
 
 def id_scope(source: str, threads: pa.Array) -> pa.Array:
     """A file's own comment ids may start again in each thread."""
-    return lines(f"id\n{source}", threads.fill_null(""))
+    return _lines(f"id\n{source}", threads.fill_null(""))
 
 
 def _has_one_text(ids: pa.Array, texts: pa.Array) -> np.ndarray:
@@ -85,11 +85,7 @@ def _has_one_text(ids: pa.Array, texts: pa.Array) -> np.ndarray:
     return np.bincount(same_id[first_of(codes(same_id, texts))])[same_id] == 1
 
 
-def _only(texts: pa.Array, chosen: np.ndarray) -> pa.Array:
-    """The texts, with null for those that are not chosen."""
-    return texts if chosen.all() else texts.take(pa.array(np.arange(len(texts)), mask=~chosen))
-
-
-def lines(*parts: Values | str) -> pa.Array:
+def _lines(*parts: Values | str) -> pa.Array:
+    """For each row, the parts as the lines of one text. It is null where a part is."""
     texts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in parts]
     return pc.binary_join_element_wise(*texts, _NEW_LINE)

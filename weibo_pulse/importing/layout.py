@@ -54,9 +54,10 @@ class Layout:
     linked: bool = False
     """Whether replies refer to the rows' ids, which shows that those are more than row numbers."""
 
-    @property
-    def author_columns(self) -> list[str]:
-        return [self.columns[role] for role in ("author_id", "author") if role in self.columns]
+    def authors(self, rows: pa.Table) -> dict[str, Values]:
+        """The columns of the authors' ids and names."""
+        names = [self.columns[role] for role in ("author_id", "author") if role in self.columns]
+        return {name: rows[name] for name in names}
 
     def cells(self, rows: pa.Table, role: str) -> Values:
         return rows[self.columns[role]] if role in self.columns else pa.nulls(len(rows), pa.string())
@@ -79,22 +80,28 @@ def choose_layout(rows: pa.Table, options: Options) -> Layout:
 
 
 class _Chooser:
+    """Finds the other columns, once that of the text is known."""
+
     def __init__(self, rows: pa.Table, text: str, options: Options) -> None:
-        self.rows, self.text, self.options, self.names = rows, text, options, tuple(rows.column_names)
-        self.given = {
-            role: column_called(name, self.names) for role, name in options.columns.items() if role != "time"
-        }
-        """For each role that the user has settled, its column or None. A header that lacks it is on its own."""
-        self.given = {role: name for role, name in self.given.items() if name or not options.columns[role]}
-        self.names = tuple(name for name in self.names if name == text or name not in self.given.values())
+        self.rows, self.text, self.options = rows, text, options
+        self.given = _given_columns(rows, options)
+        self.names = tuple(
+            name for name in rows.column_names if name == text or name not in self.given.values()
+        )
+        """The columns among which the other roles are sought."""
         self.values = cache(lambda name: labels(rows[name]).to_pylist())
         self.ids = cache(lambda name: read_ids(rows[name]))
         self.id_values = cache(lambda name: self.ids(name).texts.to_pylist())
 
         self.whose = next((whose for whose, found in aliases_in(self.names, "text") if text in found), "any")
-        has_comment_ids = named(self.names, "id", "comment") or named(self.names, "parent")
-        has_comment_ids = has_comment_ids or list(filter(None, map(self.given.get, ("post_id", "parent"))))
-        self.may_be_posts = self.whose == "any" and not has_comment_ids
+        """Whose text it is, by its column's name."""
+        has_ids_of_comments = (
+            named(self.names, "id", "comment")
+            or named(self.names, "parent")
+            or self.given.get("post_id")
+            or self.given.get("parent")
+        )
+        self.may_be_posts = self.whose == "any" and not has_ids_of_comments
         self.posts = self.whose == "post" or (self.may_be_posts and bool(named(self.names, "reposts")))
         owners = ("post", "any") if self.whose == "comment" else ("post",)
         other_texts = [name for name in named(self.names, "text", *owners) if name != text]
@@ -112,10 +119,12 @@ class _Chooser:
         columns = self.settled(columns | self.detail_columns())
         if self.post_text:
             columns["post_text"] = self.post_text
-        own, parents = (
-            set(self.id_values(columns[role])) if role in columns else set() for role in ("id", "parent")
-        )
-        return Layout(columns, self.posts, linked=any(own & parents))
+        return Layout(columns, self.posts, linked=self.replies_refer_to_ids(columns))
+
+    def replies_refer_to_ids(self, columns: dict[str, str]) -> bool:
+        if "id" not in columns or "parent" not in columns:
+            return False
+        return any(set(self.id_values(columns["id"])) & set(self.id_values(columns["parent"])))
 
     def settled(self, columns: dict[str, str]) -> dict[str, str]:
         """What the user has said overrules what was found."""
@@ -164,9 +173,8 @@ class _Chooser:
                 columns[role] = max(found, key=lambda name: any(self.values(name)))
         if "author_id" in columns and "author" in columns:
             accounts, names = self.values(columns["author_id"]), self.values(columns["author"])
-            if any(accounts) and _distinct(names) > 3 * _distinct(
-                accounts
-            ):  # the account is the post's author's
+            is_the_posts_account = any(accounts) and _distinct(names) > 3 * _distinct(accounts)
+            if is_the_posts_account:
                 del columns["author_id"]
         if self.given.get("profile_region"):  # the two say different things, and are not to be mixed
             columns.pop("ip_region", None)
@@ -179,27 +187,28 @@ class _Chooser:
         return len(values) <= 4 and not values.isdisjoint(_GENDERS)
 
     def id_columns(self) -> dict[str, str]:
-        def best(names: list[str]) -> str | None:
-            return max(
-                names, key=lambda name: (self.has_weibo_ids(name), any(self.id_values(name))), default=None
-            )
-
         of_anything, of_posts = named(self.names, "id", "any"), named(self.names, "id", "post")
         if self.posts:
-            chosen = {"id": best([name for name in of_anything + of_posts if self.is_one_a_row(name)])}
-        else:
-            own = best(
-                named(self.names, "id", "comment") + [name for name in of_anything if self.is_one_a_row(name)]
-            )
-            shared = [
-                name for name in of_anything if self.has_weibo_ids(name) and not self.is_one_a_row(name)
-            ]
-            # Weibo repeats a comment's own id as its `mid` and `bid`.
-            threads = [
-                name for name in of_posts + shared if not own or self.id_values(name) != self.id_values(own)
-            ]
-            chosen = {"id": own, "post_id": best(threads), "parent": best(named(self.names, "parent"))}
+            own = self.best_ids([name for name in of_anything + of_posts if self.is_one_a_row(name)])
+            return {"id": own} if own else {}
+        one_a_row = [name for name in of_anything if self.is_one_a_row(name)]
+        shared = [name for name in of_anything if name not in one_a_row and self.has_weibo_ids(name)]
+        own = self.best_ids(named(self.names, "id", "comment") + one_a_row)
+        threads = of_posts + shared
+        if own:  # Weibo repeats a comment's own id as its `mid` and `bid`
+            threads = [name for name in threads if self.id_values(name) != self.id_values(own)]
+        chosen = {
+            "id": own,
+            "post_id": self.best_ids(threads),
+            "parent": self.best_ids(named(self.names, "parent")),
+        }
         return {role: name for role, name in chosen.items() if name}
+
+    def best_ids(self, names: list[str]) -> str | None:
+        """The first column with Weibo's ids, or else the first with any."""
+        return max(
+            names, key=lambda name: (self.has_weibo_ids(name), any(self.id_values(name))), default=None
+        )
 
     def has_weibo_ids(self, name: str) -> bool:
         return bool(self.ids(name).numbers.any())
@@ -263,20 +272,24 @@ class _Chooser:
         if not groups:
             raise no_column(self.rows, "time", "No column has a name that is known for the time of writing.")
         precisions = {name: _usual_precision(self.rows[name]) for name in dict.fromkeys(every + groups[0])}
-        clocks = [name for name in every if precisions[name] == Precision.TIME_ONLY]
+        best = self.most_precise(groups, precisions)
+        if best is None:
+            return {"time": groups[0][0]}
+        clock = next((name for name in every if precisions[name] == Precision.TIME_ONLY), None)
+        if clock and _usual_precision(_with_clock(self.rows[best], self.rows[clock])) in _BEST_FIRST:
+            return {"time": best, "clock": clock}
+        return {"time": best}
+
+    def most_precise(self, groups: list[list[str]], precisions: dict[str, Precision]) -> str | None:
+        """The best column of the first group that holds dates. The others of that group must agree with it."""
         for group in groups:
             if usable := [name for name in group if precisions[name] in _BEST_FIRST]:
                 usable.sort(key=lambda name: (_BEST_FIRST.index(precisions[name]), self.is_numeric(name)))
                 best, *others = usable
                 if not all(self.agree(best, other) for other in others):
                     raise unclear(self.rows, "time", usable)
-                if (
-                    clocks
-                    and _usual_precision(_with_clock(self.rows[best], self.rows[clocks[0]])) in _BEST_FIRST
-                ):
-                    return {"time": best, "clock": clocks[0]}
-                return {"time": best}
-        return {"time": groups[0][0]}
+                return best
+        return None
 
     def agree(self, best: str, other: str) -> bool:
         """Whether two columns give the same times, as far as each goes. If not, one may be the crawl's."""
@@ -296,6 +309,19 @@ class _Chooser:
 
     def is_numeric(self, name: str) -> bool:
         return not "".join(self.values(name)[:SAMPLE_TIMES]).strip("0123456789.")
+
+
+def _given_columns(rows: pa.Table, options: Options) -> dict[str, str | None]:
+    """The column that the user named for each role but the time, or None if she said that there is none.
+
+    Under a header that lacks a named column, its role is sought as usual.
+    """
+    given = {}
+    for role, wanted in options.columns.items():
+        column = column_called(wanted, rows.column_names)
+        if role != "time" and (column or not wanted):
+            given[role] = column
+    return given
 
 
 def _with_clock(day: Values, clock: Values) -> pa.Array:

@@ -21,6 +21,7 @@ MAX_LEVELS = 3
 _NESTED = re.compile(
     "(?:sub|child|hot)?(?:comments?|repl(?:y|ies))(?:list)?|children|(?:子|二级)?(?:评论|回复)(?:列表)?"
 )
+_POST_IDS = ("postid", "fmid", "noteid", "weiboid", "微博id")
 _SECOND_LEVEL = re.compile(r"^\s*(?:二级|子(?=评论))")
 
 
@@ -54,9 +55,8 @@ def header_is_short(rows: pa.Table) -> bool:
 def _with_kept(rows: pa.Table, above: pa.Table, holders: Sequence[int], keep: Iterable[str]) -> pa.Table:
     """Inner rows take the kept columns that they lack from the rows that hold them."""
     for wanted in keep:
-        if (name := column_called(wanted, above.column_names)) and not column_called(
-            wanted, rows.column_names
-        ):
+        name = column_called(wanted, above.column_names)
+        if name and not column_called(wanted, rows.column_names):
             rows = rows.append_column(name, above[name].take(np.array(holders, int)))
     return rows
 
@@ -114,9 +114,7 @@ def _beneath(above: Block, lists: list[list[dict]], keep: Iterable[str]) -> Bloc
     holders = [at for at, records in enumerate(lists) for _ in records]
     rows = table_of([record for records in lists for record in records])
     ids = named(above.rows.column_names, "id")
-    threads = [
-        name for name in ids if plain(name) in ("postid", "fmid", "noteid", "weiboid", "微博id")
-    ] or ids
+    threads = [name for name in ids if plain(name) in _POST_IDS] or ids
     if threads and "post_id" not in rows.column_names:
         rows = rows.append_column("post_id", above.rows[threads[0]].take(holders))
     return above._replace(rows=_with_kept(rows, above.rows, holders, keep), lines=above.lines[holders])

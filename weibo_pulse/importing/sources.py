@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.importing.comments import printable
+from weibo_pulse.importing.finding import printable
 from weibo_pulse.schema import CRAWL
 from weibo_pulse.store import Imported, Store, imports
 

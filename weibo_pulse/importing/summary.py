@@ -1,7 +1,7 @@
 """What was read from a file, and what was not."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -107,45 +107,49 @@ def subject(files: Sequence[FileSummary]) -> str:
 
 def described(files: Sequence[FileSummary]) -> list[str]:
     """One summary of all files, as lines. Each distinct choice of columns stands once."""
+    unreadable = [f"unreadable, left out: {group}. {group.next_step}" for group in _unreadable_in(files)]
+    details = [*_about_columns(files), *_notes_and_warnings(files), *unreadable]
+    return [_heading(files), *(f"  {line}" for line in details)]
 
-    def in_files(count: int) -> str:
-        return "" if len(files) == 1 else f" ({count:,} of the files)"
 
-    first, last = (
-        min(file.first for file in files if file.first),
-        max(file.last for file in files if file.last),
-    )
-    lines = [
-        f"{subject(files)}: {sum(file.rows for file in files):,} rows read, {show(first)} to {show(last)} Beijing time"
-    ]
+def _heading(files: Sequence[FileSummary]) -> str:
+    rows = sum(file.rows for file in files)
+    first = min(file.first for file in files if file.first)
+    last = max(file.last for file in files if file.last)
+    heading = f"{subject(files)}: {rows:,} rows read, {show(first)} to {show(last)} Beijing time"
     if replaced := sum(file.replaced for file in files):
-        lines[0] += f", in place of its earlier import{in_files(replaced)}"
+        heading += f", in place of its earlier import{_of(files, replaced)}"
     if following := sum(file.follows for file in files):
-        lines[0] += f", added to the earlier import of that name{in_files(following)}"
+        heading += f", added to the earlier import of that name{_of(files, following)}"
+    return heading
 
+
+def _about_columns(files: Sequence[FileSummary]) -> Iterator[str]:
     choices = Counter(tuple(columns.items()) for file in files for columns in file.columns)
     for columns, count in choices.most_common(MAX_SHOWN):
-        lines.append(
-            f"  columns{in_files(count)}: " + ", ".join(f"{role} = {name!r}" for role, name in columns)
-        )
+        yield f"columns{_of(files, count)}: " + ", ".join(f"{role} = {name!r}" for role, name in columns)
     if len(choices) > MAX_SHOWN:
-        lines.append(f"  and {len(choices) - MAX_SHOWN:,} further choices of columns, which --json lists")
+        yield f"and {len(choices) - MAX_SHOWN:,} further choices of columns, which --json lists"
     if kept := {name: kind for file in files for name, kind in file.kept.items()}:
-        lines.append("  kept: " + ", ".join(f"{name} ({kind})" for name, kind in kept.items()))
+        yield "kept: " + ", ".join(f"{name} ({kind})" for name, kind in kept.items())
     if unused := list(dict.fromkeys(name for file in files for name in file.unused)):
         more = f" and {len(unused) - MAX_NAMED:,} more" if len(unused) > MAX_NAMED else ""
         names = ", ".join(repr(name[:40]) for name in unused[:MAX_NAMED])
-        lines.append(
-            f"  columns left out: {names}{more}. --keep carries a column, and --column gives it a role."
-        )
+        yield f"columns left out: {names}{more}. --keep carries a column, and --column gives it a role."
 
-    notes: dict[str, list[int]] = defaultdict(list)
-    for what, count in (note for file in files for note in file.notes.items()):
-        notes[what].append(count)
-    lines += [f"  {sum(counts):,} rows{in_files(len(counts))} {what}" for what, counts in notes.items()]
+
+def _notes_and_warnings(files: Sequence[FileSummary]) -> Iterator[str]:
+    for what in dict.fromkeys(what for file in files for what in file.notes):
+        counts = [file.notes[what] for file in files if what in file.notes]
+        yield f"{sum(counts):,} rows{_of(files, len(counts))} {what}"
     warned = Counter(warning for file in files for warning in file.warnings)
-    lines += [f"  Warning{in_files(count)}: {warning}" for warning, count in warned.most_common(MAX_SHOWN)]
-    return lines + [f"  unreadable, left out: {group}. {group.next_step}" for group in _unreadable_in(files)]
+    for warning, count in warned.most_common(MAX_SHOWN):
+        yield f"Warning{_of(files, count)}: {warning}"
+
+
+def _of(files: Sequence[FileSummary], count: int) -> str:
+    """Says how many of several files a line is about."""
+    return "" if len(files) == 1 else f" ({count:,} of the files)"
 
 
 def _unreadable_in(files: Sequence[FileSummary]) -> list[Unreadable]:

@@ -24,6 +24,10 @@ class Timing(NamedTuple):
     genuine: np.ndarray
     """Whether the row's id is a Weibo id that carries this time."""
     from_id: np.ndarray
+    """Whether the time is the id's, and not the cell's."""
+
+    def take(self, rows: np.ndarray) -> "Timing":
+        return Timing(*(values[rows] for values in self))
 
 
 def timing(cells: Values, own: Ids, context: Context, ids_are_own: bool = False) -> Timing:
