@@ -40,10 +40,7 @@ class Answers:
         self._votes: dict[str, list[Vote]] = defaultdict(list)
         for line in journal.read_bytes().splitlines() if journal and journal.exists() else []:
             with suppress(ValueError, TypeError, AttributeError):  # a crash may have torn the line
-                codes = json.loads(line)
-                self._add(
-                    {key: Failure(code[0]) if isinstance(code, list) else code for key, code in codes.items()}
-                )
+                self._add(_read_batch(line))
 
     def record(self, texts: Sequence[str], answer: Answer) -> None:
         batch = dict(zip(map(self._key, texts), answer.codes, strict=True))
@@ -117,6 +114,13 @@ class Answers:
 
     def _key(self, text: str) -> str:
         return hashlib.sha256(f"{self._setup}\n{text}".encode()).hexdigest()[:24]
+
+
+def _read_batch(line: bytes) -> Batch:
+    """A line of the journal. A failure stands in a list, so that no class can be taken for one."""
+    return {
+        key: Failure(code[0]) if isinstance(code, list) else code for key, code in json.loads(line).items()
+    }
 
 
 def _alone(votes: list[Vote]) -> str | Failure | None:

@@ -11,6 +11,7 @@ from weibo_pulse.coding.batches import Answers
 from weibo_pulse.coding.codebook import Codebook, load_codebook
 from weibo_pulse.coding.codes import MODEL_LABELLED, RECORD
 from weibo_pulse.coding.endpoint import (
+    RESUME,
     Answer,
     Endpoint,
     Failure,
@@ -117,11 +118,14 @@ def code(
         write_sheet(output, work.sheet.columns, [work.column], book)
     journal.unlink(missing_ok=True)
     remove_leftovers(output)
-    verdicts = [answers.verdict(text) if text else None for text in work.texts.values()]
-    blank = Counter(each.value if each else "no text" for each in verdicts if not isinstance(each, str))
-    disputed = [int(work.sheet.lines[row]) for row, text in work.texts.items() if answers.was_disputed(text)]
-    coded = len(work.sheet) - blank.total()
-    return replace(result, usage=model.usage, coded=coded, blank=dict(blank), disputed_lines=disputed)
+    blank = work.blank_rows()
+    return replace(
+        result,
+        usage=model.usage,
+        coded=len(work.sheet) - blank.total(),
+        blank=dict(blank),
+        disputed_lines=work.disputed_lines(),
+    )
 
 
 class _Work:
@@ -159,6 +163,15 @@ class _Work:
             self._codes[row], self._records[row] = (code, self._record) if isinstance(code, str) else ("", "")
         return self._codes != before
 
+    def blank_rows(self) -> Counter[str]:
+        """How many rows still lack a code, by cause."""
+        verdicts = [self._answers.verdict(text) if text else None for text in self.texts.values()]
+        return Counter(each.value if each else "no text" for each in verdicts if not isinstance(each, str))
+
+    def disputed_lines(self) -> list[int]:
+        rows = [row for row, text in self.texts.items() if self._answers.was_disputed(text)]
+        return self.sheet.lines[rows].tolist()
+
 
 def _to_continue(file: Path, output: Path, text_column: str | None) -> Sheet:
     """The sheet to fill: the output of an earlier run on the same texts, or else the input."""
@@ -179,9 +192,9 @@ def _to_continue(file: Path, output: Path, text_column: str | None) -> Sheet:
 
 def _get_consent(yes: bool | Callable[[str], bool], address: str, count: int) -> None:
     unencrypted = ", unencrypted" if address.startswith("http://") else ""
-    if not (
-        yes(f"Send {count:,} texts off this machine{unencrypted}, to {address}?") if callable(yes) else yes
-    ):
+    asked = f"Send {count:,} texts off this machine{unencrypted}, to {address}?"
+    agreed = yes(asked) if callable(yes) else yes
+    if not agreed:
         raise PulseError(
             f"Nothing was sent: {address} is not on this machine.",
             "If your ethics approval and the service's terms allow the texts to go there, add --yes.",
@@ -209,8 +222,7 @@ def _stop_if_hopeless(errors: Counter[str | Failure], answer: Answer, address: s
     if errors[Failure.UNANSWERED] >= MOST_UNANSWERED or errors[Failure.REFUSED] >= MOST_REJECTED:
         raise PulseError(
             f"{address} keeps failing: {answer.error}.",
-            "Check the server and --llm. For a slow model, raise --timeout or lower --batch-size. "
-            "Then run the same command again: it goes on where it stopped.",
+            "Check the server and --llm. For a slow model, raise --timeout or lower --batch-size. " + RESUME,
         )
 
 

@@ -20,7 +20,7 @@ MOST_SPELLINGS = 100
 _CODER = "(?:coder?|编码[员者]?)"
 _NUMBERED_CODER = re.compile(rf"{_CODER}\d*")
 _NAMED_CODER = re.compile(rf"{_CODER}.*")
-_NO_PERSONS = re.compile("strat|group|pred|model|auto|score|classifier|rule|层|组|预测|模型|机器")
+_NOT_A_CODER = re.compile("strat|group|pred|model|auto|score|classifier|rule|层|组|预测|模型|机器")
 """In the names of columns that may hold polarities without being a coder's."""
 _EMOTIONS = re.compile("emotions?|情绪(?:类别|分类)?")
 
@@ -85,9 +85,9 @@ def _is_a_coders(sheet: Sheet, column: str, codes: set[str]) -> bool:
     if plain(column) == WEIGHT or _is_a_scorers(sheet, column):
         return False
     is_named = is_named_as_a_coder(column)
-    if not is_named and (
-        _NO_PERSONS.search(plain(column)) or len(set(sheet.columns[column])) > MOST_SPELLINGS
-    ):
+    if not is_named and _NOT_A_CODER.search(plain(column)):
+        return False
+    if not is_named and len(set(sheet.columns[column])) > MOST_SPELLINGS:
         return False
     labels = _filled(sheet, column)
     may_be_a_flag = not is_named and set(labels) <= {"0", "1"}

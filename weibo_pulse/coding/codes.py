@@ -168,4 +168,5 @@ def _commonest_spellings(cells: list[str]) -> list[str]:
 
 
 def _where(sheet: Sheet, coders: Sequence[str]) -> str:
-    return f"the column{'s' * (len(coders) > 1)} {', '.join(map(repr, coders))} of {sheet.path}"
+    noun = "columns" if len(coders) > 1 else "column"
+    return f"the {noun} {', '.join(map(repr, coders))} of {sheet.path}"

@@ -29,7 +29,7 @@ _SENT_HEADERS = {
     "user-agent",
     "x-stainless-raw-response",  # the client's note to itself
 }
-_RESUME = "Then run the same command again: it goes on where it stopped."
+RESUME = "Then run the same command again: it goes on where it stopped."
 
 
 class Failure(Enum):
@@ -61,19 +61,23 @@ class Answer:
 
 def checked_address(endpoint: str) -> str:
     """The address without a final slash. It may hold no secret, since messages show it."""
-    try:
-        parts = urlsplit(endpoint.strip())
-        is_plain = (
-            parts.hostname and parts.port != 0 and not (parts.query or parts.fragment or "@" in parts.netloc)
+    address = endpoint.strip()
+    if not _is_plain_address(address):
+        raise PulseError(
+            "--endpoint must be an http or https address, without a password or a query.",
+            f"Give it as in http://localhost:11434/v1, and put a key in the environment variable {KEY_VARIABLE}.",
         )
-        if is_plain and parts.scheme in ("http", "https") and not re.search(r"[\s\\]", endpoint.strip()):
-            return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+    return urlsplit(address).geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def _is_plain_address(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        names_a_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        pass
-    raise PulseError(
-        "--endpoint must be an http or https address, without a password or a query.",
-        f"Give it as in http://localhost:11434/v1, and put a key in the environment variable {KEY_VARIABLE}.",
-    )
+        return False
+    may_hold_a_secret = parts.query or parts.fragment or "@" in parts.netloc
+    return bool(names_a_server) and not may_hold_a_secret and not re.search(r"[\s\\]", address)
 
 
 def is_on_this_machine(address: str) -> bool:
@@ -105,9 +109,8 @@ def read_codes(content: str, count: int, book: Codebook) -> list[str | Failure]:
     """The class that an answer gives each text. An answer with other keys than were asked gives none."""
     after_thinking = content[-LONGEST_ANSWER:].rpartition("</think>")[2]
     try:
-        pairs = json.loads(
-            after_thinking[after_thinking.index("{") : after_thinking.rindex("}") + 1], object_pairs_hook=list
-        )
+        start, end = after_thinking.index("{"), after_thinking.rindex("}") + 1
+        pairs = json.loads(after_thinking[start:end], object_pairs_hook=list)
     except (ValueError, RecursionError):
         pairs = []
     if sorted(key for key, _ in pairs) != sorted(_keys(count)):
@@ -150,7 +153,7 @@ class Endpoint:
                 return Answer([Failure.UNANSWERED] * len(texts), self._shown(error))
             except openai.APIConnectionError:
                 raise PulseError(
-                    f"No server answers at {self.address}.", f"Check the address and the server. {_RESUME}"
+                    f"No server answers at {self.address}.", f"Check the address and the server. {RESUME}"
                 ) from None
             except openai.APIStatusError as error:
                 if error.status_code not in (400, 413, 422, 451):  # which say that this request is at fault
@@ -216,7 +219,7 @@ class Endpoint:
         if status in (401, 403):
             return PulseError(
                 f"{self.address} does not accept the key, or needs one (status {status}).",
-                f"Put the key in the environment variable {KEY_VARIABLE}. {_RESUME}",
+                f"Put the key in the environment variable {KEY_VARIABLE}. {RESUME}",
             )
         advice = {
             402: "Check the account's credit.",
@@ -225,7 +228,7 @@ class Endpoint:
         }
         return PulseError(
             f"{self.address} answered with status {status}: {message}.",
-            f"{advice.get(status, 'Check the address. Redirects are not followed.')} {_RESUME}",
+            f"{advice.get(status, 'Check the address. Redirects are not followed.')} {RESUME}",
         )
 
 

@@ -24,6 +24,9 @@ SIZE = 300
 MOST_CODERS = 20
 LEAST_PER_STRATUM = 2
 
+_DRAWN_COLUMNS = (ID, TEXT, WEIGHT)
+"""Every other column of a sheet is its coders' work."""
+
 
 def sample(
     topic: str | Sequence[str] | None = None,
@@ -89,8 +92,12 @@ def sample(
         write_sheet(path, columns, coder_columns, book)
     sheet = pd.DataFrame(columns).assign(**{WEIGHT: weights})
     sheet = sheet.astype(dict.fromkeys(code_columns, object)).replace({"": None})
-    sheet.attrs = {"comments": len(ids), "strata": int(strata.max()) + 1, "erased": erased}
-    sheet.attrs["carried_over"] = sum(map(any, zip(*carried.values(), strict=True)))
+    sheet.attrs = {
+        "comments": len(ids),
+        "strata": int(strata.max()) + 1,
+        "erased": erased,
+        "carried_over": sum(any(row) for row in zip(*carried.values(), strict=True)),
+    }
     return sheet
 
 
@@ -170,9 +177,8 @@ def _keep_coded_work(path: Path) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
     columns = read_sheet(path).columns
-    if ID not in columns or any(
-        any(cells) for name, cells in columns.items() if name not in (ID, TEXT, WEIGHT)
-    ):
+    has_entries = any(any(cells) for name, cells in columns.items() if name not in _DRAWN_COLUMNS)
+    if ID not in columns or has_entries:
         raise PulseError(
             f"{path} already exists, and holds codes or other work.", "Choose another --output, or delete it."
         )
@@ -193,5 +199,5 @@ def _carried_over(path: str | Path, columns: dict[str, list[str]]) -> dict[str, 
     return {
         name: ["" if row is None else cells[row] for row in rows]
         for name, cells in added.items()
-        if name not in (ID, TEXT, WEIGHT)
+        if name not in _DRAWN_COLUMNS
     }

@@ -44,16 +44,15 @@ class Contents:
         """`series` is that of the selected comments, loaded with the options `view`."""
         store, topic, starts = comments.store, comments.topic, series["bin_start"]
         span = (starts.min().to_pydatetime(), starts.max().to_pydatetime()) if len(series) else None
-        reasons, threads, seen_share = Counter[str](), set[str](), None
+        reasons, n_threads, seen_share = Counter[str](), 0, None
         if span:
-            end = span[1] + times.duration(view.get("freq", times.BIN))
+            start, end = span[0], span[1] + times.duration(view.get("freq", times.BIN))
             as_of = times.moment(view["as_of"]) if "as_of" in view else None
-            for part in Selected(comments, selection, span[0], end, as_of=as_of).scan(["post_id"]):
-                threads.update(pc.unique(part.rows["post_id"].filter(part.chosen)).drop_null().to_pylist())
-            if "as_of" not in view and "lag" not in view:
-                within = (gap for gap in gaps(store, topic) if gap.end > span[0] and gap.start < end)
+            n_threads = _count_threads(Selected(comments, selection, start, end, as_of=as_of))
+            if "as_of" not in view and "lag" not in view:  # gaps and `seen_share` are known for today only
+                within = (gap for gap in gaps(store, topic) if gap.end > start and gap.start < end)
                 reasons.update(gap.reason for gap in within if gap.reason)
-                seen_share = seen_share_between(store, topic, span[0], end)
+                seen_share = seen_share_between(store, topic, start, end)
         versions = {
             name for joined in series["scorer_version"].dropna().unique() for name in joined.split("+")
         }
@@ -68,7 +67,14 @@ class Contents:
             n_scored=int(series["n_scored"].sum()),
             n_imported=int(series["n_imported"].sum()),
             n_curated=int(series["n_curated"].sum()),
-            n_threads=len(threads),
+            n_threads=n_threads,
             seen_share=seen_share,
             scorers=sorted(versions),
         )
+
+
+def _count_threads(selected: Selected) -> int:
+    threads = set[str]()
+    for part in selected.scan(["post_id"]):
+        threads.update(pc.unique(part.rows["post_id"].filter(part.chosen)).drop_null().to_pylist())
+    return len(threads)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -88,18 +89,29 @@ def _check_options(table: str, options: Mapping[str, object]) -> None:
 def _plain_series(table: str, options: dict[str, Any]) -> dict[str, Any]:
     """The options of a series that holds the exported comments, however those are grouped and shaped."""
     plain = _without(options, *_GROUPING, *_SHAPING, *([] if table == "series" else ["freq"]))
-    if table != "comments":
-        return plain
-    # A series takes whole bins, but comments are cut at the very moment.
+    return plain | _bins_around_the_period(options) if table == "comments" else plain
+
+
+def _bins_around_the_period(options: dict[str, Any]) -> dict[str, Any]:
+    """A series takes whole bins, but comments are cut at the very moment.
+
+    So the series starts with the bin of `since`, and its `where` leaves out the rest of a bin that is cut.
+    """
     since, until = times.period(options.get("since"), options.get("until"))
-    conditions = [f"(\n{options['where']}\n)"] if "where" in options else []
-    for sign, moment in ((">=", since), ("<", until)):
-        if moment and moment != FINEST.start(FINEST.bin(moment)):
-            conditions.append(f"created_at {sign} '{moment.isoformat()}'")
-            plain["where"] = " and ".join(conditions)
-    if since:
-        plain["since"] = FINEST.start(FINEST.bin(since))
-    return plain
+    changed: dict[str, Any] = {"since": _bin_start(since)} if since else {}
+    cuts = [
+        f"created_at {sign} '{moment.isoformat()}'"
+        for sign, moment in ((">=", since), ("<", until))
+        if moment and moment != _bin_start(moment)
+    ]
+    if cuts:
+        own = [f"(\n{options['where']}\n)"] if "where" in options else []  # it may end in an SQL comment
+        changed["where"] = " and ".join(own + cuts)
+    return changed
+
+
+def _bin_start(moment: datetime) -> datetime:
+    return FINEST.start(FINEST.bin(moment))
 
 
 def _parts(comments: StoredComments, table: str, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
