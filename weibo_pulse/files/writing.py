@@ -103,8 +103,15 @@ def _number_or_text(column: Values) -> Values:
     """Flags and the numbers that a spreadsheet holds exactly as they are, and all else as text."""
     if pa.types.is_floating(column.type):
         return pc.if_else(pc.is_finite(column), column, None)
-    is_small = pa.types.is_integer(column.type) and (pc.max(column).as_py() or 0) < EXCEL_EXACT_INTEGERS
-    return column if is_small or pa.types.is_boolean(column.type) else _texts(column)
+    if pa.types.is_boolean(column.type) or _has_small_integers(column):
+        return column
+    return _texts(column)
+
+
+def _has_small_integers(column: Values) -> bool:
+    if not pa.types.is_integer(column.type):
+        return False
+    return all(abs(end or 0) < EXCEL_EXACT_INTEGERS for end in pc.min_max(column).as_py().values())
 
 
 def _python_rows(columns: list[Values]) -> Iterator[tuple[Any, ...]]:

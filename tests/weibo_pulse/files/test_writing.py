@@ -69,6 +69,13 @@ def test_a_workbook_holds_no_formula_and_shows_beijing_time():
     assert str(sheet["B2"].value) == "2020-03-01 14:00:00"
 
 
+@pytest.mark.parametrize("number", [4822448576926181001, -4822448576926181001])
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_long_integers_keep_every_digit(ending, number):
+    write_table(f"o.{ending}", pa.table({"text": ["一", "二"], "hash": [number, 1]}))
+    assert read_back(f"o.{ending}", "hash") == [str(number), "1"]
+
+
 def test_unknown_numbers_are_empty_and_times_have_their_offset():
     frame = pd.DataFrame(
         {"at": pd.to_datetime(["2020-03-01T06:00Z"]), "n": pd.array([None], "Int64"), "y": float("nan")}
