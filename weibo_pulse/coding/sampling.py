@@ -74,6 +74,7 @@ def sample(
     book = _codebook(chosen[0].comments, codebook, measure)
     path = None if output is None else Path(output).expanduser()
     if path:
+        store.refuse_as_output(path)
         _keep_coded_work(path)
 
     ids, strata, erased = _candidates(chosen)

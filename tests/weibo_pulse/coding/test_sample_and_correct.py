@@ -81,6 +81,12 @@ def test_a_comment_with_several_hashtags_or_in_several_topics_stands_once(truth)
     assert groups["mean"][0] == pytest.approx(groups["mean"][1])
 
 
+def test_a_sheet_is_never_written_among_the_stores_tables(truth):
+    with pytest.raises(PulseError, match="outside the store"):
+        sample(output="data/comments/sheet.parquet")
+    assert not Path("data/comments/sheet.parquet").exists()
+
+
 def test_a_workbook_has_a_drop_down_and_a_guide_and_keeps_its_codes(truth):
     sample(size=40, coders=2, output="sheet.xlsx")
     book = openpyxl.load_workbook("sheet.xlsx")
