@@ -44,6 +44,10 @@ def data_sheet(
         facts.append(
             "Gaps were filled: in `missing`, `partial` and unscored bins, values are not observations."
         )
+    if "top" in options:
+        facts.append(
+            "The file holds only the largest groups. The figures below count the comments of all groups."
+        )
     if table == "comments":
         facts.append("Rows are pseudonymous, not anonymous: an id or a text can be looked up on Weibo.")
     sections = [_section(f"# Data sheet: {table}", facts)]

@@ -102,6 +102,13 @@ def test_the_data_sheet_counts_the_exported_comments_where_a_period_cuts_a_bin(w
     assert "created_at >=" not in sheet
 
 
+def test_the_data_sheet_says_that_it_counts_the_groups_that_top_leaves_out():
+    fill(days=1)
+    result = export_table("c.csv", table="comments", by="region", top=1)
+    sheet = result.data_sheet.read_text("utf-8")
+    assert result.rows < 240 and "Comments: 240," in sheet and "count the comments of all groups" in sheet
+
+
 def test_refusals_write_nothing():
     fill(days=1)
     for output, options, words in [
