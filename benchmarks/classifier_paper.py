@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from benchmarks.data import reference
 from flows.cli.common import print_table
 from sentiment.classifier import Classifier
-from sentiment.evaluation import measure
+from sentiment.metrics import polarity_agreement
 from sentiment.training.train import Options, fit, split
 from sentiment.training.vectors import skipgram
 from weibo_pulse.core.text import segment
@@ -44,7 +44,8 @@ def main() -> None:
         scores[name] = classifier.score(segment(test["cleaned"].tolist()))["score"]
     keys = ["accuracy", "macro_recall", "macro_f1", "roc_auc"]
     results = {
-        name: measure(test["label"].to_numpy(), np.sign(score), score) for name, score in scores.items()
+        name: polarity_agreement(test["label"].to_numpy(), np.sign(score), score)
+        for name, score in scores.items()
     }
     print_table(
         ["model", *keys],

@@ -14,8 +14,8 @@ from snownlp import SnowNLP
 
 from benchmarks.data import EVAL_FILES, labelled, reference
 from flows.cli.common import print_table
-from sentiment.evaluation import measure
 from sentiment.filter import Filter
+from sentiment.metrics import polarity_agreement
 from sentiment.rules.engine import Engine
 from sentiment.rules.lexicon import load_lexicon
 from sentiment.scorer import collector_paused
@@ -53,7 +53,7 @@ def snownlp(texts: Sequence[str]) -> list[float]:
 
 
 def macro_f1(labels: np.ndarray, scores: np.ndarray) -> float:
-    return measure(labels, np.sign(scores), scores)["macro_f1"]["value"]
+    return polarity_agreement(labels, np.sign(scores), scores)["macro_f1"]["value"]
 
 
 def rate(scores: Scores, texts: Sequence[str]) -> float:

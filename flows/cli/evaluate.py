@@ -112,7 +112,7 @@ def _print_evaluation(
 
 
 def print_comparison(results: dict[str, dict[str, Any]]) -> None:
-    """Print results of `sentiment.evaluation.agreement` side by side, then each one's classes and emotions."""
+    """Print results of `sentiment.metrics.agreement` side by side, then each one's classes and emotions."""
     print()
     rows = (
         [title, *(_interval(each[key]) for each in results.values())]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from rjieba import has_word, tag
 
-from sentiment.evaluation import measure
 from sentiment.filter import Filter
+from sentiment.metrics import polarity_agreement
 from sentiment.rules.engine import Engine
 from sentiment.rules.fitting import fit
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, PATTERNS, Lexicon
@@ -144,7 +144,7 @@ def macro_f1(lexicon: Lexicon, examples: Sequence[Example]) -> float:
     """The macro-F1 of the score's sign, over the classes that the examples hold."""
     scores = Engine(lexicon).scores([example.tokens for example in examples])
     labels = np.array([example.label for example in examples])
-    return measure(labels, np.sign(scores), scores)["macro_f1"]["value"]
+    return polarity_agreement(labels, np.sign(scores), scores)["macro_f1"]["value"]
 
 
 def count_patterns(engine: Engine, examples: Sequence[Example]) -> dict[str, tuple[int, int]]:

@@ -15,11 +15,11 @@ from threadpoolctl import threadpool_limits
 
 from sentiment.classifier.card import Card, check_new_folder, read_card, write_model
 from sentiment.classifier.serving import ServedNetwork
-from sentiment.evaluation import agreement
 from sentiment.filter import Filter
 from sentiment.grams import Grams
 from sentiment.labelled import Labelled, training_data
 from sentiment.measure import HEAD, Head
+from sentiment.metrics import agreement
 from sentiment.training.weights import TOKENIZER, Weights
 from weibo_pulse.coding.codebook import check_classes
 from weibo_pulse.core.errors import PulseError

@@ -12,8 +12,8 @@ import pandas as pd
 from sentiment.classifier import read_card
 from sentiment.classifier.card import check_new_folder, write_card
 from sentiment.classifier.features import Vocabulary, feature_keys, lines
-from sentiment.classifier.outputs import EMOTION_OUTPUTS, allowed_outputs
-from sentiment.evaluation import CLASSES, evaluate
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, POLARITY_OUTPUTS, allowed_outputs
+from sentiment.evaluation import evaluate
 from sentiment.filter import Filter
 from sentiment.labelled import Labelled, training_data
 from sentiment.scorer import load_scorer
@@ -74,7 +74,9 @@ def train(
     weights.save(
         output,
         {
-            "labels": {label: f"{name}, as in the user's files" for label, name in enumerate(CLASSES, -1)},
+            "labels": {
+                label: f"{name}, as in the user's files" for label, name in enumerate(POLARITY_OUTPUTS, -1)
+            },
             "fine_tuned_from": earlier.get("version"),
             "seed": options.seed,
             "terms": earlier.get("terms", "Those of the user's files."),
@@ -108,7 +110,7 @@ def split(examples: pd.DataFrame, seed: int, learned: Collection[str] = ()) -> p
     for label in sorted({-1, 1, *counts.index}):
         if counts.get(label, 0) < LEAST_PER_CLASS:
             raise PulseError(
-                f"There are only {counts.get(label, 0)} different {CLASSES[label + 1]} texts to learn from.",
+                f"There are only {counts.get(label, 0)} different {POLARITY_OUTPUTS[label + 1]} texts to learn from.",
                 f"Label at least {LEAST_PER_CLASS} of each class; a few hundred make a difference."
                 + " Or leave the neutral ones out with --classes 2." * (label == 0),
             )
@@ -119,7 +121,7 @@ def split(examples: pd.DataFrame, seed: int, learned: Collection[str] = ()) -> p
     )
     if used_up := set(firsts) - set(new[parts == "check"]):
         raise PulseError(
-            f"The --model has learned so many of the {CLASSES[min(used_up) + 1]} texts that too few can be held back.",
+            f"The --model has learned so many of the {POLARITY_OUTPUTS[min(used_up) + 1]} texts that too few can be held back.",
             "Add newly labelled texts, or leave --model out.",
         )
     return rows.assign(part=rows["mark"].map(parts).fillna("learn"))

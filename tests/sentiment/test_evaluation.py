@@ -7,15 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentiment.classifier.outputs import EMOTION_OUTPUTS
-from sentiment.evaluation import calibration, evaluate, measure
+from sentiment.evaluation import evaluate
 from sentiment.labelled import read_labelled
+from sentiment.metrics import calibration, polarity_agreement
 from sentiment.scorer import load_scorer
 from weibo_pulse.core.errors import PulseError
 
 
 def test_measures_equal_a_count_by_hand():
     labels, predicted = np.array([1, 1, 1, 0, -1, -1]), np.array([1, 1, 0, 0, 1, -1])
-    result = measure(labels, predicted, np.array([0.9, 0.5, 0.1, 0, 0.5, -0.8]))
+    result = polarity_agreement(labels, predicted, np.array([0.9, 0.5, 0.1, 0, 0.5, -0.8]))
     assert result["accuracy"]["value"] == pytest.approx(4 / 6)
     assert result["macro_recall"]["value"] == pytest.approx((2 / 3 + 1 + 1 / 2) / 3)
     assert result["macro_f1"]["value"] == pytest.approx(2 / 3)
@@ -27,7 +28,7 @@ def test_measures_equal_a_count_by_hand():
 @given(st.lists(st.tuples(st.integers(-1, 1), st.integers(-1, 1)), min_size=1, max_size=30))
 def test_an_interval_holds_its_value_and_never_claims_certainty(pairs):
     labels, predicted = np.array(pairs).T
-    result = measure(labels, predicted, predicted)
+    result = polarity_agreement(labels, predicted, predicted)
     assert (result["roc_auc"] is None) == (not {-1, 1} <= set(labels))
     for estimate in filter(
         None, (result[key] for key in ("accuracy", "macro_recall", "macro_f1", "roc_auc"))
@@ -40,7 +41,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
     random, labels, covered = np.random.default_rng(0), np.repeat([-1, 1], 60), []
     for _ in range(200):
         scores = labels + random.normal(size=120)
-        result = measure(labels, np.sign(scores), scores)
+        result = polarity_agreement(labels, np.sign(scores), scores)
         truths = {"accuracy": 0.8413, "macro_f1": 0.8413, "roc_auc": 0.9214}
         covered.append([result[key]["low"] <= truth <= result[key]["high"] for key, truth in truths.items()])
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.04)
