@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sentiment.classifier.outputs import EMOTION_OUTPUTS, POLARITY_OUTPUTS
+from sentiment.classifier.outputs import EMOTION_OUTPUTS, POLARITY_OUTPUTS, likeliest_emotions
 from sentiment.filter import Filter
 from sentiment.measure import Measure
 from sentiment.metrics import agreement, calibration, or_ones, polarity_agreement
@@ -29,20 +29,17 @@ def evaluate(
     `weights` are those of a sample's rows.
     """
     table, weights = scorer.score(texts), or_ones(weights, len(labels))
-    score, rule_score, predicted = (_column(table, name) for name in ("score", "rule_score", "label"))
-    probabilities = np.stack(
-        [_column(table, f"p_{name}", name == "neutral") for name in POLARITY_OUTPUTS], axis=1
-    )
-    if 0 in labels:
-        classifier = polarity_agreement(labels, predicted, score, weights) | calibration(
-            labels, probabilities, weights
-        )
-    else:  # whoever labelled had to take a side, and so must the classifier
-        classifier = polarity_agreement(labels, np.sign(score), score, weights)
+    score, rule_score = _column(table, "score"), _column(table, "rule_score")
+    has_neutral = 0 in labels
+    # Without a neutral label, whoever labelled had to take a side, and so must the classifier.
+    predicted = _column(table, "label") if has_neutral else np.sign(score)
+    classifier = polarity_agreement(labels, predicted, score, weights)
+    if has_neutral:
+        classifier |= calibration(labels, _probabilities(table, POLARITY_OUTPUTS), weights)
     has_emotions = any(emotion in (*POLAR_EMOTIONS, HAPPY) for emotion in emotions)
     if has_emotions and scorer.classifier.outputs == EMOTION_OUTPUTS:
-        answers = table["emotion"].fill_null("neutral").to_pylist()
-        classifier["emotions"] = _emotion_agreement(emotions, answers, weights)
+        answers = likeliest_emotions(_probabilities(table, EMOTION_OUTPUTS), predicted)
+        classifier["emotions"] = _emotion_agreement(labels, emotions, answers.tolist(), weights)
     return {
         "rows": len(labels),
         "skipped": table["score"].null_count,
@@ -68,7 +65,7 @@ def evaluate_measure(
 
 
 def _emotion_agreement(
-    emotions: Sequence[str | None], answers: Sequence[str], weights: np.ndarray
+    labels: np.ndarray, emotions: Sequence[str | None], answers: Sequence[str], weights: np.ndarray
 ) -> dict[str, Any]:
     """Over the texts that have an emotion. Where the labels say `happy`, joy and support both count as that."""
     class_of = {name: name for name in EMOTION_OUTPUTS}
@@ -76,10 +73,32 @@ def _emotion_agreement(
         class_of |= dict.fromkeys(["joy", "support", HAPPY], HAPPY)
     classes = list(dict.fromkeys(class_of.values()))
     place_of: dict[str | None, int] = {name: classes.index(merged) for name, merged in class_of.items()}
-    rows = [row for row, emotion in enumerate(emotions) if emotion in place_of]
+    has_emotion = np.array([emotion in place_of for emotion in emotions])
+    rows = np.flatnonzero(has_emotion).tolist()
     given, said = (np.array([place_of[names[row]] for row in rows]) for names in (emotions, answers))
-    return agreement(given, said, classes, weights[rows])
+    return agreement(given, said, classes, _neutral_in_proportion(weights, labels == 0, has_emotion)[rows])
+
+
+def _neutral_in_proportion(
+    weights: np.ndarray, is_neutral: np.ndarray, has_emotion: np.ndarray
+) -> np.ndarray:
+    """Weights with which neutral texts are no commoner among those that have an emotion than among all.
+
+    A neutral label is an emotion too. So where only some of the other texts were given theirs, the neutral
+    ones would crowd them out, and every other emotion's precision would be too low.
+    """
+    if not has_emotion[is_neutral].any():
+        return weights
+    share_of_neutral = np.average(has_emotion[is_neutral], weights=weights[is_neutral])
+    share_of_others = np.average(has_emotion[~is_neutral], weights=weights[~is_neutral])
+    return np.where(is_neutral, weights * min(share_of_others / share_of_neutral, 1), weights)
+
+
+def _probabilities(table: pa.Table, classes: Sequence[str]) -> np.ndarray:
+    """Text × class. A skipped text is certain to be neutral."""
+    columns = [_column(table, f"p_{name}", skipped=1 if name == "neutral" else 0) for name in classes]
+    return np.stack(columns, axis=1)
 
 
 def _column(table: pa.Table, name: str, skipped: int = 0) -> np.ndarray:
-    return table[name].fill_null(int(skipped)).to_numpy()
+    return table[name].fill_null(skipped).to_numpy()

@@ -22,6 +22,12 @@ def allowed_outputs(outputs: Sequence[str], labels: np.ndarray, emotions: np.nda
     return np.where(named.any(axis=1, keepdims=True), named, labels[:, None] == labels_of(outputs))
 
 
+def likeliest_emotions(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each text's likeliest emotion within its polarity, from the probabilities of `EMOTION_OUTPUTS`."""
+    within_label = np.where(labels_of(EMOTION_OUTPUTS) == labels[:, None], probabilities, -1)
+    return np.array(EMOTION_OUTPUTS, object)[within_label.argmax(axis=1)]
+
+
 def score_columns(outputs: Sequence[str], probabilities: np.ndarray) -> dict[str, np.ndarray]:
     """The classifier's columns of the comments. A model without emotions gives none of theirs."""
     of_output = labels_of(outputs)
@@ -37,7 +43,6 @@ def score_columns(outputs: Sequence[str], probabilities: np.ndarray) -> dict[str
         "p_negative": negative,
     }
     if tuple(outputs) == EMOTION_OUTPUTS:
-        within_label = np.where(of_output == label[:, None], probabilities, -1)
-        columns["emotion"] = np.array(outputs, object)[within_label.argmax(axis=1)]
+        columns["emotion"] = likeliest_emotions(probabilities, label)
         columns |= {f"p_{name}": probabilities[:, EMOTION_OUTPUTS.index(name)] for name in POLAR_EMOTIONS}
     return columns

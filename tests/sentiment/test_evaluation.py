@@ -156,11 +156,32 @@ def test_emotions_are_read_alone_or_beside_polarities(columns, emotions):
     assert (labelled.labels.tolist(), labelled.emotions) == ([1, 1, -1, -1, 0], emotions)
 
 
-def test_happy_covers_joy_and_support(monkeypatch):
+def answering(monkeypatch, *answers):
+    """A scorer whose network gives these emotions, or these probabilities of them, to the texts in turn."""
     scorer = load_scorer()
-    answers = np.eye(6)[[EMOTION_OUTPUTS.index(name) for name in ("joy", "support", "anger", "fear")]]
+    answers = [{answer: 1.0} if isinstance(answer, str) else answer for answer in answers]
+    probabilities = np.array([[answer.get(name, 0.0) for name in EMOTION_OUTPUTS] for answer in answers])
     monkeypatch.setattr(scorer.classifier, "outputs", EMOTION_OUTPUTS)
-    monkeypatch.setattr(scorer.classifier, "probabilities", lambda tokens: answers)
+    monkeypatch.setattr(scorer.classifier, "probabilities", lambda tokens: probabilities)
+    return scorer
+
+
+def test_without_a_neutral_label_the_emotion_takes_the_side_of_the_score(monkeypatch):
+    scorer = answering(monkeypatch, {"neutral": 0.6, "fear": 0.3, "anger": 0.1}, {"neutral": 0.9, "joy": 0.1})
+    result = evaluate(scorer, list("甲乙"), np.array([-1, 1]), ["fear", "joy"])["classifier"]
+    assert result["accuracy"]["value"] == result["emotions"]["accuracy"]["value"] == 1
+
+
+def test_precision_is_the_same_when_only_some_rows_have_their_emotion(monkeypatch):
+    scorer = answering(monkeypatch, *["anger"] * 5, "neutral")
+    labels = np.array([-1, -1, -1, -1, 0, 0])
+    for emotions in (["anger"] * 4, ["anger", None, None, None]):
+        result = evaluate(scorer, list("甲乙丙丁戊己"), labels, [*emotions, "neutral", "neutral"])
+        assert result["classifier"]["emotions"]["classes"]["anger"]["precision"]["value"] == 4 / 5
+
+
+def test_happy_covers_joy_and_support(monkeypatch):
+    scorer = answering(monkeypatch, "joy", "support", "anger", "fear")
     result = evaluate(scorer, list("甲乙丙丁"), np.array([1, 1, -1, -1]), ["happy", "happy", "fear", None])
     assert result["classifier"]["emotions"]["confusion"] == {
         "fear": {"anger": 1, "sadness": 0, "fear": 0, "neutral": 0, "happy": 0},
