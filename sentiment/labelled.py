@@ -10,13 +10,14 @@ import numpy as np
 
 from sentiment.classifier.card import Card, learned_comments
 from weibo_pulse.coding.agreement import Agreement, coder_agreement, effective_weights
-from weibo_pulse.coding.coders import is_named_as_a_coder, measure_coders, sentiment_coders
+from weibo_pulse.coding.coders import emotion_column, is_named_as_a_coder, measure_coders, sentiment_coders
 from weibo_pulse.coding.codes import Codes, measure_codes, sentiment_codes
-from weibo_pulse.coding.labels import POLARITY_OF
+from weibo_pulse.coding.labels import MEANING_OF, POLARITY_OF
 from weibo_pulse.coding.learned import is_learned, remembered
 from weibo_pulse.coding.sheet import ID, WEIGHT, Sheet, read_sheet
 from weibo_pulse.core.classes import POLARITIES
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.core.values import EMPTY
 from weibo_pulse.files.columns import own_output
 
 
@@ -33,6 +34,8 @@ class Labelled:
     """Each text's emotion, or else its polarity; or its class of a measure."""
     shares: np.ndarray
     """Each text's share of its row."""
+    emotion_column: str | None = None
+    """The column that adds emotions to the polarities of another."""
 
     @property
     def texts(self) -> list[str]:
@@ -80,9 +83,9 @@ class Labelled:
 
     def unseen_by(self, card: Card) -> "Labelled":
         """Without the comments on which this model was trained."""
-        kept = np.setdiff1d(
-            np.arange(len(self.rows)), np.flatnonzero(is_learned(self.ids, learned_comments(card)))
-        )
+        if not self.ids:
+            return self
+        kept = np.flatnonzero(~is_learned(self.ids, learned_comments(card)))
         classes = [self.classes[place] for place in kept]
         return replace(self, rows=self.rows[kept], classes=classes, shares=self.shares[kept])
 
@@ -100,26 +103,47 @@ class Labelled:
 
     def summary(self) -> str:
         """How the file was read."""
-        codes, read = Counter(code for own in self.codes.by_coder.values() for code in own), []
-        if len(self.codes.by_coder) == 1 and set(self.meanings.values()) <= set(POLARITIES):
-            codes = Counter(POLARITY_OF[name] for name in self.classes)  # without the emotions beside them
-        order = [*POLARITIES, *self.meanings.values()]
-        for name in sorted(set(self.meanings.values()), key=order.index):
-            labels = " or ".join(label for label, meaning in self.meanings.items() if meaning == name)
-            read.append(
-                f"{labels} as {name} ({codes[name]:,})" if labels != name else f"{name} ({codes[name]:,})"
-            )
         sentences = [
-            f"Read {self.count:,} texts from {self.sheet.path.name}, and the labels {', '.join(read)}."
+            f"Read {self.count:,} texts from {self.sheet.path.name}, and the labels {self._label_counts()}."
         ]
         if self.unlabelled:
             sentences.append(
                 f"Left out {self.unlabelled:,} rows without a text, or with no label or a skipped one."
             )
-        sentences.append(_columns_taken(self.sheet, self.text_column, list(self.codes.by_coder)))
+        coders = list(self.codes.by_coder)
+        sentences.append(_columns_taken(self.sheet, self.text_column, coders, self.emotion_column))
+        if ignored := self._ignored_emotions():
+            examples = ", ".join(repr(cell[:20]) for cell, _ in ignored.most_common(8))
+            sentences.append(
+                f"Ignored the emotion of {ignored.total():,} rows, "
+                f"since it is unknown or does not fit their label: {examples}."
+            )
         if models := self.codes.model_records:
             sentences.append(f"The codes are {'; '.join(models)}.")
         return " ".join(sentences)
+
+    def _label_counts(self) -> str:
+        """Such as `0 as negative (2), 1 as positive (1)`."""
+        counts = Counter(code for own in self.codes.by_coder.values() for code in own)
+        if len(self.codes.by_coder) == 1 and set(self.meanings.values()) <= set(POLARITIES):
+            counts = Counter(POLARITY_OF[name] for name in self.classes)  # without the emotions beside them
+        order = [*POLARITIES, *self.meanings.values()]
+        parts = []
+        for name in sorted(set(self.meanings.values()), key=order.index):
+            labels = " or ".join(label for label, meaning in self.meanings.items() if meaning == name)
+            reading = name if labels == name else f"{labels} as {name}"
+            parts.append(f"{reading} ({counts[name]:,})")
+        return ", ".join(parts)
+
+    def _ignored_emotions(self) -> Counter[str]:
+        """The cells of `emotion_column` that did not become their row's code."""
+        if not self.emotion_column:
+            return Counter()
+        [codes] = self.codes.by_coder.values()
+        cells = zip(self.sheet.labels(self.emotion_column), codes, strict=True)
+        return Counter(
+            cell for cell, code in cells if code and cell not in EMPTY and MEANING_OF.get(cell) != code
+        )
 
     def _row_weights(self) -> np.ndarray:
         return self.sheet.weights() if self.is_weighted else np.ones(len(self.sheet))
@@ -144,15 +168,11 @@ def read_labelled(
         if not coders:
             raise
         raise PulseError(f"{error.cause} {_columns_taken(sheet, texts, coders)}", error.next_step) from None
-
-    classes, shares, emotion_of = [], [], codes.emotion_of()
-    for polarity, polarity_share in zip(POLARITIES, codes.polarities().T, strict=True):
-        within = {code: emotion for code, emotion in emotion_of.items() if POLARITY_OF[code] == polarity}
-        emotions = sorted(set(within.values()))
-        votes = codes.votes(emotions, within)
-        classes += [*emotions, polarity]
-        shares += [*(polarity_share * votes.T), polarity_share * ~votes.any(axis=1)]
-    return _labelled(sheet, texts, codes, classes, np.transpose(shares))
+    labelled = _labelled(sheet, texts, codes, *_sentiment_shares(codes))
+    emotions = emotion_column(sheet)
+    if len(coders) == 1 and emotions not in coders:
+        return replace(labelled, emotion_column=emotions)
+    return labelled
 
 
 def read_measured(
@@ -184,6 +204,21 @@ def training_data(files: Sequence[Labelled], rows: int) -> dict[str, object]:
     }
 
 
+def _sentiment_shares(codes: Codes) -> tuple[list[str], np.ndarray]:
+    """The emotions and polarities, and their shares of each row (row × class).
+
+    The coders' votes decide the polarity first, and then the emotion within it, if any of them named one.
+    """
+    classes, shares, emotion_of = [], [], codes.emotion_of()
+    for polarity, polarity_share in zip(POLARITIES, codes.polarities().T, strict=True):
+        within = {code: emotion for code, emotion in emotion_of.items() if POLARITY_OF[code] == polarity}
+        emotions = sorted(set(within.values()))
+        votes = codes.votes(emotions, within)
+        classes += [*emotions, polarity]
+        shares += [*(polarity_share * votes.T), polarity_share * ~votes.any(axis=1)]
+    return classes, np.transpose(shares)
+
+
 def _labelled(sheet: Sheet, texts: str, codes: Codes, classes: Sequence[str], shares: np.ndarray) -> Labelled:
     rows, places = np.nonzero(shares)
     if not len(rows):
@@ -206,9 +241,11 @@ def _without_textless(sheet: Sheet, texts: str, coders: list[str]) -> Sheet:
     return replace(sheet, columns=sheet.columns | labels)
 
 
-def _columns_taken(sheet: Sheet, texts: str, coders: list[str]) -> str:
+def _columns_taken(sheet: Sheet, texts: str, coders: list[str], emotions: str | None = None) -> str:
     taken = f"The texts are from the column {texts!r}, and the labels from {', '.join(map(repr, coders))}."
-    others = [repr(name[:40]) for name in sheet.columns if name not in (texts, *coders, ID, WEIGHT)]
+    if emotions:
+        taken += f" Their emotions are from {emotions!r}."
+    others = [repr(name[:40]) for name in sheet.columns if name not in (texts, *coders, emotions, ID, WEIGHT)]
     if not others:
         return taken
     return f"{taken} The other columns are {', '.join(others[:60])}; --label-column chooses another."

@@ -156,6 +156,14 @@ def test_emotions_are_read_alone_or_beside_polarities(columns, emotions):
     assert (labelled.labels.tolist(), labelled.emotions) == ([1, 1, -1, -1, 0], emotions)
 
 
+def test_it_says_where_the_emotions_are_from_and_which_it_ignored():
+    rows = {"text": list("甲乙丙丁"), "label": [1, 1, -1, -1], "emotion": ["joy", "surprise", "joy", None]}
+    pd.DataFrame(rows).to_csv("labels.csv", index=False)
+    summary = read_labelled(Path("labels.csv")).summary()
+    assert "Their emotions are from 'emotion'. Ignored the emotion of 2 rows" in summary
+    assert summary.endswith(": 'surprise', 'joy'.") and "other columns" not in summary
+
+
 def answering(monkeypatch, *answers):
     """A scorer whose network gives these emotions, or these probabilities of them, to the texts in turn."""
     scorer = load_scorer()
