@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sentiment.classifier import read_card
-from sentiment.classifier.card import check_new_folder, write_card
+from sentiment.classifier.card import Card, check_new_folder, read_card, write_card
 from sentiment.classifier.features import Vocabulary, feature_keys, lines
 from sentiment.classifier.outputs import EMOTION_OUTPUTS, POLARITY_OUTPUTS, allowed_outputs
 from sentiment.evaluation import evaluate
@@ -20,7 +19,7 @@ from sentiment.scorer import load_scorer
 from sentiment.training.network import Network, Schedule
 from sentiment.training.vectors import first_vectors, place_new_words, skipgram, with_features
 from sentiment.training.weights import Weights
-from weibo_pulse.core.classes import POLAR_EMOTIONS
+from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.progress import progress
 from weibo_pulse.core.text import segment
@@ -46,7 +45,7 @@ def train(
     output: Path,
     options: Options,
     sources: Sequence[Labelled] = (),
-) -> dict[str, Any]:
+) -> Card:
     """Train on the `text` and `label` of `examples`, write a model to `output`, and return its card.
 
     With no neutral label, the model has two classes. Rows may also have an `emotion`.
@@ -55,44 +54,46 @@ def train(
     output = output.resolve()
     check_new_folder(output)
     start = read_card(options.start)
-    examples = examples.reindex(columns=["text", "label", "emotion"])
     rows = split(examples, options.seed, start.get("learned", "").split())
     test = rows[rows["part"] == "test"]
-    before = evaluate(
-        load_scorer(options.start), test["text"].tolist(), test["label"].to_numpy(), test["emotion"].tolist()
-    )
+    before = _figures(options.start, test)
     output.mkdir(parents=True, exist_ok=True)
 
     held_back = set(rows["mark"][rows["part"] != "learn"])
-    extra = segment(list(dict.fromkeys(text for skipped, text in map(Filter(), unlabelled) if not skipped)))
-    extra = [words for words, mark in zip(extra, _marks(extra), strict=True) if mark not in held_back]
-    weights = fit(rows, extra, options)
-
+    weights = fit(rows, _unlabelled_tokens(unlabelled, held_back), options)
     earlier = {} if options.architecture else start
-    learned = {*earlier.get("learned", "").split(), *rows["mark"][rows["part"] == "learn"]}
-    own = training_data(sources, int((rows["part"] == "learn").sum()))
-    weights.save(
-        output,
-        {
-            "labels": {
-                label: f"{name}, as in the user's files" for label, name in enumerate(POLARITY_OUTPUTS, -1)
-            },
-            "fine_tuned_from": earlier.get("version"),
-            "seed": options.seed,
-            "terms": earlier.get("terms", "Those of the user's files."),
-            "training_data": [*earlier.get("training_data", []), own],
-            "learned": " ".join(sorted(learned)),
-        },
-    )
-    after = evaluate(
-        load_scorer(output), test["text"].tolist(), test["label"].to_numpy(), test["emotion"].tolist()
-    )
+    weights.save(output, _description(rows[rows["part"] == "learn"], sources, earlier, options.seed))
+
     counts = {part: int((rows["part"] == part).sum()) for part in ("learn", "check", "test")}
     counts["left_out"] = len(examples) - len(rows)
-    figures = {"rows": counts, "before": before["classifier"], "after": after["classifier"]}
+    figures = {"rows": counts, "before": before, "after": _figures(output, test)}
     card = read_card(output) | {"figures": figures}
     write_card(output, card)
     return card
+
+
+def _figures(model: Path | None, test: pd.DataFrame) -> dict[str, Any]:
+    texts, labels, emotions = test["text"].tolist(), test["label"].to_numpy(), test["emotion"].tolist()
+    return evaluate(load_scorer(model), texts, labels, emotions)["classifier"]
+
+
+def _unlabelled_tokens(texts: Sequence[str | None], held_back: set[str]) -> list[list[str]]:
+    """The distinct scorable texts, without those whose mark is `held_back`."""
+    tokens = segment(list(dict.fromkeys(text for skipped, text in map(Filter(), texts) if not skipped)))
+    return [words for words, mark in zip(tokens, _marks(tokens), strict=True) if mark not in held_back]
+
+
+def _description(learned: pd.DataFrame, sources: Sequence[Labelled], earlier: Card, seed: int) -> Card:
+    """What a model's card says of its training. `earlier` is the card of the model that was fine-tuned."""
+    marks = {*earlier.get("learned", "").split(), *learned["mark"]}
+    return {
+        "labels": {label: f"{name}, as in the user's files" for name, label in POLARITIES.items()},
+        "fine_tuned_from": earlier.get("version"),
+        "seed": seed,
+        "terms": earlier.get("terms", "Those of the user's files."),
+        "training_data": [*earlier.get("training_data", []), training_data(sources, len(learned))],
+        "learned": " ".join(sorted(marks)),
+    }
 
 
 def split(examples: pd.DataFrame, seed: int, learned: Collection[str] = ()) -> pd.DataFrame:
@@ -101,30 +102,46 @@ def split(examples: pd.DataFrame, seed: int, learned: Collection[str] = ()) -> p
     Texts that the network reads alike share a `mark` and a part, so that no test text is learned.
     Nor is a text tested whose mark is among those that an earlier model has `learned`.
     """
-    filtered = pd.DataFrame(map(Filter(), examples["text"]), examples.index, ["skipped", "cleaned"])
-    rows = examples.assign(cleaned=filtered["cleaned"])[filtered["skipped"].isna()]
-    rows = rows.drop_duplicates(["cleaned", "label"]).sample(frac=1, random_state=seed).reset_index(drop=True)
+    rows = _distinct_rows(examples, seed)
     rows["mark"] = _marks(segment(rows["cleaned"].tolist()))
-    firsts = rows.drop_duplicates("mark").set_index("mark")["label"]
-    counts = firsts.value_counts()
-    for label in sorted({-1, 1, *counts.index}):
-        if counts.get(label, 0) < LEAST_PER_CLASS:
-            raise PulseError(
-                f"There are only {counts.get(label, 0)} different {POLARITY_OUTPUTS[label + 1]} texts to learn from.",
-                f"Label at least {LEAST_PER_CLASS} of each class; a few hundred make a difference."
-                + " Or leave the neutral ones out with --classes 2." * (label == 0),
-            )
-    new = firsts[~firsts.index.isin(learned)]
+    label_of_mark = rows.drop_duplicates("mark").set_index("mark")["label"]
+    counts = label_of_mark.value_counts()
+    _check_enough_texts(counts)
+    new = label_of_mark[~label_of_mark.index.isin(learned)]
     rank = new.groupby(new).cumcount() / new.map(counts)
     parts = pd.cut(
         rank, [0, TEST_SHARE, TEST_SHARE + CHECK_SHARE, 1], right=False, labels=["test", "check", "learn"]
     )
-    if used_up := set(firsts) - set(new[parts == "check"]):
+    if used_up := set(label_of_mark) - set(new[parts == "check"]):
+        polarity = POLARITY_OUTPUTS[min(used_up) + 1]
         raise PulseError(
-            f"The --model has learned so many of the {POLARITY_OUTPUTS[min(used_up) + 1]} texts that too few can be held back.",
+            f"The --model has learned so many of the {polarity} texts that too few can be held back.",
             "Add newly labelled texts, or leave --model out.",
         )
     return rows.assign(part=rows["mark"].map(parts).fillna("learn"))
+
+
+def _distinct_rows(examples: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """One row for each `cleaned` text and label, shuffled. Its `emotion` is drawn from those of its copies."""
+    rows = examples.assign(emotion=examples.get("emotion")).reset_index(drop=True)
+    filtered = pd.DataFrame(map(Filter(), rows["text"]), columns=["skipped", "cleaned"])
+    rows = rows.assign(cleaned=filtered["cleaned"])[filtered["skipped"].isna()]
+    copies = rows.sample(frac=1, random_state=seed).groupby(["cleaned", "label"])
+    rows = rows.assign(emotion=copies["emotion"].transform("first"))  # the first that is not null
+    return rows.drop_duplicates(["cleaned", "label"]).sample(frac=1, random_state=seed).reset_index(drop=True)
+
+
+def _check_enough_texts(counts: pd.Series) -> None:
+    """`counts` has the number of texts with each label. There need be no neutral ones."""
+    for label in sorted({-1, 1, *counts.index}):
+        count = counts.get(label, 0)
+        if count < LEAST_PER_CLASS:
+            advice = f"Label at least {LEAST_PER_CLASS} of each class; a few hundred make a difference."
+            if label == 0:
+                advice += " Or leave the neutral ones out with --classes 2."
+            raise PulseError(
+                f"There are only {count} different {POLARITY_OUTPUTS[label + 1]} texts to learn from.", advice
+            )
 
 
 def _marks(tokens: list[list[str]]) -> list[str]:
@@ -139,7 +156,7 @@ def fit(rows: pd.DataFrame, unlabelled: list[list[str]], options: Options) -> We
     start = _start([tokens[index] for index in learn], unlabelled, options)
     schedule = {None: FINE_TUNING, "extended": AFRESH}.get(options.architecture, PAPER)
     schedule = replace(schedule, epochs=options.epochs or schedule.epochs)
-    emotions = rows.reindex(columns=["emotion"])["emotion"]
+    emotions = rows["emotion"]
     if options.architecture and emotions.isin(POLAR_EMOTIONS).any():
         start = replace(start, outputs=EMOTION_OUTPUTS)
     network = Network(replace(start, neutral=bool((rows["label"] == 0).any())), options.seed)

@@ -81,6 +81,15 @@ def test_no_held_back_text_is_learned_in_another_spelling():
     assert rows["part"].value_counts(normalize=True)["test"] == pytest.approx(0.2, abs=0.03)
 
 
+def test_the_order_of_a_texts_copies_does_not_decide_its_emotion():
+    negative = EXAMPLES.query("label == -1")
+    copies = [EXAMPLES, negative.assign(emotion="anger"), negative.assign(emotion="fear")]
+    rows = split(pd.concat(copies), seed=1)
+    shares = rows.query("label == -1")["emotion"].value_counts(normalize=True, dropna=False)
+    assert len(rows) == len(EXAMPLES)
+    assert shares.to_dict() == pytest.approx({"anger": 0.5, "fear": 0.5}, abs=0.15)
+
+
 def test_texts_that_differ_only_in_a_tag_or_a_place_share_a_part():
     frames = ["湖北{}", "广东省{}", "#股市#湖北{}", "湖北{} #今日行情#"]
     copies = [
