@@ -35,8 +35,9 @@ def svm(rows: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 
 
 def main() -> None:
-    table = pd.read_parquet(reference("labelled/comments_train.parquet")).query("label != 0")
-    rows = split(table.head(COMMENTS), seed=0)
+    # With the file's emotions, the networks would learn those and not the two classes.
+    table = pd.read_parquet(reference("labelled/comments_train.parquet"), columns=["text", "label"])
+    rows = split(table.query("label != 0").head(COMMENTS), seed=0)
     test = rows[rows["part"] == "test"]
     scores = {"SVM": svm(rows, test)}
     for name, architecture in NETWORKS.items():
