@@ -28,11 +28,9 @@ def score(
 
     if isinstance(texts, pd.DataFrame):
         raise TypeError('Pass one column of texts, such as frame["text"], and not the whole table.')
-    column = (
-        texts
-        if isinstance(texts, pd.Series)
-        else pd.Series([texts] if isinstance(texts, str) else [*texts], dtype=object)
-    )
+    if isinstance(texts, str):
+        texts = [texts]
+    column = texts if isinstance(texts, pd.Series) else pd.Series(list(texts), dtype=object)
     scorer = scorer_with_measures(
         [Path(model)] if model else [], Path(lexicon) if lexicon else None, exclude, profile
     )

@@ -49,12 +49,10 @@ class Measure:
     """A loaded measure, as one more of the scorers. Its folder has its own copy of the network."""
 
     def __init__(self, card: Card, files: dict[str, bytes]) -> None:
-        self.card, self.name, self.classes, self.version = (
-            card,
-            card["measure"],
-            card["outputs"],
-            card["version"],
-        )
+        self.card = card
+        self.name = card["measure"]
+        self.classes = card["outputs"]
+        self.version = card["version"]
         self.columns: tuple[Column, ...] = (
             Column(self.name, TEXT, "The class."),
             *(Column(f"p_{self.name}_{each}", SCORE, "Its probability.") for each in self.classes),
@@ -82,7 +80,7 @@ class Measure:
 
 
 def load_measure(folder: Path) -> Measure:
-    """It is loaded once a process, and again after it was trained anew."""
+    """The measure in a folder. It is loaded once a process, and again after it was trained anew."""
     if not is_measure(folder):
         raise PulseError(
             f"{folder} holds a classifier of sentiment, and no measure.",
@@ -106,10 +104,6 @@ def scorer_with_measures(
     classifiers = [folder for folder in models if not is_measure(folder)]
     measures = {each.name: each for each in (load_measure(folder) for folder in models if is_measure(folder))}
     scorer = load_scorer(classifiers[-1] if classifiers else None, lexicon, exclude, profile)
-    return _WithMeasures(scorer, list(measures.values())) if measures else scorer
-
-
-class _WithMeasures(Scorer):
-    def __init__(self, scorer: Scorer, measures: list[Measure]) -> None:
-        super().__init__(scorer.classifier, scorer.rules, scorer.filter)
-        self._parts += measures
+    if not measures:
+        return scorer
+    return Scorer(scorer.classifier, scorer.rules, scorer.filter, list(measures.values()))

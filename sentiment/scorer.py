@@ -64,13 +64,19 @@ class Rules:
 
 
 class Scorer:
-    """Scores texts. `version` changes whenever the same text could get another result."""
+    """Scores texts. `version` changes whenever the same text could get another result.
 
-    def __init__(self, classifier: Classifier, rules: Engine, filter: Filter) -> None:
+    A user's `measures` add their columns. They have versions of their own, and leave this one as it is.
+    """
+
+    def __init__(
+        self, classifier: Classifier, rules: Engine, filter: Filter, measures: Sequence[Part] = ()
+    ) -> None:
         self.classifier, self.rules, self.filter = classifier, rules, filter
-        self._parts: list[Part] = [classifier, Rules(rules)]
-        versions = (CLEANING_VERSION, filter.content, *(part.version for part in self._parts))
+        scorers: list[Part] = [classifier, Rules(rules)]
+        versions = (CLEANING_VERSION, filter.content, *(part.version for part in scorers))
         self.version = hashlib.sha256(ascii(versions).encode()).hexdigest()[:12]
+        self._parts = [*scorers, *measures]
 
     def score(self, texts: Sequence[str | None]) -> pa.Table:
         """One row a text. Where `skipped` is set, all scores are null."""
@@ -93,15 +99,21 @@ def score_with(parts: Sequence[Part], filter: Filter, texts: Sequence[str | None
         reasons.append(reason)
         places.append(-1 if reason else kept.setdefault(text, len(kept)))
 
+    scores = taken(_score_cleaned(parts, list(kept)), np.array(places, np.intp)[rows])
+    return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
+
+
+def _score_cleaned(parts: Sequence[Part], cleaned: list[str]) -> pa.Table:
+    """The parts' columns for cleaned texts, which are segmented a chunk at a time."""
     schema = pa.schema((column.name, column.type) for part in parts for column in part.columns)
-    cleaned, chunks = list(kept), [schema.empty_table()]
-    chunk_of = np.cumsum([len(text) for text in cleaned]) // CHUNK_CHARACTERS
-    for start, stop in pairwise([*np.unique(chunk_of, return_index=True)[1], len(cleaned)]):
+    chunk_of_text = np.cumsum([len(text) for text in cleaned]) // CHUNK_CHARACTERS
+    _, starts = np.unique(chunk_of_text, return_index=True)
+    chunks = [schema.empty_table()]
+    for start, stop in pairwise([*starts, len(cleaned)]):
         tokens = segment(cleaned[start:stop])
         columns = {name: values for part in parts for name, values in part.score(tokens).items()}
         chunks.append(with_schema(pa.table(columns), schema))
-    scores = taken(pa.concat_tables(chunks), np.array(places, np.intp)[rows])
-    return scores.append_column("skipped", pa.array(reasons, pa.string()).take(rows))
+    return pa.concat_tables(chunks)
 
 
 def load_scorer(

@@ -1,5 +1,6 @@
 """Tokens as the network reads them: six hashed features for each word, and their rows in the vector table."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -55,11 +56,13 @@ class Texts:
 
         A batch has about so many `words`, in texts of one length: nothing is ever padded.
         """
+        if not len(order):
+            return
         starts = np.cumsum(self.lengths) - self.lengths
         order = order[np.argsort(self.lengths[order], kind="stable")]
-        for group in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1) if len(order) else []:
+        for group in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1):
             length = self.lengths[group[0]]
-            parts = min(len(group), -(-len(group) * length // words))
+            parts = min(len(group), math.ceil(len(group) * length / words))
             for indices in np.array_split(group, parts):
                 yield indices, self.features.take(starts[indices] + np.arange(length)[:, None], axis=0)
 

@@ -38,7 +38,8 @@ def convert(paths: Sequence[Path], shipped: Lexicon, override: bool) -> tuple[li
     for word, senses in found.items():
         signs = {isinstance(value, float) and value > 0 for (_, value, _), _ in senses}
         if len(signs) == 1 and word not in shipped.roles and (override or word not in shipped.words):
-            kept.append((*senses[0][0], senses[0][1]))
+            row, origin = senses[0]
+            kept.append((*row, origin))
     return kept, len(found) - len(kept)
 
 
@@ -62,16 +63,13 @@ def _read(path: Path) -> Iterator[Row]:
 
 
 def _dutir(path: Path, header: list[str], table: list[tuple[int, list[str]]]) -> Iterator[Row]:
-    """Polarity 1 commends and 2 derogates. With 0, the class of emotion decides; surprise has no side."""
+    """The words of DUTIR's table that take a side."""
     places = [header.index(name) for name in _DUTIR_COLUMNS]
-    for number, cells in table:
-        # A few entries are sayings with a comma, which pushes the cells of a CSV file to the right.
-        shift = sum(bool(_WORD.fullmatch(cell)) for cell in cells[places[0] + 1 : places[0] + 4])
-        cells[places[0] : places[0] + shift + 1] = [",".join(cells[places[0] : places[0] + shift + 1])]
+    for number, written in table:
+        cells = _with_saying_joined(written, places[0])
         try:
             word, part, emotion, strength, polarity = (cells[place] for place in places)
-            by_emotion = 0 if emotion == "pc" else {"p": 1, "n": -1}.get(emotion[:1], 0)
-            sign = {0: by_emotion, 1: 1, 2: -1}.get(int(float(polarity or 0)), 0)
+            sign = _dutir_sign(int(float(polarity or 0)), emotion)
             value = round(sign * (0.5 + 0.15 * min(float(strength), 9)), 2)
         except (ValueError, IndexError, OverflowError):
             raise PulseError(
@@ -79,6 +77,19 @@ def _dutir(path: Path, header: list[str], table: list[tuple[int, list[str]]]) ->
             ) from None
         if sign:
             yield word, value, _DUTIR_KINDS.get(part, "phrase")
+
+
+def _with_saying_joined(cells: list[str], start: int) -> list[str]:
+    """A few entries are sayings with a comma, which pushes the cells of a CSV file to the right."""
+    stop = start + 1 + sum(bool(_WORD.fullmatch(cell)) for cell in cells[start + 1 : start + 4])
+    return [*cells[:start], ",".join(cells[start:stop]), *cells[stop:]]
+
+
+def _dutir_sign(polarity: int, emotion: str) -> int:
+    """Polarity 1 commends and 2 derogates. With 0, the class of emotion decides; surprise (PC) has no side."""
+    if polarity == 0 and emotion != "pc":
+        return {"p": 1, "n": -1}.get(emotion[:1], 0)
+    return {1: 1, 2: -1}.get(polarity, 0)
 
 
 def _degrees(lines: list[str]) -> Iterator[Row]:

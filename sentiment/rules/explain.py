@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from sentiment.rules.clauses import LINK_NAMES
 from sentiment.rules.engine import Engine, Reading
@@ -33,26 +33,6 @@ class ExplainedClause(NamedTuple):
     terms: list[Term]
 
 
-class DescribedWeight(TypedDict):
-    name: str
-    value: float
-    word: str
-
-
-class DescribedTerm(TypedDict):
-    entry: str
-    kind: str
-    value: float
-    factors: list[DescribedWeight]
-    adds: float
-
-
-class DescribedClause(TypedDict):
-    text: str
-    sentence: str
-    terms: list[DescribedTerm]
-
-
 class Threshold(NamedTuple):
     """A text scores 0 unless its evidence lies beyond ±`value`."""
 
@@ -75,21 +55,15 @@ class Explanation(NamedTuple):
         share = term.value * math.prod(factor.value for factor in term.factors + self.factors)
         return share + 0.0  # This turns -0.0 into 0.0.
 
-    def described(self) -> list[DescribedClause]:
+    def described(self) -> list[dict[str, Any]]:
         """The clauses as JSON data. Each term lists the whole text's factors after its own."""
         return [
-            DescribedClause(text=text, sentence=sentence, terms=list(map(self._described, terms)))
-            for text, sentence, terms in self.clauses
+            clause._asdict() | {"terms": list(map(self._described, clause.terms))} for clause in self.clauses
         ]
 
-    def _described(self, term: Term) -> DescribedTerm:
-        factors = [
-            DescribedWeight(name=name, value=value, word=word)
-            for name, value, word in term.factors + self.factors
-        ]
-        return DescribedTerm(
-            entry=term.entry, kind=term.kind, value=term.value, factors=factors, adds=self.adds(term)
-        )
+    def _described(self, term: Term) -> dict[str, Any]:
+        factors = [factor._asdict() for factor in term.factors + self.factors]
+        return term._asdict() | {"factors": factors, "adds": self.adds(term)}
 
 
 def explain(engine: Engine, texts: Sequence[list[str]]) -> list[Explanation]:

@@ -15,7 +15,7 @@ from rjieba import has_word, tag
 from sentiment.filter import Filter
 from sentiment.metrics import polarity_agreement
 from sentiment.rules.engine import Engine
-from sentiment.rules.fitting import fit
+from sentiment.rules.fitting import Fitted, fit
 from sentiment.rules.lexicon import MAX_ENTRY_LENGTH, PATTERNS, Lexicon
 from weibo_pulse.core import lexicons
 from weibo_pulse.core.text import segment
@@ -119,16 +119,9 @@ def learn(
             factored=factored,
             kept_share=kept_share,
         )
-        kept = {
-            name: value for name, value in fitted.values.items() if name in known or abs(value) >= MIN_VALUE
-        }
+        kept, factors = _without_faint_numbers(fitted, known, base.threshold_factors)
         values = {word: (value, words[word][1]) for word, value in kept.items() if word not in pairs}
         kept_pairs = {name: value for name, value in kept.items() if name in pairs}
-        factors = {
-            word: factor
-            for word, factor in fitted.threshold_factors.items()
-            if word in base.threshold_factors or max(factor, 1 / factor) >= MIN_FACTOR
-        }
         valued, factored = known | kept.keys(), set(factors)
         lexicon = replace(
             lexicon,
@@ -138,6 +131,19 @@ def learn(
         )
         advance(1)
     return Learned(lexicon, counts)
+
+
+def _without_faint_numbers(fitted: Fitted, had_value: Container[str], had_factor: Container[str]) -> Fitted:
+    """Leave out the new values and threshold factors that would make too little difference."""
+    values = {
+        name: value for name, value in fitted.values.items() if name in had_value or abs(value) >= MIN_VALUE
+    }
+    factors = {
+        word: factor
+        for word, factor in fitted.threshold_factors.items()
+        if word in had_factor or max(factor, 1 / factor) >= MIN_FACTOR
+    }
+    return Fitted(values, factors)
 
 
 def macro_f1(lexicon: Lexicon, examples: Sequence[Example]) -> float:

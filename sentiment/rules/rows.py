@@ -11,6 +11,7 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.text import TOPIC_TAG, fold
 
 Row = tuple[str, float | str, str]
+_Lines = list[tuple[int, list[str]]]
 
 MAX_BYTES = 20_000_000
 DELIMITERS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
@@ -38,17 +39,23 @@ def read_entries(path: Path) -> Iterator[tuple[int, str, str, str]]:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise PulseError(f"{path} is over {MAX_BYTES // 10**6} MB.", "Check that it is a word list.")
     rows = [(line, _split(cells)) for line, cells in read_rows(path) if not _COMMENT.match(cells[0])]
-    places: Sequence[int | None] = (0, 1, 2)
-    for index, (_, cells) in enumerate(rows[:10]):
-        found = [
-            next((n for n, cell in enumerate(cells) if fold(cell) in names), None) for names in _HEADINGS
-        ]
-        if None not in found[:2]:
-            places, rows = found, [row for row in rows[index:] if row[1] != cells]
-            break
+    places, rows = _below_header(rows)
     for line, cells in rows:
         entry, value, kind = [cells[n] if n is not None and n < len(cells) else "" for n in places]
         yield line, entry, fold(value), _PARTS_OF_SPEECH.get(fold(kind), fold(kind))
+
+
+def _below_header(rows: _Lines) -> tuple[Sequence[int | None], _Lines]:
+    """The places of entry, value and kind, and the rows below the header, without its repetitions."""
+    for index, (_, cells) in enumerate(rows[:10]):
+        entry, value, kind = (_place_of(names, cells) for names in _HEADINGS)
+        if entry is not None and value is not None:
+            return (entry, value, kind), [(line, other) for line, other in rows[index:] if other != cells]
+    return (0, 1, 2), rows
+
+
+def _place_of(names: set[str], cells: list[str]) -> int | None:
+    return next((place for place, cell in enumerate(cells) if fold(cell) in names), None)
 
 
 def _split(cells: list[str]) -> list[str]:
