@@ -1,5 +1,6 @@
 """The numbers behind a topic's charts. All of them come from the one aggregation."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self, TypeAlias
@@ -114,7 +115,7 @@ def latest(crowd: Crowd, finest: pa.Table) -> Totals | None:
     backwards = counts[::-1].cumsum()
     for_fewest, for_enough = np.searchsorted(backwards, [FEWEST_LATEST, LATEST_COMMENTS]) + 1
     bins = int(max(LATEST_BINS, for_fewest, min(for_enough, BINS_A_DAY)))
-    whole_hours = -(-bins // BINS_AN_HOUR) * BINS_AN_HOUR
+    whole_hours = math.ceil(bins / BINS_AN_HOUR) * BINS_AN_HOUR
     first = int(FINEST.bins(finest["bin_start"][:1])[0])
     return totals(crowd, range(first + max(len(counts) - whole_hours, 0), first + len(counts)))
 
@@ -126,20 +127,22 @@ def level_sizes(bins: int) -> list[int]:
 
 
 def levels(crowd: Crowd, span: range, sizes: list[int], finest: pa.Table) -> list[Level]:
-    tables = [finest, *(compute(crowd, Periods.cut(Grid(size), span)[0]).rows for size in sizes[1:])]
+    tables = [finest, *(_in_bins_of(size, crowd, span) for size in sizes[1:])]
     return [_level(rows, size, span, _OF_A_TOPIC) for size, rows in zip(sizes, tables, strict=True)]
 
 
 def groups(crowd: Crowd, span: range, sizes: list[int], drawn: int) -> list[Group]:
     """The groups of the crowd's `by` that enough comments share. Only the first `drawn` get levels."""
     whole = _in_one_period(crowd, span)
-    tables = [compute(crowd, Periods.cut(Grid(size), span)[0]).rows for size in sizes]
+    tables = {size: _in_bins_of(size, crowd, span) for size in sizes}
+
+    def level_of(place: int, size: int) -> Level:
+        length = len(tables[size]) // len(whole)
+        return _level(tables[size].slice(place * length, length), size, span, MOOD)
+
     found = []
     for place, name in enumerate(whole[GROUP].cast(pa.string()).to_pylist()):
-        own_levels = []
-        for size, rows in zip(sizes, tables, strict=True) if place < drawn else ():
-            length = len(rows) // len(whole)
-            own_levels.append(_level(rows.slice(place * length, length), size, span, MOOD))
+        own_levels = [level_of(place, size) for size in sizes] if place < drawn else []
         found.append(Group(name, Totals.of(whole.slice(place, 1), span), own_levels))
     return [group for group in found if group.totals.n >= FEWEST_SHARING]
 
@@ -152,12 +155,17 @@ def compact(values: np.ndarray) -> list[float | None]:
     rounded = values.round(4)
     is_halfway = np.abs(rounded * 10_000).round() % 100 == 50
     numbers = np.where(is_halfway, values.round(12), rounded).tolist()
-    return [None if x != x else int(x) if x.is_integer() else x for x in numbers]
+    return [None if math.isnan(x) else int(x) if x.is_integer() else x for x in numbers]
 
 
 def _in_one_period(crowd: Crowd, span: range) -> pa.Table:
     periods, _ = calendar_periods("all", span)
     return compute(crowd.during(*periods.span), periods).rows
+
+
+def _in_bins_of(size: int, crowd: Crowd, span: range) -> pa.Table:
+    periods, _ = Periods.cut(Grid(size), span)
+    return compute(crowd, periods).rows
 
 
 def _level(rows: pa.Table, size: int, span: range, names: tuple[str, ...]) -> Level:

@@ -21,6 +21,9 @@ _SCALE = 2400
 """Units of the drawing in a radian. Points are rounded to whole units, which is all the simplifying."""
 _SPECKS = ("香港", "澳门")
 """Too small to see or to point at, so they also get a dot."""
+_MAP_CORNERS = [(73, 39), (123, 54), (109.5, 17.5), (131, 19)]
+"""Longitudes and latitudes that the map must hold. The last leaves room for the inset east of Taiwan."""
+_INSET_CORNERS = [(106, 24), (122.5, 24), (106, 2.5), (121, 2.5)]
 
 
 @cache
@@ -38,10 +41,8 @@ def outlines() -> dict[str, Any]:
     return {
         "regions": drawn,
         "line": _path(_lines(_items(folder.joinpath("cn_line.bin").read_bytes())[_MARITIME_LINE]), ""),
-        "frame": _frame(
-            [(73, 39), (123, 54), (109.5, 17.5), (131, 19)]
-        ),  # with room for the inset east of Taiwan
-        "inset": _frame([(106, 24), (122.5, 24), (106, 2.5), (121, 2.5)]),
+        "frame": _frame(_MAP_CORNERS),
+        "inset": _frame(_INSET_CORNERS),
     }
 
 

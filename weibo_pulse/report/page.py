@@ -73,27 +73,7 @@ def write_report(
     bins = max(span.stop for span in spans) - min(span.start for span in spans)
     options = Options(selection, by, top, quotes, level_sizes(bins))
     reports = [describe(comments, span, options) for comments, span in zip(stored, spans, strict=True)]
-
-    say, assets = Wording(language), files(__package__).joinpath("assets")
-    script = "\n".join(assets.joinpath(name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    page = (
-        _environment()
-        .get_template("page.html")
-        .render(
-            language=language,
-            say=say,
-            topics=reports,
-            numbers={report.name: number for number, report in enumerate(reports)},
-            options=options,
-            events=marked,
-            accuracy=accuracy,
-            data=_for_the_script(reports, options, marked, say),
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            version=version("weibo-pulse"),
-            now=times.now(),
-        )
-    )
+    page = _render(reports, options, marked, language, accuracy)
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write_text(path, page)
     return path
@@ -114,6 +94,32 @@ def _check(path: Path, language: str, topics: int, by: str | None, top: int | No
         raise PulseError(
             "`top` keeps the largest groups of `by`.", f"Give `by`, and a `top` from 1 to {MOST_GROUPS}."
         )
+
+
+def _render(
+    reports: list[TopicReport],
+    options: Options,
+    events: list[Event],
+    language: str,
+    accuracy: Sequence[Accuracy] | None,
+) -> str:
+    say, assets = Wording(language), files(__package__).joinpath("assets")
+    script = "\n".join(assets.joinpath(name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    template = _environment().get_template("page.html")
+    return template.render(
+        language=language,
+        say=say,
+        topics=reports,
+        numbers={report.name: number for number, report in enumerate(reports)},
+        options=options,
+        events=events,
+        accuracy=accuracy,
+        data=_for_the_script(reports, options, events, say),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=version("weibo-pulse"),
+        now=times.now(),
+    )
 
 
 def _for_the_script(

@@ -1,6 +1,7 @@
 """What people wrote: the commonest words and hashtags of each period, and the largest campaigns."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from itertools import pairwise
 
@@ -67,26 +68,41 @@ class Campaign:
     effect_that_day: float | None
 
 
-def commonest_terms(crowd: Crowd, span: range, daily_counts: np.ndarray) -> dict[str, list[TalkOfPeriod]]:
-    """For `day`, `week`, `month` and `all`, the periods in which comments share a word or hashtag."""
-    words, hashtags = _terms_by_day(crowd, span, daily_counts)
+@dataclass(frozen=True)
+class Campaigns:
+    largest: list[Campaign]
+    n: int
+    """How many there are in all."""
+
+
+def commonest_terms(crowd: Crowd, span: range, counts: np.ndarray) -> dict[str, list[TalkOfPeriod]]:
+    """For `day`, `week`, `month` and `all`, the periods in which comments share a word or hashtag.
+
+    `counts` holds the number of comments in each bin of the span.
+    """
+    words, hashtags = _terms_by_day(crowd, span, _sampling_strides(span, counts))
     days = np.arange(span[0] // BINS_A_DAY, span[-1] // BINS_A_DAY + 1)
-    found: dict[str, list[TalkOfPeriod]] = {}
+    found = {}
     for unit in PERIODS:
         edges = calendar_periods(unit, span)[1].clip(span.start, span.stop).tolist()
-        periods = [TalkOfPeriod(start, end, [], []) for start, end in pairwise(edges)]
-        holding = np.searchsorted(edges, (days * BINS_A_DAY).clip(span.start), side="right") - 1
-        calendar = pa.table({"day": days, "period": holding})
-        for terms, lists in ((words, [p.words for p in periods]), (hashtags, [p.hashtags for p in periods])):
-            for row in crowd.database.query(_COMMONEST, terms=terms, days=calendar).to_pylist():
-                lists[row["period"]].append(Term(row["term"], row["total"], row["is_estimate"]))
-        found[unit] = [period for period in periods if period.words or period.hashtags]
+        period_of_day = np.searchsorted(edges, (days * BINS_A_DAY).clip(span.start), side="right") - 1
+        calendar = pa.table({"day": days, "period": period_of_day})
+        words_of, hashtags_of = _commonest(crowd, words, calendar), _commonest(crowd, hashtags, calendar)
+        found[unit] = [
+            TalkOfPeriod(start, end, words_of[period], hashtags_of[period])
+            for period, (start, end) in enumerate(pairwise(edges))
+            if words_of[period] or hashtags_of[period]
+        ]
     return found
 
 
-def largest_campaigns(selected: Selected, quotes: bool) -> tuple[list[Campaign], int]:
-    """The largest campaigns, and how many there are in all."""
-    table = campaign_table(selected)
+def largest_campaigns(crowd: Crowd, quotes: bool) -> Campaigns:
+    """Every copy counts here, even if the crowd counts each campaign once."""
+    selection = replace(crowd.selection, once_per_campaign=False)
+    with_copies = Selected(crowd.comments, selection, crowd.since, crowd.until)
+    if crowd.selection.once_per_campaign:  # the crowd has searched for them already
+        with_copies.campaigns = crowd.campaigns
+    table = campaign_table(with_copies)
     largest = table.slice(0, CAMPAIGNS_SHOWN)
     words = Terms(words_in(largest["text"]))
     figures = largest.select([name for name in Campaign.__annotations__ if name in largest.column_names])
@@ -96,14 +112,29 @@ def largest_campaigns(selected: Selected, quotes: bool) -> tuple[list[Campaign],
         keywords = words.named(sorted(words.keywords(own, KEYWORDS)))
         quote = quotation(largest["text"][place].as_py()) if quotes else None
         campaigns.append(Campaign(keywords, quote, **row))
-    return campaigns, len(table)
+    return Campaigns(campaigns, len(table))
 
 
-def _terms_by_day(crowd: Crowd, span: range, daily_counts: np.ndarray) -> tuple[pa.Table, pa.Table]:
+def _commonest(crowd: Crowd, terms: pa.Table, calendar: pa.Table) -> defaultdict[int, list[Term]]:
+    """The commonest terms of each of the calendar's periods."""
+    found = defaultdict(list)
+    for row in crowd.database.query(_COMMONEST, terms=terms, days=calendar).to_pylist():
+        found[row["period"]].append(Term(row["term"], row["total"], row["is_estimate"]))
+    return found
+
+
+def _sampling_strides(span: range, counts: np.ndarray) -> np.ndarray:
+    """For each Beijing day of the span, how many comments one text of its sample stands for."""
+    day = np.array(span) // BINS_A_DAY
+    daily_counts = np.bincount(day - day[0], counts).astype(np.int64)
+    if daily_counts.sum() <= MOST_TEXTS:
+        return np.ones_like(daily_counts)
+    texts_a_day = max(MOST_TEXTS // int(np.count_nonzero(daily_counts)), FEWEST_TEXTS_A_DAY)
+    return np.maximum(-(-daily_counts // texts_a_day), 1)
+
+
+def _terms_by_day(crowd: Crowd, span: range, strides: np.ndarray) -> tuple[pa.Table, pa.Table]:
     """How many comments of each Beijing day hold each word, and each hashtag."""
-    texts_a_day = max(MOST_TEXTS // np.count_nonzero(daily_counts), FEWEST_TEXTS_A_DAY)
-    is_small = daily_counts.sum() <= MOST_TEXTS
-    strides = np.ones_like(daily_counts) if is_small else np.maximum(-(-daily_counts // texts_a_day), 1)
     words, hashtags = [], []
     for start in range(span.start, span.stop, _BINS_READ_AT_ONCE):
         rows = crowd.read(["text"], range(start, min(start + _BINS_READ_AT_ONCE, span.stop)))

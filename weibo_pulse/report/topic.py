@@ -2,7 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -22,11 +22,12 @@ from weibo_pulse.forecasting import ShortHistoryError, forecast
 from weibo_pulse.report import figures, talk
 from weibo_pulse.report.figures import Group, Level, Totals
 from weibo_pulse.report.regions import Regions, by_region
-from weibo_pulse.report.talk import Campaign, TalkOfPeriod
+from weibo_pulse.report.talk import Campaigns, TalkOfPeriod
 from weibo_pulse.schema.reasons import Reason, kind_of
-from weibo_pulse.selection import Selected, Selection, StoredComments
+from weibo_pulse.selection import Selection, StoredComments
 from weibo_pulse.series.coverage import STATUSES, gaps, status_codes
 from weibo_pulse.series.read import stored_bins
+from weibo_pulse.store.catalog import Built
 
 EXPLAINED = {"mood": 6, "heat": 3}
 """How many turning points of each kind get a card. The rest are in the CSV."""
@@ -89,8 +90,7 @@ class TopicReport:
     groups: list[Group]
     regions: Regions | None
     terms: dict[str, list[TalkOfPeriod]]
-    campaigns: list[Campaign]
-    n_campaigns: int
+    campaigns: Campaigns
     coverage: dict[str, float]
     """The share of the bins that has each status."""
     reasons: list[tuple[Reason | None, int]]
@@ -111,6 +111,7 @@ def span_within(comments: StoredComments, since: datetime | None, until: datetim
 
 
 def describe(comments: StoredComments, span: range, options: Options) -> TopicReport:
+    stored = stored_bins(comments)
     period = FINEST.start(span.start), FINEST.start(span.stop)
     crowd = Crowd(comments, options.selection, *period)
     grouped = crowd.grouped_by(options.by, options.top or GROUPS_DRAWN) if options.by else None
@@ -118,18 +119,13 @@ def describe(comments: StoredComments, span: range, options: Options) -> TopicRe
     finest = figures.finest_rows(crowd, span)
     counts = finest["n"].fill_null(0).to_numpy()
     if not counts.any():
-        raise _no_comments(comments.topic, options.selection, in_a_period=span != stored_bins(comments))
+        raise _no_comments(comments.topic, options.selection, in_a_period=span != stored)
 
+    reaches_the_end = span.stop == stored.stop
     # Finding the campaigns takes as long as all the rest, so it runs beside it.
     with ThreadPoolExecutor(1) as background:
-        own_files = StoredComments(comments.store, comments.topic, comments.built)
-        with_copies = Selected(own_files, replace(options.selection, once_per_campaign=False), *period)
-        campaigns = background.submit(talk.largest_campaigns, with_copies, options.quotes)
-
-        points, reaches_the_end = ranked(crowd), span.stop == stored_bins(comments).stop
-        day = np.array(span) // times.BINS_A_DAY
-        statuses = np.bincount(status_codes(finest["status"]), minlength=len(STATUSES))
-        built = comments.built
+        campaigns = background.submit(talk.largest_campaigns, crowd, options.quotes)
+        points = ranked(crowd)
         return TopicReport(
             name=comments.topic,
             span=span,
@@ -142,17 +138,13 @@ def describe(comments: StoredComments, span: range, options: Options) -> TopicRe
             cards=_cards(crowd, points, options.quotes),
             groups=figures.groups(grouped, span, options.level_sizes, GROUPS_DRAWN) if grouped else [],
             regions=by_region(crowd, span),
-            terms=talk.commonest_terms(crowd, span, np.bincount(day - day[0], counts).astype(np.int64)),
-            campaigns=campaigns.result()[0],
-            n_campaigns=campaigns.result()[1],
-            coverage=dict(zip(STATUSES.to_pylist(), (statuses / len(span)).tolist(), strict=True)),
+            terms=talk.commonest_terms(crowd, span, counts),
+            campaigns=campaigns.result(),
+            coverage=_share_of_each_status(finest),
             reasons=_reasons_for_gaps(comments, *period),
             origin=comments.store.record(comments.topic).origin or "weibo",
             versions=_scorer_versions(finest),
-            accuracy=[
-                Accuracy(str(built.scorer_version), row.texts, row.rows, row.accuracy, row.macro_f1)
-                for row in built.accuracy
-            ],
+            accuracy=_recorded_accuracy(comments.built),
         )
 
 
@@ -194,6 +186,11 @@ def _forecast(crowd: Crowd) -> Forecast | None:
     return Forecast(FINEST.bin(rows["bin_start"].iloc[0].to_pydatetime()), *values)
 
 
+def _share_of_each_status(series: pa.Table) -> dict[str, float]:
+    bins = np.bincount(status_codes(series["status"]), minlength=len(STATUSES))
+    return dict(zip(STATUSES.to_pylist(), (bins / len(series)).tolist(), strict=True))
+
+
 def _reasons_for_gaps(
     comments: StoredComments, start: datetime, end: datetime
 ) -> list[tuple[Reason | None, int]]:
@@ -207,3 +204,8 @@ def _reasons_for_gaps(
 def _scorer_versions(series: pa.Table) -> list[str]:
     of_bins = pc.unique(series["scorer_version"]).drop_null().to_pylist()
     return sorted({version for joined in of_bins for version in joined.split("+")})
+
+
+def _recorded_accuracy(built: Built) -> list[Accuracy]:
+    version = str(built.scorer_version)
+    return [Accuracy(version, row.texts, row.rows, row.accuracy, row.macro_f1) for row in built.accuracy]

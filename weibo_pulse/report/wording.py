@@ -18,6 +18,7 @@ EVEN = 0.1
 """A mood closer to 0 is called even."""
 NOTABLE_PART = 0.1
 """A hashtag names a change if its comments made so much of it."""
+WORDS_NAMED = 3
 
 
 def signed(value: float | None) -> str:
@@ -28,7 +29,7 @@ def signed(value: float | None) -> str:
 
 def percent(share: float) -> str:
     """Never 0% or 100% by rounding."""
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
@@ -78,17 +79,21 @@ class Wording:
     def cause(self, why: Explanation) -> tuple[str, str]:
         """What made a change, and the post or words that it is known by, which may be empty."""
         if why.cause in ("tone", "unknown"):
-            risen = [word.name for word in why.words if self.has_grown(why, word)]
-            tags = [f"#{tag.name}#" for tag in why.hashtags[:1] if self._is_notable(why, tag)]
-            if why.cause == "tone" and why.words and not (risen or tags):
-                return self("mood_tone_faded"), " · ".join(word.name for word in why.words[:3])
-            return self(f"{why.kind}_{why.cause}"), " ".join([*tags, " · ".join(risen[:3])]).strip()
+            return self._cause_in_words(why)
         # An earlier post may lead the list by losing its crowd, but a new post is one that gained.
         posts = [post for post in why.posts if why.cause == "attention" or self.has_grown(why, post)]
         if not posts:
             return self(f"{why.kind}_{why.cause}"), ""
         key = f"{why.kind}_{why.cause}" if self.has_grown(why, posts[0]) else "mood_attention_left"
         return self(key), self.post(posts[0])
+
+    def _cause_in_words(self, why: Explanation) -> tuple[str, str]:
+        """A change that no post made is known by a hashtag and the words that grew, or else by those that faded."""
+        risen = [word.name for word in why.words if self.has_grown(why, word)]
+        tags = [f"#{tag.name}#" for tag in why.hashtags[:1] if self._is_notable(why, tag)]
+        if why.cause == "tone" and why.words and not risen and not tags:
+            return self("mood_tone_faded"), " · ".join(word.name for word in why.words[:WORDS_NAMED])
+        return self(f"{why.kind}_{why.cause}"), " ".join([*tags, " · ".join(risen[:WORDS_NAMED])]).strip()
 
     def gaps(self, point: Ranked) -> str:
         """For a surge whose stretches have missing bins, the time that its rates rest on. Else empty."""

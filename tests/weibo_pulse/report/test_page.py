@@ -3,6 +3,7 @@ import re
 import string
 import tomllib
 from importlib.resources import files
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,8 +16,9 @@ from weibo_pulse.report import Accuracy, talk, write_report
 from weibo_pulse.report.figures import compact
 from weibo_pulse.report.outlines import outlines
 from weibo_pulse.report.page import LANGUAGES
-from weibo_pulse.report.wording import Wording
+from weibo_pulse.report.wording import Wording, percent
 from weibo_pulse.schema.reasons import Reason
+from weibo_pulse.selection.near_copies import Campaigns
 
 
 def written(*topics, **options):
@@ -79,6 +81,17 @@ def test_a_number_is_not_changed_by_being_rounded_twice(value):
     [kept] = compact(np.array([value]))
     is_exactly_halfway = abs(value * 200 - round(value * 200)) < 1e-9
     assert is_exactly_halfway or round(kept, 2) == round(value, 2)
+
+
+def test_no_share_is_rounded_to_nothing_or_to_all():
+    shares = [0, 1 / 200, 0.006, 0.994, 199 / 200, 1]
+    assert list(map(percent, shares)) == ["0%", "<1%", "1%", "99%", ">99%", "100%"]
+
+
+def test_campaigns_that_count_once_are_searched_for_once_and_listed_with_every_copy(town, markup):
+    with patch.object(Campaigns, "among", wraps=Campaigns.among) as search:
+        text, _ = written(markup, data=town, until=at(DAY), once_per_campaign=True)
+    assert search.call_count == 1 and "40 copies by 40 accounts" in text
 
 
 def test_the_commonest_words_are_counted_or_estimated(monkeypatch):
