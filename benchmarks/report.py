@@ -5,22 +5,19 @@ python -m benchmarks.report --page demo-data/synthetic-demo.html --picture docs/
 """
 
 import argparse
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.timing import command
+
 
 def write(path: Path, data: str, topic: str | None) -> None:
-    command = [sys.executable, "-m", "flows", "report", "--data", data, "--output", str(path)]
-    began, used = time.perf_counter(), sum(os.times()[2:4])
-    subprocess.run([*command, *(["--topic", topic] if topic else [])], check=True, capture_output=True)
-    print(f"written in {time.perf_counter() - began:.1f} s ({sum(os.times()[2:4]) - used:.1f} s of CPU)")
+    cost = command("report", "--data", data, "--output", path, *(["--topic", topic] if topic else []))
+    print(f"written in {cost.seconds:.1f} s ({cost.cpu_seconds:.1f} s of CPU)")
 
 
 def draw(page: Page, path: Path) -> None:
