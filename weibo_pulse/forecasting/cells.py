@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -111,7 +110,9 @@ def starts_in(cells: pd.Series) -> pd.DatetimeIndex:
     """A column's times, in Beijing time. Its index holds line numbers."""
     column = pa.array(cells) if cells.dtype.kind == "M" else pa.array(map(_start, cells), pa.string())
     found, precisions = read_times(column)
-    for at in np.flatnonzero(precisions > Precision.DATE_ONLY)[:1]:
+    is_faulty = precisions > Precision.DATE_ONLY
+    if is_faulty.any():
+        at = is_faulty.argmax()
         fault = _DATE_FAULTS.get(precisions[at], "is unreadable")
         raise PulseError(
             f"Line {cells.index[at]:,}: the date {cells.iloc[at]!r} {fault}.",

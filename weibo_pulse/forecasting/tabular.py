@@ -1,6 +1,5 @@
 """A user's table of dated values as evenly spaced bins: an export, a plain table or a search index."""
 
-import warnings
 from collections.abc import Hashable
 from pathlib import Path
 from typing import NamedTuple
@@ -30,26 +29,6 @@ class Dated(NamedTuple):
     name: str
     table: pd.DataFrame
     """Floats by each bin's start in Beijing time, without holes."""
-
-    def column(self, target: str | None) -> str:
-        """The column that a user means. `covid` is enough for `covid: (Worldwide)`."""
-        names = [name for name in self.table if name != SAMPLE]
-        if target is None:
-            if "score_mean" not in names and len(names) > 1:
-                others = ", ".join(names[1:20])
-                warnings.warn(
-                    f"Taking the column {names[0]}. --target chooses another: {others}.", stacklevel=5
-                )
-            return "score_mean" if "score_mean" in names else names[0]
-        alike = [name for name in names if plain(target) in (plain(name), plain(name.split(":")[0]))]
-        if target in names or len(alike) == 1:
-            return target if target in names else alike[0]
-        if target == self.name and len(names) == 1:
-            return names[0]
-        raise PulseError(
-            f"{self.name} has no column of numbers {target!r}.",
-            f"Choose a --target from: {', '.join(names[:50])}.",
-        )
 
 
 def read_dated(rows: Path | pd.DataFrame | pd.Series) -> Dated:
@@ -96,28 +75,40 @@ def _group_column(cells: pd.DataFrame, by: str | None) -> str | None:
 
 
 def _dated(cells: pd.DataFrame, name: str) -> Dated:
+    table, labels = _numbers_and_labels(cells)
+    _blank_unobserved(table, labels.pop("status").str.lower() if "status" in labels else None)
+    table, labels = _all_devices_together(table, labels)
+    for column in labels:
+        if plain(column) in NAMING and labels[column].nunique() == 1:
+            name = labels[column].iloc[0]
+    return Dated(name, _evenly_spaced(_side_by_side(table, labels)))
+
+
+def _numbers_and_labels(cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns of numbers and those of text, both by each row's time."""
     time = time_column(cells)
     starts = starts_in(cells[time])
-    values, labels = {}, {}
-    for number, column in enumerate(cells):
-        if column in (time, "scorer_version") or _is_row_number(column, number):
+    numbers, labels = {}, {}
+    for position, column in enumerate(cells):
+        if column in (time, "scorer_version") or _is_row_number(column, position):
             continue
-        if plain(column) in NAMING or (found := _values(cells[column])) is None:
+        values = None if plain(column) in NAMING else _values(cells[column])
+        if values is None:
             labels[column] = _spelled_alike(cells[column].astype("str").fillna("").str.strip())
-        elif found.notna().any() or column in VALUES:
-            values[column] = found
-    if not values:
+        elif values.notna().any() or column in VALUES:
+            numbers[column] = values
+    if not numbers:
         raise PulseError("It has no column of numbers.", "Give a table with a date and a value in each row.")
-    table, label = pd.DataFrame(values).set_axis(starts), pd.DataFrame(labels, cells.index).set_axis(starts)
-    _blank_unobserved(table, label.pop("status").str.lower() if "status" in label else None)
-    for column in label:
-        if "all" in (devices := set(label[column].str.lower())) and devices <= DEVICES:
-            total = label[column].str.lower() == "all"
-            table, label = table[total], label[total]
-    for column in label:
-        if plain(column) in NAMING and label[column].nunique() == 1:
-            name = label[column].iloc[0]
-    return Dated(name, _evenly_spaced(_side_by_side(table, label)))
+    return pd.DataFrame(numbers).set_axis(starts), pd.DataFrame(labels, cells.index).set_axis(starts)
+
+
+def _all_devices_together(table: pd.DataFrame, labels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Where a column names kinds of device, keep only the rows for all of them."""
+    for column in labels:
+        kinds = labels[column].str.lower()
+        if (kinds == "all").any() and set(kinds) <= DEVICES:
+            table, labels = table[kinds == "all"], labels[kinds == "all"]
+    return table, labels
 
 
 def _blank_unobserved(table: pd.DataFrame, status: pd.Series | None) -> None:
@@ -156,23 +147,26 @@ def _side_by_side(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     """One row a time. Where times repeat, the text columns tell several series apart."""
     labels = labels.loc[:, labels.nunique() > 1]
     naming = [name for name in labels if plain(name) in NAMING]
-    if naming or table.index.has_duplicates:
-        series = np.array([", ".join(row) for row in labels[naming or list(labels)].to_numpy()])
-        once = (
-            ~table.set_index(series, append=True).reset_index(allow_duplicates=True).duplicated().to_numpy()
+    if not naming and not table.index.has_duplicates:
+        return table.sort_index()
+
+    series = np.array([", ".join(row) for row in labels[naming or list(labels)].to_numpy()])
+    whole_rows = table.set_index(series, append=True).reset_index(allow_duplicates=True)
+    is_new = ~whole_rows.duplicated().to_numpy()
+    table, series = table[is_new], series[is_new]
+    index = pd.MultiIndex.from_arrays([table.index, series])
+    if index.has_duplicates or len(set(series)) > min(MOST_SERIES, len(table) / 2):
+        repeated = table.index[table.index.duplicated().argmax()]
+        raise PulseError(
+            f"Several rows give different values for {times.show(repeated)}.",
+            "Keep one row for each time and keyword. Comments go through `weibo-pulse import` first.",
         )
-        table, series = table[once], series[once]
-        index = pd.MultiIndex.from_arrays([table.index, series])
-        if index.has_duplicates or len(set(series)) > min(MOST_SERIES, len(table) / 2):
-            raise PulseError(
-                f"Several rows give different values for {times.show(table.index[table.index.duplicated().argmax()])}.",
-                "Keep one row for each time and keyword. Comments go through `weibo-pulse import` first.",
-            )
-        if len(set(series)) > 1:
-            wide = table.set_axis(index).unstack(sort=False)
-            several = table.shape[1] > 1
-            table = wide.set_axis([f"{own} {column}" if several else own for column, own in wide], axis=1)
-    return table.sort_index()
+    if len(set(series)) == 1:
+        return table.sort_index()
+    wide = table.set_axis(index).unstack(sort=False)
+    has_several_columns = table.shape[1] > 1
+    names = [f"{label} {column}" if has_several_columns else label for column, label in wide]
+    return wide.set_axis(names, axis=1).sort_index()
 
 
 def _evenly_spaced(table: pd.DataFrame) -> pd.DataFrame:
@@ -191,9 +185,10 @@ def _evenly_spaced(table: pd.DataFrame) -> pd.DataFrame:
             "Check the first and last dates, and give one row a bin.",
         )
     grid = pd.date_range(index[0], index[-1], freq=step)
-    for stray in index.difference(grid)[:1]:
+    strays = index.difference(grid)
+    if len(strays):
         raise PulseError(
-            f"The times are not evenly spaced: {times.show(stray)} falls between two bins.",
+            f"The times are not evenly spaced: {times.show(strays[0])} falls between two bins.",
             "Give one row for each day, week, month or other fixed period.",
         )
     return table.reindex(grid)

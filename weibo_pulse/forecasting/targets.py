@@ -1,10 +1,14 @@
-"""What is known of a column from its name: its range, and how noisy each bin's value is."""
+"""The column to forecast: which one a user means, its range, and how noisy each bin's value is."""
 
 import re
+import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from weibo_pulse.core.errors import PulseError
+from weibo_pulse.files.names import plain
 from weibo_pulse.forecasting.tabular import SAMPLE, is_share_of_comments
 from weibo_pulse.series.shape import VALUES
 
@@ -27,6 +31,29 @@ _KNOWN_BOUNDS: dict[str, tuple[float, float]] = {
 }
 _GOOGLE_TRENDS_COLUMN = re.compile(r".+[:：] ?\(.+\)")
 """Such as `covid: (Worldwide)`."""
+
+
+def target_column(target: str | None, columns: Iterable[str], series_name: str) -> str:
+    """The column that a user means. `covid` is enough for `covid: (Worldwide)`."""
+    names = [name for name in dict.fromkeys(columns) if name != SAMPLE]
+    if target is None and "score_mean" in names:
+        return "score_mean"
+    if target is None:
+        if len(names) > 1:
+            others = ", ".join(names[1:20])
+            warnings.warn(f"Taking the column {names[0]}. --target chooses another: {others}.", stacklevel=5)
+        return names[0]
+    if target in names:
+        return target
+    alike = [name for name in names if plain(target) in (plain(name), plain(name.split(":")[0]))]
+    if len(alike) == 1:
+        return alike[0]
+    if target == series_name and len(names) == 1:
+        return names[0]
+    raise PulseError(
+        f"{series_name} has no column of numbers {target!r}.",
+        f"Choose a --target from: {', '.join(names[:50])}.",
+    )
 
 
 def bounds_of(target: str, values: pd.Series) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import pytest
 from weibo_pulse import PulseError, backtest, forecast
 from weibo_pulse.files import write_table
 from weibo_pulse.forecasting.tabular import read_dated
+from weibo_pulse.forecasting.targets import target_column
 
 NAN = pytest.approx(np.nan, nan_ok=True)
 
@@ -20,6 +21,10 @@ def saved(text, encoding="utf-8", name="in.csv"):
 
 def read(text, encoding="utf-8"):
     return read_dated(saved(text, encoding)).table
+
+
+def column(dated, target):
+    return dated.table[target_column(target, dated.table.columns, dated.name)]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +70,15 @@ def test_a_baidu_index_file_counts_each_day_once_and_each_keyword_apart():
     header = ",keyword,type,date,index\n"
     assert read(header + "".join(rows)).to_dict("list") == {"口罩": [3, 6], "疫苗": [30, 60]}
     alone = read_dated(saved(header + "".join(rows[:6])))
-    assert alone.table[alone.column("口罩")].tolist() == [3, 6]
+    assert column(alone, "口罩").tolist() == [3, 6]
+
+
+def test_a_target_that_the_first_group_lacks_is_forecast_for_the_others():
+    rows = "".join(f"A,2020-03-0{day},{day},\nB,2020-03-0{day},{day},{10 * day}\n" for day in range(1, 8))
+    path = saved(f"city,date,cases,deaths\n{rows}")
+    with pytest.warns(UserWarning, match="Too little was observed to forecast these groups: city A"):
+        made = forecast(path, by="city", target="deaths", model="last", horizon=1)
+    assert made[["city", "forecast"]].to_numpy().tolist() == [["B", 70]]
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "jsonl"])
@@ -139,5 +152,5 @@ def test_ten_daily_counts_can_be_backtested():
 def test_real_files(shared, name, target, rows, first):
     path = shared / "data" / "series" / f"{name}.csv"
     found = read_dated(path)
-    assert (len(found.table), found.table[found.column(target)].iloc[0]) == (rows, first)
+    assert (len(found.table), column(found, target).iloc[0]) == (rows, first)
     assert forecast(path, target=target)["lower"].min() >= 0

@@ -8,6 +8,7 @@ import pyarrow as pa
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.forecasting.sources.base import UNGROUPED, Source, on_bins
 from weibo_pulse.forecasting.tabular import SAMPLE, read_groups
+from weibo_pulse.forecasting.targets import target_column
 from weibo_pulse.series.shape import VALUES
 
 
@@ -21,9 +22,12 @@ class TableSource(Source):
         keywords: pd.DataFrame | None,
     ) -> None:
         self.by, groups = read_groups(rows, by)
-        self._tables = {value: dated.table for value, dated in groups.items()}
         first = next(iter(groups.values()))
-        self.name, self.target, self.top = first.name, first.column(target), top
+        self.name, self.top = first.name, top
+        # A group's table lacks the columns in which that group has no value.
+        columns = [name for dated in groups.values() for name in dated.table.columns]
+        self.target = target_column(target, columns, self.name)
+        self._tables = {value: _with_column(dated.table, self.target) for value, dated in groups.items()}
         if top is not None and (top < 1 or not self.by or SAMPLE not in first.table):
             raise PulseError(
                 "--top keeps the groups with the most comments, which only a topic or a grouped export counts.",
@@ -48,9 +52,7 @@ class TableSource(Source):
     def _common_bins(self) -> pd.DatetimeIndex:
         """An export's bins reach to its last row. In another table, rows after the last value are only room."""
         indexes = []
-        for value, table in self._tables.items():
-            if self.target not in table:
-                self._tables[value] = table = table.assign(**{self.target: float("nan")})
+        for table in self._tables.values():
             is_export = self.target in VALUES or SAMPLE in table
             indexes.append((table if is_export else table.loc[: table[self.target].last_valid_index()]).index)
         first, last = min(index[0] for index in indexes), max(index[-1] for index in indexes)
@@ -61,3 +63,7 @@ class TableSource(Source):
                 "Give each group a row for every time, with an empty cell where it has no value.",
             )
         return bins
+
+
+def _with_column(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    return table if name in table else table.assign(**{name: float("nan")})

@@ -13,7 +13,8 @@ from weibo_pulse.core.times import Duration
 from weibo_pulse.forecasting.history import ShortHistoryError
 from weibo_pulse.forecasting.keywords import count_words
 from weibo_pulse.forecasting.sources.base import UNGROUPED, Source, on_bins
-from weibo_pulse.forecasting.tabular import SAMPLE, Dated
+from weibo_pulse.forecasting.tabular import SAMPLE
+from weibo_pulse.forecasting.targets import target_column
 from weibo_pulse.schema import SMOOTHED
 from weibo_pulse.selection import Selected, Selection, StoredComments
 from weibo_pulse.series import live_since, load_comments
@@ -38,9 +39,8 @@ class TopicSource(Source):
         keywords: pd.DataFrame | list[str] | None,
     ) -> None:
         self._comments, self._grid, self._selection = comments, Grid.of(freq), selection
-        columns = list(dict.fromkeys([*VALUES, *comments.columns.shares]))
         self.name = comments.topic
-        self.target = Dated(self.name, pd.DataFrame(columns=columns)).column(target)
+        self.target = target_column(target, [*VALUES, *comments.columns.shares], self.name)
         self.by, self.top = Selected(comments, selection, by=by, top=top).by, top
         self.bins = self._finished_bins()
         self.live_since = live_since(comments.store, self.name)
