@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,15 @@ ORIGINS = 40
 SLOW_ORIGINS = 8
 """How many origins are tried by default, and how many when a published model is among those tested."""
 _AS_OF = "#as_of"
+
+
+class _Trial(NamedTuple):
+    """One group at one origin: what the models are given, and what came."""
+
+    group: int
+    origin: int
+    history: History
+    actual: np.ndarray
 
 
 def backtest(
@@ -128,39 +138,50 @@ def _forecast_from_each(
 ) -> pd.DataFrame:
     """Every forecast, with what came. Where a history is too short for one of the models, all are left out."""
     baselines = [load_model(name) for name in BASELINES if name not in {model.name for model in models}]
-
-    def timed(model: Model, history: History, group: int, origin: int) -> pd.DataFrame:
-        started = time.perf_counter()
-        prediction = predict(model, history, horizon)
-        seconds = time.perf_counter() - started
-        return histories.rows(group, model.name, origin, prediction).assign(seconds=seconds)
-
     rounds = []
     refusal = ShortHistoryError(
         "No bin after any origin was observed.", "Choose another period, selection or --target."
     )
     with progress("Backtest", len(origins)) as advance:
         for origin in origins:
-            later = histories.today(range(origin, origin + horizon))
-            outcomes = np.array([table[histories.source.target] for table in later])
-            can_be_scored = ~np.isnan(outcomes).all(axis=1) & (origin > 0)
-            scored_groups = np.flatnonzero(can_be_scored).tolist()
-            pasts = histories.before(origin, as_known=True) if scored_groups else []
-            for group in scored_groups:
+            for trial in _trials(histories, origin, horizon):
                 try:
-                    made = [timed(model, pasts[group], group, origin) for model in models]
+                    rounds.append(_forecast_with_each(models, baselines, trial, histories))
                 except ShortHistoryError as error:
                     refusal = error
-                    continue
-                for baseline in baselines:
-                    with suppress(ShortHistoryError):
-                        made.append(timed(baseline, pasts[group], group, origin))
-                actual = np.tile(outcomes[group], len(made))
-                rounds.append(pd.concat(made).assign(actual=actual, **{_AS_OF: pasts[group].as_of}))
             advance(1)
     if not rounds:
         raise refusal
     return pd.concat(rounds, ignore_index=True)
+
+
+def _trials(histories: Histories, origin: int, horizon: int) -> list[_Trial]:
+    """One for each group that has an observed bin within the horizon."""
+    later = histories.today(range(origin, origin + horizon))
+    outcomes = np.array([table[histories.source.target] for table in later])
+    observed_groups = np.flatnonzero(~np.isnan(outcomes).all(axis=1)).tolist()
+    if origin == 0 or not observed_groups:
+        return []
+    pasts = histories.before(origin, as_known=True)
+    return [_Trial(group, origin, pasts[group], outcomes[group]) for group in observed_groups]
+
+
+def _forecast_with_each(
+    models: list[Model], baselines: list[Model], trial: _Trial, histories: Histories
+) -> pd.DataFrame:
+    """A baseline for which the history is too short is left out."""
+
+    def timed(model: Model) -> pd.DataFrame:
+        started = time.perf_counter()
+        prediction = predict(model, trial.history, len(trial.actual))
+        seconds = time.perf_counter() - started
+        return histories.rows(trial.group, model.name, trial.origin, prediction).assign(seconds=seconds)
+
+    made = [timed(model) for model in models]
+    for baseline in baselines:
+        with suppress(ShortHistoryError):
+            made.append(timed(baseline))
+    return pd.concat(made).assign(actual=np.tile(trial.actual, len(made)), **{_AS_OF: trial.history.as_of})
 
 
 def _result(points: pd.DataFrame, histories: Histories) -> Backtest:
@@ -212,11 +233,16 @@ def _origins(
             "Use a shorter --horizon, a longer period or a longer series.",
         )
     if step is None:
-        slow = any(model.name in PUBLISHED for model in models)
-        step = math.ceil((last - first + 1) / (SLOW_ORIGINS if slow else ORIGINS))
-        # A step without a factor in common with the week meets every time of day and every weekday.
-        while step > 4 and math.gcd(step, 7 * times.BINS_A_DAY) > 1:
-            step += 1
+        step = _default_step(last - first + 1, models)
     if step < 1:
         raise PulseError(f"The step cannot be {step}.", "Give the number of bins between origins, 1 or more.")
     return range(first, last + 1, step)
+
+
+def _default_step(possible_origins: int, models: Sequence[Model]) -> int:
+    is_slow = any(model.name in PUBLISHED for model in models)
+    step = math.ceil(possible_origins / (SLOW_ORIGINS if is_slow else ORIGINS))
+    # A step without a factor in common with the week meets every time of day and every weekday.
+    while step > 4 and math.gcd(step, 7 * times.BINS_A_DAY) > 1:
+        step += 1
+    return step

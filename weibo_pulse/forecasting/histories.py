@@ -80,8 +80,19 @@ class Histories:
         source = self.source
         ahead = range(origin, origin + len(prediction.forecast))
         starts = source.starts(ahead).tz_convert("UTC").as_unit("us")
-        values = (source.name, source.target, model, starts[0], starts, *prediction[:3])
-        return pd.DataFrame({**dict(zip(FORECASTS.schema.names, values, strict=True)), GROUP: group})
+        return pd.DataFrame(
+            {
+                "topic": source.name,
+                "target": source.target,
+                "model": model,
+                "origin": starts[0],
+                "bin_start": starts,
+                "forecast": prediction.forecast,
+                "lower": prediction.lower,
+                "upper": prediction.upper,
+                GROUP: group,
+            }
+        )
 
     def labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows with each group's value in place of its number."""

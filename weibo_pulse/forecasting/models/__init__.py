@@ -32,6 +32,7 @@ class Model(NamedTuple):
 BASELINES = ("last", "mean", "seasonal", "smoothing")
 PUBLISHED = {"rvm": 8, "lssvm": 6, "eemd-transformer": 30, "ceemdan-xgb": 30}
 """With the observed values that each needs."""
+AUTO_NEEDS = 6
 PUBLISHED_HISTORY = 3_600
 """The most bins that these take, since a kernel machine's cost grows with their cube."""
 RVM_PLATFORMS = {("Linux", "x86_64"), ("Darwin", "arm64")}
@@ -57,7 +58,7 @@ def load_model(model: str | Forecaster) -> Model:
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
     except ModuleNotFoundError as error:
         raise _not_installed(name) from error
-    return Model(name, module.predict, PUBLISHED.get(name, 6), reads_keywords=name == "ceemdan-xgb")
+    return Model(name, module.predict, PUBLISHED.get(name, AUTO_NEEDS), reads_keywords=name == "ceemdan-xgb")
 
 
 def predict(model: Model, history: History, horizon: int) -> Prediction:

@@ -76,9 +76,10 @@ def _train(network: keras.Model, windows: np.ndarray, outcomes: np.ndarray) -> N
         for batch in random.choice(learned, (STEPS_A_CHECK, BATCH)):
             network.train_on_batch(windows[batch], outcomes[batch])
         errors.append(np.mean((network.predict_on_batch(windows[held]) - outcomes[held]) ** 2))
-        if (stale := len(errors) - 1 - np.argmin(errors)) == 0:
+        checks_since_the_best = len(errors) - 1 - np.argmin(errors)
+        if checks_since_the_best == 0:
             best = network.get_weights()
-        elif stale == PATIENCE:
+        elif checks_since_the_best == PATIENCE:
             break
     network.set_weights(best)
 
@@ -88,7 +89,8 @@ def _reset(network: keras.Model, random: np.random.Generator) -> None:
     for weight in network.trainable_variables:
         fan_in = np.prod(weight.shape[:-1]) if len(weight.shape) > 1 else np.inf
         spread = 0 if weight.shape[-1] == 1 else fan_in**-0.5  # the head starts as "no change"
-        weight.assign(random.normal(weight.name == "gamma", spread, weight.shape))
+        mean = 1 if weight.name == "gamma" else 0  # a normalisation's scale starts at 1
+        weight.assign(random.normal(mean, spread, weight.shape))
     for state in network.optimizer.variables:
         if state.name != "learning_rate":
             state.assign(np.zeros(state.shape))
