@@ -9,7 +9,7 @@ import pyarrow as pa
 from weibo_pulse.core import times
 from weibo_pulse.core.times import Moment
 from weibo_pulse.files import write_table
-from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
+from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments, sql
 from weibo_pulse.selection.selected import GROUP
 from weibo_pulse.series.frames import as_frame
 from weibo_pulse.store import Store
@@ -87,14 +87,14 @@ def campaigns(
 
 
 def campaign_table(selected: Selected) -> pa.Table:
-    found, database = selected.campaigns, selected.database
+    found = selected.campaigns
     copies, days = [], []
     for rows in selected.chosen(["score", "post_id", "author_key"], deciding=["text"]):
         columns = {name: rows[name] for name in ("created_at", "text", "score", "post_id", "author_key")}
         table = pa.table(columns | {"grp": rows[GROUP], "campaign": found.numbers(rows["text"])})
-        copies.append(database.query(_COPIES, comments=table))
-        days.append(database.query(_DAYS, comments=table))
-    figures = database.query(_FIGURES, copies=pa.concat_tables(copies), days=pa.concat_tables(days))
+        copies.append(sql.query(_COPIES, comments=table))
+        days.append(sql.query(_DAYS, comments=table))
+    figures = sql.query(_FIGURES, copies=pa.concat_tables(copies), days=pa.concat_tables(days))
     table = figures.drop_columns(["variant", "grp"]).add_column(
         0, "text", _texts(selected, figures["variant"])
     )
@@ -108,7 +108,7 @@ def _texts(selected: Selected, variants: pa.ChunkedArray) -> pa.ChunkedArray:
     query = "select distinct hash(text) as variant, text from comments where hash(text) in (from wanted)"
     wanted = pa.table({"variant": variants})
     parts = selected.comments.parts(["text"], selected.since, selected.until)
-    known = pa.concat_tables(selected.database.query(query, comments=rows, wanted=wanted) for rows in parts)
+    known = pa.concat_tables(sql.query(query, comments=rows, wanted=wanted) for rows in parts)
     hashes = known["variant"].to_numpy()
     order = np.argsort(hashes)
     return known["text"].take(order[np.searchsorted(hashes, variants.to_numpy(), sorter=order)])

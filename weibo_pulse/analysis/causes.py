@@ -132,9 +132,7 @@ def explain_change(
 
     rows, known_bins = pa.concat_tables(sides), (len(statuses[0]), len(statuses[1]))
     change = Change(kind, Comments.of(rows), baseline, period, known_bins)
-    cells = [
-        thread_cells(crowd.database, {"side": np.zeros(len(side), int)}, side, _VALUES) for side in sides
-    ]
+    cells = [thread_cells({"side": np.zeros(len(side), int)}, side, _VALUES) for side in sides]
     before, after = (_period(kind, *side) for side in zip((baseline, period), cells, known_bins, strict=True))
 
     naming, (since, until) = Naming(change, rows, top, quotes), _span(baseline, period)

@@ -67,7 +67,7 @@ def read_cells(
         }
         if coded:
             keys["sheet_row"] = coded.rows_of(rows)
-        cells = thread_cells(selected.database, keys, rows, [value])
+        cells = thread_cells(keys, rows, [value])
         sources = cells["source"].combine_chunks().dictionary_encode()
         collections = [_collection(source, comments.built) for source in sources.dictionary.to_pylist()]
         yield cells.append_column("collection", pa.array(collections, pa.string()).take(sources.indices))

@@ -16,7 +16,7 @@ from weibo_pulse.analysis.naming import FEWEST_SHARING, KEYWORDS
 from weibo_pulse.core.arrays import rank_in
 from weibo_pulse.core.grid import Grid
 from weibo_pulse.core.times import BINS_A_DAY
-from weibo_pulse.selection import Selected
+from weibo_pulse.selection import Selected, sql
 from weibo_pulse.selection.words import hashtags_in, words_in
 from weibo_pulse.series.by_region import PERIODS, calendar_periods
 
@@ -87,7 +87,7 @@ def commonest_terms(crowd: Crowd, span: range, counts: np.ndarray) -> dict[str, 
         edges = calendar_periods(unit, span)[1].clip(span.start, span.stop).tolist()
         period_of_day = np.searchsorted(edges, (days * BINS_A_DAY).clip(span.start), side="right") - 1
         calendar = pa.table({"day": days, "period": period_of_day})
-        words_of, hashtags_of = _commonest(crowd, words, calendar), _commonest(crowd, hashtags, calendar)
+        words_of, hashtags_of = _commonest(words, calendar), _commonest(hashtags, calendar)
         found[unit] = [
             TalkOfPeriod(start, end, words_of[period], hashtags_of[period])
             for period, (start, end) in enumerate(pairwise(edges))
@@ -115,10 +115,10 @@ def largest_campaigns(crowd: Crowd, quotes: bool) -> Campaigns:
     return Campaigns(campaigns, len(table))
 
 
-def _commonest(crowd: Crowd, terms: pa.Table, calendar: pa.Table) -> defaultdict[int, list[Term]]:
+def _commonest(terms: pa.Table, calendar: pa.Table) -> defaultdict[int, list[Term]]:
     """The commonest terms of each of the calendar's periods."""
     found = defaultdict(list)
-    for row in crowd.database.query(_COMMONEST, terms=terms, days=calendar).to_pylist():
+    for row in sql.query(_COMMONEST, terms=terms, days=calendar).to_pylist():
         found[row["period"]].append(Term(row["term"], row["total"], row["is_estimate"]))
     return found
 
@@ -143,10 +143,10 @@ def _terms_by_day(crowd: Crowd, span: range, strides: np.ndarray) -> tuple[pa.Ta
         sample = np.flatnonzero(rank_in(day) % stride == 0)
         terms = words_in(rows["text"].take(sample)).cast(pa.list_(pa.string()))
         sampled = pa.table({"day": day[sample], "weight": stride[sample], "terms": terms})
-        words.append(crowd.database.query(_BY_DAY, comments=sampled))
+        words.append(sql.query(_BY_DAY, comments=sampled))
         tagged = pa.table({"day": day, "weight": np.ones_like(day), "terms": hashtags_in(rows["text"])})
         tagged = tagged.filter(pc.greater(pc.list_value_length(tagged["terms"]), 0))
-        hashtags.append(crowd.database.query(_BY_DAY, comments=tagged))
+        hashtags.append(sql.query(_BY_DAY, comments=tagged))
     counted = pa.concat_tables(words)
     are_subjects = np.array([is_subject(word) for word in counted["term"].to_pylist()], bool)
     return counted.filter(are_subjects), pa.concat_tables(hashtags)

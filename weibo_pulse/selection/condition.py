@@ -8,8 +8,8 @@ from functools import cache
 import pyarrow as pa
 
 from weibo_pulse.core.errors import PulseError
+from weibo_pulse.selection import sql
 from weibo_pulse.selection.columns import Columns
-from weibo_pulse.selection.sql import Database
 
 LONGEST = 100_000
 """Characters."""
@@ -21,15 +21,15 @@ _CLAUSES = ("where_clause", "having", "qualify", "sample", "modifiers", "group_e
 class Condition:
     """A checked condition. It is evaluated on a table that holds only the columns which it names."""
 
-    def __init__(self, where: str, columns: Columns, database: Database) -> None:
+    def __init__(self, where: str, columns: Columns) -> None:
         if len(where) > LONGEST:
             raise PulseError(f"The condition is longer than {LONGEST:,} characters.", _EXAMPLE)
-        self._sql, self._database = f"(\n{where}\n)", database  # a line break ends a comment
+        self._expression = f"(\n{where}\n)"  # a line break ends a comment
         nodes = self._parsed()
         named = (".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF")
         self.columns = list(dict.fromkeys(_column(name, columns) for name in named))
         for node in nodes:
-            if node.get("class") == "FUNCTION" and node["function_name"].lower() in _volatile(database):
+            if node.get("class") == "FUNCTION" and node["function_name"].lower() in _volatile_functions():
                 raise PulseError(
                     f"A condition cannot use {node['function_name']}(), whose answer does not follow from the comment.",
                     "To draw a lot that stays the same, write: hash(post_id) % 2 = 0",
@@ -38,8 +38,8 @@ class Condition:
             {name: pa.array([], columns.declared[name].type) for name in ["topic", *self.columns]}
         )
         with _explained():  # in a `where` clause, DuckDB refuses aggregates and whatever adds rows
-            tried = database.query(
-                f"select {self._sql} from comments where {self._sql} is null", comments=no_rows
+            tried = sql.query(
+                f"select {self._expression} from comments where {self._expression} is null", comments=no_rows
             )
         if tried[0].type != pa.bool_():
             raise PulseError(f"The condition {where[:80]!r} is neither true nor false.", _EXAMPLE)
@@ -47,12 +47,12 @@ class Condition:
     def values(self, rows: pa.Table) -> pa.ChunkedArray:
         """True, false or null for each row."""
         with _explained():
-            return self._database.values(self._sql, rows.select(self.columns))
+            return sql.evaluate(self._expression, rows.select(self.columns))
 
     def _parsed(self) -> list[dict]:
         """All nodes of the syntax tree."""
         with _explained():
-            serialized = self._database.query("select json_serialize_sql(?)", [f"select {self._sql}"])
+            serialized = sql.query("select json_serialize_sql(?)", [f"select {self._expression}"])
             parsed = json.loads(serialized[0][0].as_py())
             if parsed["error"]:
                 raise PulseError(f"The condition cannot be read: {parsed['error_message']}.", _EXAMPLE)
@@ -79,10 +79,10 @@ def _column(name: str, columns: Columns) -> str:
 
 
 @cache
-def _volatile(database: Database) -> set[str]:
+def _volatile_functions() -> set[str]:
     """Functions such as `random`. A reader may select several times, and must get the same comments each time."""
     query = "select function_name from duckdb_functions() where stability = 'VOLATILE'"
-    return set(database.query(query)[0].to_pylist())
+    return set(sql.query(query)[0].to_pylist())
 
 
 def _nodes(tree: object) -> Iterator[dict]:

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from weibo_pulse.core.arrays import first_of
 from weibo_pulse.core.masking import MASKED_NAME
 from weibo_pulse.core.progress import progress
-from weibo_pulse.selection.sql import Database
+from weibo_pulse.selection import sql
 
 FEWEST_ACCOUNTS = 10
 SHORTEST = 12
@@ -66,14 +66,14 @@ class Campaigns:
 
     READS = ("text", "author_key", "comment_id")
 
-    def __init__(self, database: Database, variants: np.ndarray, numbers: np.ndarray) -> None:
+    def __init__(self, variants: np.ndarray, numbers: np.ndarray) -> None:
         """`variants` are the hashes of the campaigns' texts, sorted, and `numbers` says to which each belongs."""
-        self._database, self._variants, self._numbers = database, variants, numbers
+        self._variants, self._numbers = variants, numbers
 
     @classmethod
-    def among(cls, database: Database, parts: Iterable[pa.Table]) -> Self:
+    def among(cls, parts: Iterable[pa.Table]) -> Self:
         """The campaigns among comments that come a part at a time, with the columns `READS`."""
-        wordings, uses = _read(database, parts)
+        wordings, uses = _read(parts)
         order = np.argsort(wordings.keys)
         wording = order[_places(wordings.keys[order], uses.keys)]
         times_used = np.bincount(wording, minlength=len(order))
@@ -86,11 +86,11 @@ class Campaigns:
         campaigns = np.sort(counts["cluster"].to_numpy()[is_campaign])
         is_member = np.isin(cluster[wording], campaigns)
         variants, first = np.unique(uses.variants[is_member], return_index=True)
-        return cls(database, variants, np.searchsorted(campaigns, cluster[wording[is_member][first]]))
+        return cls(variants, np.searchsorted(campaigns, cluster[wording[is_member][first]]))
 
     def numbers(self, texts: pa.ChunkedArray) -> np.ndarray:
         """The campaign of each text, or -1. A text that none of the searched comments had is in none."""
-        variants = self._database.values("hash(text)", pa.table({"text": texts})).to_numpy()
+        variants = sql.evaluate("hash(text)", pa.table({"text": texts})).to_numpy()
         places = _places(self._variants, variants)
         numbers = np.full(len(texts), -1)
         numbers[places >= 0] = self._numbers[places[places >= 0]]
@@ -107,12 +107,12 @@ def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return np.where(found, places, -1)
 
 
-def _read(database: Database, comments: Iterable[pa.Table]) -> tuple[_Wordings, _Uses]:
+def _read(comments: Iterable[pa.Table]) -> tuple[_Wordings, _Uses]:
     known = np.zeros(0, np.uint64)
     wordings, uses = [_Wordings(known, np.zeros((0, HASHES), np.uint8), np.zeros(0, np.int32))], []
     for rows in comments:
         numbered = pa.table({"row": np.arange(len(rows)), "text": rows["text"]})
-        found = database.query(_WORDINGS, [_NOT_THE_WORDING], texts=numbered)
+        found = sql.query(_WORDINGS, [_NOT_THE_WORDING], texts=numbered)
         keys = found["key"].to_numpy()
         distinct, first = np.unique(keys, return_index=True)
         new = found.take(first[_places(known, distinct) < 0])
@@ -122,7 +122,7 @@ def _read(database: Database, comments: Iterable[pa.Table]) -> tuple[_Wordings, 
 
         # Where the author is unknown, each comment is taken for another account's.
         authors = rows.select(["author_key", "comment_id"]).take(found["row"])
-        accounts = database.values("hash(coalesce(author_key, comment_id))", authors).to_numpy()
+        accounts = sql.evaluate("hash(coalesce(author_key, comment_id))", authors).to_numpy()
         is_signed = _places(known, keys) >= 0
         uses.append(_Uses(keys[is_signed], found["variant"].to_numpy()[is_signed], accounts[is_signed]))
     return (

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from weibo_pulse.core.arrays import DAY, codes, first_of, mask, micros
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.schema import TEXT
+from weibo_pulse.selection import sql
 from weibo_pulse.selection.choice import EVERYTHING, Selection
 from weibo_pulse.selection.condition import Condition
-from weibo_pulse.selection.sql import DATABASE
 from weibo_pulse.selection.stored import ENCODED, FOUND_IN_TEXT, StoredComments
 
 if TYPE_CHECKING:
@@ -73,10 +73,9 @@ class Selected:
             )
         self.comments, self.selection, self.since, self.until = comments, selection, since, until
         self.top, self.as_of = top, as_of
-        self.database = DATABASE
         self.by = None if by is None else _group_column(by, comments)
         where = selection.where
-        self._condition = None if where is None else Condition(where, comments.columns, self.database)
+        self._condition = None if where is None else Condition(where, comments.columns)
         self.undecided_days: set[int] = set()
         """The UTC days, counted from 1970, on which a scan found that it could not select or group."""
         self._within: tuple[Selected, int] | None = None
@@ -159,7 +158,7 @@ class Selected:
         from weibo_pulse.selection.near_copies import Campaigns  # it loads SciPy
 
         parts = self.scan(Campaigns.READS)
-        return Campaigns.among(self.database, (part.chosen_rows() for part in parts))
+        return Campaigns.among(part.chosen_rows() for part in parts)
 
     @cached_property
     def groups(self) -> pa.Array:
@@ -181,7 +180,7 @@ class Selected:
     def mentioning(self, texts: pa.ChunkedArray, words: Sequence[str]) -> np.ndarray:
         """Which of the texts hold any of the words."""
         holds = " or ".join(["contains(text, ?)"] * len(words))
-        return mask(self.database.values(holds, pa.table({"text": texts}), words))
+        return mask(sql.evaluate(holds, pa.table({"text": texts}), words))
 
     def warn_of_undecided_days(self) -> None:
         """For a reader whose result has no statuses to show them."""

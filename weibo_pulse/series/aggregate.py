@@ -14,7 +14,7 @@ from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import CRAWL
 from weibo_pulse.schema.scores import MEANS
 from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.selection.sql import Database, summable
+from weibo_pulse.selection.sql import query, summable
 from weibo_pulse.series.errors import standard_errors
 from weibo_pulse.series.moments import Cells, Moments, Places, moments, pooled_by_period
 from weibo_pulse.series.people import personal_figures
@@ -37,7 +37,6 @@ _READ = ["post_id", "label", "source", "curated", "region_source", "scorer_versi
 
 
 def thread_cells(
-    database: Database,
     keys: Mapping[str, np.ndarray | pa.ChunkedArray],
     rows: pa.Table,
     values: Sequence[str],
@@ -69,7 +68,7 @@ def thread_cells(
         ]
         if i < squared:
             sums.append(f"coalesce(sum({summable(f'value_{i}::double * value_{i}')}), 0) as squares_{i}")
-    return database.query(
+    return query(
         f"""select {", ".join(keys)}, post_id is not null as threaded,
                 if(post_id is null, -1 - stand_in, (hash(post_id) >> 1)::bigint) as thread,
                 {", ".join(sums)}
@@ -84,10 +83,8 @@ class Aggregation:
     The figures of authors and texts are left out unless `personal`: they need all of a period's comments at once.
     """
 
-    def __init__(
-        self, database: Database, periods: Periods, shares: Mapping[str, str], personal: bool
-    ) -> None:
-        self._database, self._periods, self._shares, self._personal = database, periods, shares, personal
+    def __init__(self, periods: Periods, shares: Mapping[str, str], personal: bool) -> None:
+        self._periods, self._shares, self._personal = periods, shares, personal
         self._values = [*(mean.score for mean in MEANS), *shares.values()]
         self.needed = [*_READ, *self._values, *(["author_key", "text"] if personal else [])]
         """The comments' columns that `add` reads, besides `created_at` and `GROUP`."""
@@ -106,7 +103,7 @@ class Aggregation:
         versions = {"scorer_version": rows["scorer_version"]}
         stand_ins = self._periods.stretches(FINEST.bins(rows["created_at"]), LONGEST_UNKNOWN_THREAD)
         cells = partial(thread_cells, counted=_COUNTED, squared=len(MEANS), stand_ins=stand_ins)
-        self._cells.append(self._threads.submit(cells, self._database, keys | versions, rows, self._values))
+        self._cells.append(self._threads.submit(cells, keys | versions, rows, self._values))
         if self._personal:
             personal = pa.table(keys | {name: rows[name] for name in ("author_key", "text", "score")})
             self._add_personal(
@@ -121,7 +118,7 @@ class Aggregation:
                 self._finish_personal(pa.concat_tables(self._unfinished))
                 tables["personal"] = pa.concat_tables(part.result() for part in self._personal_figures)
             tables["cells"] = cells = pa.concat_tables(part.result() for part in self._cells)
-        figures = self._database.query(self._query(), **tables)
+        figures = query(self._query(), **tables)
         for i, name in enumerate(self._shares, len(MEANS)):
             figures = figures.rename_columns({f"share_{i}": name})
         for name, values in self._errors(cells, figures).items():
@@ -138,7 +135,7 @@ class Aggregation:
             self._unfinished = [waiting[finished:]]
 
     def _finish_personal(self, rows: pa.Table) -> None:
-        self._personal_figures.append(self._threads.submit(personal_figures, self._database, rows))
+        self._personal_figures.append(self._threads.submit(personal_figures, rows))
 
     def _query(self) -> str:
         columns = [f"sum({name})::bigint as {name}" for name in ("n", *_COUNTED)]

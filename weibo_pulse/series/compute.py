@@ -40,7 +40,7 @@ def figures_of(
     seen: "Seen | None" = None,
 ) -> pa.Table:
     """The aggregation's figures for the selected comments. `seen` is told of all comments, selected or not."""
-    aggregation = Aggregation(selected.database, periods, selected.comments.columns.shares, personal)
+    aggregation = Aggregation(periods, selected.comments.columns.shares, personal)
     is_repeat = selected.repeats() if selected.selection.once_per_campaign else None
     names = [*aggregation.needed, *(["first_seen_at"] if view else [])]
     for part in selected.scan(names, since=FINEST.start(periods.edges[0]), encoded=True):

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from weibo_pulse.core.arrays import codes, first_of
-from weibo_pulse.selection.sql import Database, summable
+from weibo_pulse.selection.sql import query, summable
 
 FROM_PERSONAL = ("n_authors", "author_mean", "duplicate_share")
 """They cannot be computed again once retention has erased a day."""
@@ -18,13 +18,13 @@ _HASHES = f"""
 """
 
 
-def personal_figures(database: Database, comments: pa.Table) -> pa.Table:
+def personal_figures(comments: pa.Table) -> pa.Table:
     """`FROM_PERSONAL` for each `grp` and `period`, given all of their comments.
 
     A key holds a comment's cell in its upper bits and a hash in the rest. Sorting such keys finds each
     cell's distinct texts and authors faster than grouping by them does.
     """
-    rows = database.query(_HASHES, comments=comments)
+    rows = query(_HASHES, comments=comments)
     wording, author, score = (rows[name].to_numpy() for name in ("wording", "author", "score"))
     cell = codes(rows["cell"])
     named = rows["cell"].take(first_of(cell)).to_numpy()
