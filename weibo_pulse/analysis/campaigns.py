@@ -9,8 +9,7 @@ import pyarrow as pa
 from weibo_pulse.core import times
 from weibo_pulse.core.times import Moment
 from weibo_pulse.files import write_table
-from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments, sql
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP, Mentions, Selected, Selection, StoredComments, sql
 from weibo_pulse.series.frames import as_frame
 from weibo_pulse.store import Store
 

@@ -20,7 +20,8 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import Moment
 from weibo_pulse.schema import POSTS
-from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
+from weibo_pulse.selection import Mentions, Selection, StoredComments
+from weibo_pulse.selection.grouping import group_column
 from weibo_pulse.series.aggregate import thread_cells
 from weibo_pulse.store import Store
 
@@ -119,7 +120,7 @@ def explain_change(
 ) -> Explanation:
     """The same for two ranges of 12-minute bins."""
     store, topic = crowd.comments.store, crowd.comments.topic
-    by = Selected(crowd.comments, by=by).by
+    by = group_column(crowd.comments.columns, by)
     refuse_unasked_quotes(by, quotes)
     names = [*COMMENT_COLUMNS, *_VALUES, "text", "scorer_version", *filter(None, [by])]
     sides, statuses = [], []

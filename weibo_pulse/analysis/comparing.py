@@ -82,6 +82,7 @@ def compare(
     groups: Groups = around or Everything()
     if by is not None:
         groups = ByColumn(chosen, top)
+        chosen = [groups.narrowed(selected) for selected in chosen]
     elif group is not None:
         groups = ByMention(group)
 

@@ -1,8 +1,7 @@
 """A selection of comments that is read many times: for several stretches, or at several frequencies."""
 
 from collections.abc import Sequence
-from copy import copy
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 
 import pyarrow as pa
@@ -19,24 +18,15 @@ from weibo_pulse.store.folder import between
 
 
 class Crowd(Selected):
-    """Campaigns are looked for only once, among the comments of `[since, until)`."""
-
-    def during(self, since: datetime, until: datetime) -> "Crowd":
-        """The same selection in another period."""
-        other = copy(self)
-        other.since, other.until = since, until
-        return self._sharing_campaigns(other)
-
-    def grouped_by(self, by: str, top: int | None) -> "Crowd":
-        return self._sharing_campaigns(Crowd(self.comments, self.selection, self.since, self.until, by, top))
+    """Selected comments as the analysis reads them: by ranges of 12-minute bins, which may lie outside the period."""
 
     def read(self, names: Sequence[str], span: range) -> pa.Table:
         """The selected comments of these bins. With `once_per_campaign`, a campaign has one copy a bin."""
         names = list(dict.fromkeys(["created_at", *names]))
         parts = self.during(FINEST.start(span.start), FINEST.start(span.stop)).scan(names)
         rows = pa.concat_tables(part.chosen_rows() for part in parts)
-        if self.selection.once_per_campaign:
-            rows = rows.filter(~self.repeats()(rows, FINEST.bins(rows["created_at"])))
+        if repeats := self.repeats():
+            rows = rows.filter(~repeats.among(rows, FINEST.bins(rows["created_at"])))
         return rows.select(names)
 
     def series(self, span: range) -> pa.Table:
@@ -58,11 +48,6 @@ class Crowd(Selected):
     @cached_property
     def _stored_bins(self) -> range:
         return stored_bins(self.comments)
-
-    def _sharing_campaigns(self, other: "Crowd") -> "Crowd":
-        if self.selection.once_per_campaign:
-            other.campaigns = self.campaigns
-        return other
 
     def _read_day(self, day: date) -> pa.Table:
         first, stop = (FINEST.bin(day_start(each)) for each in (day, day + timedelta(days=1)))

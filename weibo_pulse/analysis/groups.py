@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from weibo_pulse.core import times
 from weibo_pulse.core.arrays import mask
 from weibo_pulse.core.errors import PulseError
-from weibo_pulse.selection import Mentions, Selected
+from weibo_pulse.selection import GROUP, Mentions, Selected
 from weibo_pulse.selection.choice import words_of
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection.row_filter import mentioning
 
 MOST_GROUPS = 50
 Name: TypeAlias = str | int | float | bool | datetime
@@ -63,9 +63,12 @@ class ByColumn:
                 "Keep the largest groups with --top, or narrow them down with --where.",
             )
         self.names = values if top else sorted(values, key=lambda value: (str(type(value)), value))
-        for selected in topics:  # the largest groups of all topics together need not be a topic's own largest
-            own = selected.group_sizes["value"].combine_chunks()
-            selected.groups = own.filter(pa.array([value in values for value in own.to_pylist()], pa.bool_()))
+
+    def narrowed(self, selected: Selected) -> Selected:
+        """A topic's comments in these groups, which need not be that topic's own largest."""
+        own = selected.group_sizes["value"].combine_chunks()
+        is_compared = pa.array([value in self.names for value in own.to_pylist()], pa.bool_())
+        return selected.with_groups(own.filter(is_compared))
 
     def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
         numbers = np.array([self.names.index(value) for value in selected.groups.to_pylist()], np.int64)
@@ -97,7 +100,7 @@ class ByMention:
             )
 
     def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
-        holds = np.array([selected.mentioning(rows["text"], words) for words in self._words.values()])
+        holds = np.array([mentioning(rows["text"], words) for words in self._words.values()])
         if len(self._words) == 1:
             return rows, holds[0].astype(np.int64)
         numbers, members = np.nonzero(holds)

@@ -16,8 +16,7 @@ from weibo_pulse.core import arrays, times
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.times import Moment
 from weibo_pulse.files.names import column_called
-from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP, Mentions, Selected, Selection, StoredComments
 from weibo_pulse.store import Store
 
 SIZE = 300

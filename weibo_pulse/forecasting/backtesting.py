@@ -30,8 +30,7 @@ from weibo_pulse.forecasting.results import Backtest, errors_by_model
 from weibo_pulse.forecasting.sources import Source, Subject, open_source
 from weibo_pulse.forecasting.sources.base import UNGROUPED
 from weibo_pulse.schema import FORECASTS
-from weibo_pulse.selection import Mentions, Selection
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP, Mentions, Selection
 from weibo_pulse.store import Store
 
 ORIGINS = 40

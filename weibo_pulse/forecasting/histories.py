@@ -14,7 +14,7 @@ from weibo_pulse.forecasting.history import History, Prediction, ShortHistoryErr
 from weibo_pulse.forecasting.sources import Source
 from weibo_pulse.forecasting.targets import bins_of, bounds_of
 from weibo_pulse.schema import FORECASTS
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP
 from weibo_pulse.series.frames import as_frame
 
 MOST_GROUPS = 500

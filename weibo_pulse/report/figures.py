@@ -15,7 +15,7 @@ from weibo_pulse.core.classes import POLAR_EMOTIONS, POLARITIES
 from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import SERIES
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP
 from weibo_pulse.series.by_region import calendar_periods
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.coverage import MISSING, PARTIAL, status_codes

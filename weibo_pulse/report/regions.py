@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from weibo_pulse.analysis.crowd import Crowd
 from weibo_pulse.core.arrays import mask
 from weibo_pulse.report.figures import MOOD, SHARES, Columns, columns_of
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP
 from weibo_pulse.series.by_region import PERIODS, calendar_periods
 from weibo_pulse.series.compute import compute
 

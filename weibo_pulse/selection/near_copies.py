@@ -11,7 +11,7 @@ from rensa import RMinHash
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from weibo_pulse.core.arrays import first_of
+from weibo_pulse.core.arrays import codes, first_of
 from weibo_pulse.core.masking import MASKED_NAME
 from weibo_pulse.core.progress import progress
 from weibo_pulse.selection import sql
@@ -95,6 +95,25 @@ class Campaigns:
         numbers = np.full(len(texts), -1)
         numbers[places >= 0] = self._numbers[places[places >= 0]]
         return numbers
+
+
+class Repeats:
+    """Finds the copies of a campaign that follow its first in a cell, such as a bin. It remembers earlier rows."""
+
+    def __init__(self, campaigns: Campaigns) -> None:
+        self._campaigns = campaigns
+        self._counted: set[tuple[int, int]] = set()
+
+    def among(self, rows: pa.Table, cells: np.ndarray) -> np.ndarray:
+        """True for each repeat. The rows come oldest first, and `cells` has the number of each one's cell."""
+        numbers = self._campaigns.numbers(rows["text"])
+        repeated = numbers >= 0
+        copies = np.flatnonzero(repeated)
+        for row in copies[first_of(codes(cells[copies], numbers[copies]))]:
+            key = (int(cells[row]), int(numbers[row]))
+            repeated[row] = key in self._counted
+            self._counted.add(key)
+        return repeated
 
 
 def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:

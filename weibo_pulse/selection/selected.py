@@ -1,40 +1,24 @@
 """A selection applied to a topic's comments."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from weibo_pulse.core.arrays import DAY, codes, first_of, mask, micros
-from weibo_pulse.core.errors import PulseError
-from weibo_pulse.schema import TEXT
-from weibo_pulse.selection import sql
+from weibo_pulse.core.arrays import DAY, micros
 from weibo_pulse.selection.choice import EVERYTHING, Selection
-from weibo_pulse.selection.condition import Condition
-from weibo_pulse.selection.stored import ENCODED, FOUND_IN_TEXT, StoredComments
+from weibo_pulse.selection.grouping import GROUP, count_groups, group_column, with_group_numbers
+from weibo_pulse.selection.row_filter import GroupFilter, RowFilter
+from weibo_pulse.selection.stored import ENCODED, StoredComments
+from weibo_pulse.selection.unrecorded import is_erased_with_text, unrecorded
 
 if TYPE_CHECKING:
-    from weibo_pulse.selection.near_copies import Campaigns
-
-GROUP = "#group"
-"""The column that holds the number of a row's group in `Selected.groups`."""
-
-_NULL_IS_A_VALUE = {
-    "skipped",
-    "parent_id",
-    "score",
-    "label",
-    "rule_score",
-    "p_positive",
-    "p_neutral",
-    "p_negative",
-}
-"""Where these are null throughout a day, that is a fact about its comments, and not a lack of knowledge."""
+    from weibo_pulse.selection.near_copies import Campaigns, Repeats
 
 
 class Part(NamedTuple):
@@ -55,6 +39,7 @@ class Selected:
     """The comments of `[since, until)` that a selection chooses, in the groups of `by`.
 
     With `as_of`, groups and campaigns are found among the comments that had arrived by then.
+    What `during`, `grouped_by`, `with_groups` and `within` derive from it has the same campaigns.
     """
 
     def __init__(
@@ -67,26 +52,74 @@ class Selected:
         top: int | None = None,
         as_of: datetime | None = None,
     ) -> None:
-        if top is not None and (by is None or top < 1):
-            raise PulseError(
-                "`top` keeps the largest groups of `by`.", "Give `by`, and a `top` of 1 or more."
-            )
         self.comments, self.selection, self.since, self.until = comments, selection, since, until
-        self.top, self.as_of = top, as_of
-        self.by = None if by is None else _group_column(by, comments)
-        where = selection.where
-        self._condition = None if where is None else Condition(where, comments.columns)
+        self.as_of = as_of
+        self.by, self.top = group_column(comments.columns, by, top), top
         self.undecided_days: set[int] = set()
         """The UTC days, counted from 1970, on which a scan found that it could not select or group."""
-        self._within: tuple[Selected, int] | None = None
+        self._filter: RowFilter | GroupFilter = RowFilter(comments.columns, selection, as_of)
+        self._groups: pa.Array | None = None
+        self._group_sizes: pa.Table | None = None
+        self._derived_from: Selected | None = None
 
-    def within(self, group: int, by: str) -> "Selected":
-        """The comments of one of the groups, grouped by another column."""
-        inner = Selected(self.comments, self.selection, self.since, self.until, by, as_of=self.as_of)
-        inner._within = self, group
-        if self.selection.once_per_campaign:
-            inner.campaigns = self.campaigns
-        return inner
+    def during(self, since: datetime, until: datetime) -> Self:
+        """The same selection and groups in another period."""
+        other = self.with_groups(self.groups) if self.by else self._derived()
+        other.since, other.until = since, until
+        return other
+
+    def grouped_by(self, by: str, top: int | None = None) -> Self:
+        """The same comments in the groups of another column."""
+        other = self._derived()
+        other.by, other.top = group_column(self.comments.columns, by, top), top
+        other._groups = other._group_sizes = None
+        return other
+
+    def with_groups(self, groups: pa.Array) -> Self:
+        """The same comments, with these values of `by` as the groups in place of the commonest."""
+        other = self._derived()
+        other._groups = groups
+        return other
+
+    def within(self, group: int) -> Self:
+        """The comments of the group with this number."""
+        assert self.by
+        other = self._derived()
+        other._filter = GroupFilter(self._filter, self.comments.columns, self.by, self.groups.slice(group, 1))
+        return other
+
+    @property
+    def groups(self) -> pa.Array:
+        """The values of `by`, the commonest first. Unless `top` is given, null is one of them."""
+        if self._groups is None:
+            ranked = self.group_sizes["value"]
+            self._groups = (ranked.drop_null()[: self.top] if self.top else ranked).combine_chunks()
+        return self._groups
+
+    @property
+    def group_sizes(self) -> pa.Table:
+        """Every `value` of `by`, with its `size` in comments. The commonest comes first."""
+        assert self.by
+        if self._group_sizes is None:
+            self._group_sizes = count_groups((part.chosen_rows() for part in self.scan([])), self.by)
+        return self._group_sizes
+
+    @cached_property
+    def campaigns(self) -> "Campaigns":
+        """Those among the selected comments. They are looked for only once."""
+        from weibo_pulse.selection.near_copies import Campaigns  # it loads SciPy
+
+        if self._derived_from:
+            return self._derived_from.campaigns
+        return Campaigns.among(part.chosen_rows() for part in self.scan(Campaigns.READS))
+
+    def repeats(self) -> "Repeats | None":
+        """What finds the copies to leave out in one reading. None unless each campaign counts once."""
+        if not self.selection.once_per_campaign:
+            return None
+        from weibo_pulse.selection.near_copies import Repeats  # it loads SciPy
+
+        return Repeats(self.campaigns)
 
     def scan(
         self, names: Sequence[str], since: datetime | None = None, encoded: bool = False
@@ -95,12 +128,16 @@ class Selected:
 
         A caller that only sums them lets the columns that repeat most come `encoded` as dictionaries.
         """
-        needed = self._needed()
-        for rows in self.comments.parts(
-            [*names, *needed], since or self.since, self.until, needed if encoded else ENCODED
-        ):
-            chosen, undecided = self._choose(rows)
-            ungrouped = self._unrecorded(rows, self.by) if self.by else np.zeros(len(rows), bool)
+        needed = self._filter.reads()
+        if self.by:
+            needed.append(self.by)
+        needed = self._with_text_if_erasable(needed)
+        plain = needed if encoded else ENCODED
+        for rows in self.comments.parts([*names, *needed], since or self.since, self.until, plain):
+            chosen, undecided = self._filter.apply(rows)
+            ungrouped = np.zeros(len(rows), bool)
+            if self.by:
+                ungrouped = unrecorded(rows, self.comments.columns, self.by)
             self._note_undecided(rows, undecided | ungrouped)
             yield Part(rows, chosen & ~undecided, undecided, ungrouped)
 
@@ -111,76 +148,23 @@ class Selected:
 
         `deciding` are further columns by which the caller sorts them. Days on which one is erased are left out.
         """
-        is_repeat = self.repeats() if self.selection.once_per_campaign else None
-        is_erasable = any(map(self._is_erased_with_text, deciding))
-        for part in self.scan([*names, *deciding, *(["text"] if is_erasable else [])], encoded=encoded):
-            if is_erasable:
-                erased = self._unrecorded(part.rows, "text")
+        repeats = self.repeats()
+        deciding = self._with_text_if_erasable(deciding)
+        for part in self.scan([*names, *deciding], encoded=encoded):
+            if "text" in deciding:
+                erased = unrecorded(part.rows, self.comments.columns, "text")
                 self._note_undecided(part.rows, erased)
                 part = part._replace(chosen=part.chosen & ~erased)
             rows = self.grouped(part.chosen_rows())
-            yield rows.filter(~is_repeat(rows, rows[GROUP].to_numpy())) if is_repeat else rows
+            if repeats:
+                rows = rows.filter(~repeats.among(rows, rows[GROUP].to_numpy()))
+            yield rows
 
     def grouped(self, rows: pa.Table) -> pa.Table:
-        """The rows with `GROUP`. A comment stands once for each of its words or hashtags."""
+        """The rows with `GROUP`, their place in `groups`. Without `by`, all are in group 0."""
         if self.by is None:
             return rows.append_column(GROUP, pa.array(np.zeros(len(rows), np.int32)))
-        numbers = pc.index_in(self._values(rows), self.groups)
-        if self.by in FOUND_IN_TEXT:
-            holders = pc.list_parent_indices(rows[self.by]).filter(numbers.is_valid())
-            numbers = numbers.drop_null()
-            rows = rows.drop_columns(self.by).take(holders).append_column(self.by, self.groups.take(numbers))
-        rows = rows.append_column(GROUP, numbers)
-        return rows.filter(numbers.is_valid()) if numbers.null_count else rows
-
-    def repeats(self) -> Callable[[pa.Table, np.ndarray], np.ndarray]:
-        """A function that is given the chosen rows, oldest first, with a number for each one's bin or cell.
-
-        It marks the copies of a campaign that follow its first in the same cell.
-        """
-        campaigns, counted = self.campaigns, set[tuple[int, int]]()
-
-        def is_repeat(rows: pa.Table, cells: np.ndarray) -> np.ndarray:
-            numbers = campaigns.numbers(rows["text"])
-            repeated = numbers >= 0
-            copies = np.flatnonzero(repeated)
-            for row in copies[first_of(codes(cells[copies], numbers[copies]))]:
-                key = (int(cells[row]), int(numbers[row]))
-                repeated[row] = key in counted
-                counted.add(key)
-            return repeated
-
-        return is_repeat
-
-    @cached_property
-    def campaigns(self) -> "Campaigns":
-        """Those among the selected comments."""
-        from weibo_pulse.selection.near_copies import Campaigns  # it loads SciPy
-
-        parts = self.scan(Campaigns.READS)
-        return Campaigns.among(part.chosen_rows() for part in parts)
-
-    @cached_property
-    def groups(self) -> pa.Array:
-        """The values of `by`, the commonest first. Unless `top` is given, null is one of them."""
-        ranked = self.group_sizes["value"]
-        return (ranked.drop_null()[: self.top] if self.top else ranked).combine_chunks()
-
-    @cached_property
-    def group_sizes(self) -> pa.Table:
-        """Every `value` of `by`, with its `size` in comments. The commonest comes first."""
-        tallies = [
-            pa.Table.from_struct_array(self._values(part.chosen_rows()).value_counts())
-            for part in self.scan([])
-        ]
-        sizes = pa.concat_tables(tallies).group_by("values", use_threads=False).aggregate([("counts", "sum")])
-        sizes = sizes.rename_columns({"values": "value", "counts_sum": "size"})
-        return sizes.sort_by([("size", "descending"), ("value", "ascending")])
-
-    def mentioning(self, texts: pa.ChunkedArray, words: Sequence[str]) -> np.ndarray:
-        """Which of the texts hold any of the words."""
-        holds = " or ".join(["contains(text, ?)"] * len(words))
-        return mask(sql.evaluate(holds, pa.table({"text": texts}), words))
+        return with_group_numbers(rows, self.by, self.groups)
 
     def warn_of_undecided_days(self) -> None:
         """For a reader whose result has no statuses to show them."""
@@ -195,76 +179,13 @@ class Selected:
         if flags.any():
             self.undecided_days.update(np.unique(micros(rows["created_at"])[flags] // DAY).tolist())
 
-    def _needed(self) -> list[str]:
-        read = [*(self._condition.columns if self._condition else []), *filter(None, [self.by])]
-        if self._reads_text() or any(map(self._is_erased_with_text, read)):
-            read.append("text")
-        if self.selection.region:
-            read.append("region")
-        if self.as_of:
-            read.append("first_seen_at")
-        if self._within:
-            read += self._within[0]._needed()
-        return read
+    def _with_text_if_erasable(self, names: Sequence[str]) -> list[str]:
+        """These columns, and `text` if it is needed to tell whether one of them is erased."""
+        if any(is_erased_with_text(self.comments.columns, name) for name in names):
+            return [*names, "text"]
+        return list(names)
 
-    def _reads_text(self) -> bool:
-        return bool(self.selection.mentions) or self.selection.once_per_campaign
-
-    def _is_erased_with_text(self, name: str) -> bool:
-        return name in FOUND_IN_TEXT or self.comments.columns.declared[name].personal
-
-    def _choose(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-        chosen, undecided = np.ones(len(rows), bool), np.zeros(len(rows), bool)
-        if self.as_of:
-            chosen &= mask(pc.less_equal(rows["first_seen_at"], self.as_of))
-        if self.selection.region:
-            chosen &= mask(pc.equal(rows["region"], self.selection.region))
-        if self.selection.mentions:
-            chosen &= self.mentioning(rows["text"], self.selection.mentions)
-        if self._reads_text():
-            undecided |= self._unrecorded(rows, "text")
-        if self._condition:
-            answers = self._condition.values(rows)
-            chosen &= mask(answers)
-            for name in self._condition.columns:
-                undecided |= self._unrecorded(rows, name, unanswered=mask(answers.is_null()))
-        if self._within:
-            outer, group = self._within
-            chosen &= outer._in_group(rows, group)
-            undecided |= outer._unrecorded(rows, str(outer.by))
-        return chosen, undecided
-
-    def _in_group(self, rows: pa.Table, group: int) -> np.ndarray:
-        numbered = self.grouped(pa.table({"#row": np.arange(len(rows)), self.by: rows[self.by]}))
-        return np.isin(np.arange(len(rows)), numbered["#row"].filter(pc.equal(numbered[GROUP], group)))
-
-    def _unrecorded(self, rows: pa.Table, name: str, unanswered: np.ndarray | None = None) -> np.ndarray:
-        """The rows of days on which the column is erased, or null throughout.
-
-        A condition such as `likes is null` has an answer even then, and leaves no row `unanswered`.
-        """
-        unrecorded = np.zeros(len(rows), bool)
-        if self._is_erased_with_text(name) and rows["text"].null_count:
-            unrecorded |= _any_that_day(rows, mask(rows["text"].is_null()))
-        if name not in _NULL_IS_A_VALUE and rows[name].null_count:
-            never_given = ~_any_that_day(rows, mask(rows[name].is_valid()))
-            unrecorded |= never_given if unanswered is None else _any_that_day(rows, never_given & unanswered)
-        return unrecorded
-
-    def _values(self, rows: pa.Table) -> pa.ChunkedArray:
-        """The column of `by`. For words and hashtags, those of all rows in a row."""
-        return pc.list_flatten(rows[self.by]).cast(TEXT) if self.by in FOUND_IN_TEXT else rows[self.by]
-
-
-def _group_column(by: str, comments: StoredComments) -> str:
-    if not isinstance(by, str):
-        raise PulseError(f"`by` takes the name of one column, and not {by!r}.", 'Write it as by="region".')
-    if by.strip().lower() in FOUND_IN_TEXT:
-        return by.strip().lower()
-    return comments.columns.usable(by)
-
-
-def _any_that_day(rows: pa.Table, flags: np.ndarray) -> np.ndarray:
-    """For each row, whether any row of its UTC day is flagged."""
-    days = micros(rows["created_at"]) // DAY
-    return np.isin(days, np.unique(days[flags]))
+    def _derived(self) -> Self:
+        other = copy(self)
+        other._derived_from = self
+        return other

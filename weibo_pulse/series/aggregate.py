@@ -13,7 +13,7 @@ from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import CRAWL
 from weibo_pulse.schema.scores import MEANS
-from weibo_pulse.selection.selected import GROUP
+from weibo_pulse.selection import GROUP
 from weibo_pulse.selection.sql import query, summable
 from weibo_pulse.series.errors import standard_errors
 from weibo_pulse.series.moments import Cells, Moments, Places, moments, pooled_by_period

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from weibo_pulse.core.arrays import Values
 from weibo_pulse.schema import COUNT, NUMBER, SERIES, with_schema
 from weibo_pulse.selection.columns import Columns
 from weibo_pulse.series.coverage import MISSING, STATUSES
@@ -19,6 +20,13 @@ def without_holes(figures: pa.Table, places: np.ndarray, status: np.ndarray) -> 
     source[places] = np.arange(len(figures))
     rows = pa.concat_tables([figures, quiet]).take(pa.array(source, mask=status == MISSING))
     return rows.append_column("status", STATUSES.take(status))
+
+
+def with_group_column(rows: pa.Table, by: str, values: Values) -> pa.Table:
+    """The table with the groups' values as its second column, in place of any column of the same name."""
+    if by in rows.column_names:
+        rows = rows.drop_columns(by)
+    return rows.add_column(1, by, values)
 
 
 def with_measures(schema: pa.Schema, columns: Columns) -> pa.Schema:

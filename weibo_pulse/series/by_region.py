@@ -16,9 +16,8 @@ from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.regions import ABROAD, regions
 from weibo_pulse.core.times import BEIJING, BINS_A_DAY, Moment
 from weibo_pulse.schema import REGIONS, TEXT, with_schema
-from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
-from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.series.assemble import with_measures
+from weibo_pulse.selection import GROUP, Mentions, Selected, Selection, StoredComments
+from weibo_pulse.series.assemble import with_group_column, with_measures
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.frames import as_frame, joined, warn_of_scorer_changes
 from weibo_pulse.series.periods import POOLING_BINS, Periods
@@ -54,11 +53,11 @@ def load_regions(
     for name in store.chosen_topics(topic):
         comments = StoredComments.of(store, name)
         periods, calendar = calendar_periods(unit, _bins(comments, *times.period(since, until)))
-        outer = Selected(comments, selection, *periods.span, by, top)
-        if outer.by in (None, "region"):
-            rows = _by_region(Selected(comments, selection, *periods.span, "region"), periods, calendar)
+        selected = Selected(comments, selection, *periods.span, by, top)
+        if selected.by in (None, "region"):
+            rows = _by_region(selected, periods, calendar)
         else:
-            rows = _by_group_and_region(outer, periods, calendar)
+            rows = _by_group_and_region(selected, periods, calendar)
         warn_of_scorer_changes(rows, "period_start")
         frames.append(as_frame(rows))
     return joined(frames)
@@ -98,8 +97,7 @@ def _bins(comments: StoredComments, start: datetime | None, end: datetime | None
 
 def _by_region(selected: Selected, periods: Periods, calendar: np.ndarray) -> pa.Table:
     names = [*regions(), ABROAD, None]
-    selected.groups = pa.array(names, TEXT)
-    rows = compute(selected, periods).rows
+    rows = compute(selected.grouped_by("region").with_groups(pa.array(names, TEXT)), periods).rows
     period, place = np.divmod(np.arange(len(rows)), len(names))
     rows = rows.take(place * len(periods) + period)
 
@@ -119,18 +117,17 @@ def _by_region(selected: Selected, periods: Periods, calendar: np.ndarray) -> pa
     return with_schema(rows, schema, topic=selected.comments.topic)
 
 
-def _by_group_and_region(outer: Selected, periods: Periods, calendar: np.ndarray) -> pa.Table:
-    assert outer.by
-    if len(outer.groups) > MOST_GROUPS:
+def _by_group_and_region(selected: Selected, periods: Periods, calendar: np.ndarray) -> pa.Table:
+    assert selected.by
+    groups = selected.groups
+    if len(groups) > MOST_GROUPS:
         raise PulseError(
-            f"{outer.by} has {len(outer.groups):,} values, and the table by region takes {MOST_GROUPS} at most.",
+            f"{selected.by} has {len(groups):,} values, and the table by region takes {MOST_GROUPS} at most.",
             "Keep the largest groups with `top`.",
         )
-    tables = [
-        _by_region(outer.within(group, by="region"), periods, calendar) for group in range(len(outer.groups))
-    ]
-    if not tables:
-        tables = [_by_region(outer.within(0, by="region"), periods, calendar)[:0]]
-    rows = pa.concat_tables(tables)
-    values = outer.groups.take(np.arange(len(rows)) // max(len(tables[0]), 1))
-    return rows.drop_columns({outer.by} & set(rows.column_names)).add_column(1, outer.by, values)
+    if not len(groups):
+        no_rows = with_measures(REGIONS.schema, selected.comments.columns).empty_table()
+        return with_group_column(no_rows, selected.by, groups)
+    tables = [_by_region(selected.within(group), periods, calendar) for group in range(len(groups))]
+    values = groups.take(np.repeat(np.arange(len(groups)), len(tables[0])))
+    return with_group_column(pa.concat_tables(tables), selected.by, values)

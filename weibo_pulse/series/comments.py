@@ -62,13 +62,13 @@ def comment_parts(selected: Selected, names: Sequence[str]) -> Iterator[pa.Table
     """The selected comments, a part at a time."""
     comments, view = selected.comments, View(as_of=selected.as_of)
     log = Statements(comments.store.read_file(COVERAGE, comments.topic)) if view else None
-    is_repeat = selected.repeats() if selected.selection.once_per_campaign else None
+    repeats = selected.repeats()
     for part in selected.scan(names):
         bins = FINEST.bins(part.rows["created_at"])
         if log:
             view.refuse_hindsight(log, bins[~view.sees(bins, micros(part.rows["first_seen_at"]))])
         rows = part.chosen_rows()
-        if is_repeat:
-            rows = rows.filter(~is_repeat(rows, bins[part.chosen]))
+        if repeats:
+            rows = rows.filter(~repeats.among(rows, bins[part.chosen]))
         yield (selected.grouped(rows) if selected.by else rows).select(list(dict.fromkeys(names)))
     selected.warn_of_undecided_days()

@@ -11,7 +11,8 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST
 from weibo_pulse.core.times import BINS_A_DAY
 from weibo_pulse.schema import COVERAGE, CRAWL
-from weibo_pulse.selection.selected import GROUP, Part, Selected
+from weibo_pulse.selection import GROUP, Selected
+from weibo_pulse.selection.selected import Part
 from weibo_pulse.series.aggregate import Aggregation
 from weibo_pulse.series.assemble import without_holes
 from weibo_pulse.series.coverage import MISSING, Statements, span_of
@@ -41,15 +42,16 @@ def figures_of(
 ) -> pa.Table:
     """The aggregation's figures for the selected comments. `seen` is told of all comments, selected or not."""
     aggregation = Aggregation(periods, selected.comments.columns.shares, personal)
-    is_repeat = selected.repeats() if selected.selection.once_per_campaign else None
+    repeats = selected.repeats()
     names = [*aggregation.needed, *(["first_seen_at"] if view else [])]
     for part in selected.scan(names, since=FINEST.start(periods.edges[0]), encoded=True):
         if seen:
             seen.add(part)
         rows = selected.grouped(part.chosen_rows())
         period = periods.holding(FINEST.bins(rows["created_at"]))
-        if is_repeat:
-            first = ~is_repeat(rows, rows[GROUP].to_numpy().astype(np.int64) * len(periods.edges) + period)
+        if repeats:
+            cells = rows[GROUP].to_numpy().astype(np.int64) * len(periods.edges) + period
+            first = ~repeats.among(rows, cells)
             rows, period = rows.filter(first), period[first]
         aggregation.add(rows, period, view.known_from(periods, period, rows))
     return aggregation.figures()

@@ -13,9 +13,9 @@ from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.grid import FINEST, Grid
 from weibo_pulse.core.times import Duration, Moment
 from weibo_pulse.schema import SERIES, SMOOTHED, with_schema
-from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
-from weibo_pulse.selection.selected import GROUP
-from weibo_pulse.series.assemble import with_measures
+from weibo_pulse.selection import GROUP, Mentions, Selected, Selection, StoredComments
+from weibo_pulse.selection.grouping import group_column
+from weibo_pulse.series.assemble import with_group_column, with_measures
 from weibo_pulse.series.compute import compute
 from weibo_pulse.series.coverage import span_of
 from weibo_pulse.series.frames import as_frame, joined, warn_of_scorer_changes
@@ -103,7 +103,7 @@ class SeriesReader:
         self, comments: StoredComments, selection: Selection, view: View, by: str | None, top: int | None
     ) -> None:
         self._comments, self._selection, self._view, self._top = comments, selection, view, top
-        self.by = Selected(comments, by=by, top=top).by
+        self.by = group_column(comments.columns, by, top)
 
     def rows(
         self, start: datetime | None, end: datetime | None, personal: bool, groups: pa.Array | None = None
@@ -120,8 +120,7 @@ class SeriesReader:
         schema = with_measures(SERIES.schema, comments.columns)
         rows = with_schema(computed.rows, schema, topic=comments.topic)
         if self.by:
-            rows = rows.drop_columns(self.by) if self.by in schema.names else rows
-            rows = rows.add_column(1, self.by, computed.rows[GROUP])
+            rows = with_group_column(rows, self.by, computed.rows[GROUP])
         if whole:
             rows = with_erased_figures(rows, _stored_series(comments))
         if view.as_of:
@@ -147,9 +146,7 @@ class SeriesReader:
         selected = Selected(
             self._comments, self._selection, *periods.span, self.by, self._top, self._view.as_of
         )
-        if groups is not None:
-            selected.groups = groups
-        return selected
+        return selected if groups is None else selected.with_groups(groups)
 
     def _periods(self, start: datetime | None, end: datetime | None) -> Periods:
         grid, stored = self._view.grid, stored_bins(self._comments)
