@@ -123,6 +123,11 @@ def test_a_comment_counts_once_for_each_of_its_hashtags_and_words(store):
     }
 
 
+def test_regions_without_a_group_have_no_rows_but_all_columns(store):
+    empty = load_regions(by="likes", mentions="没有这个词")
+    assert empty.empty and empty.dtypes.equals(load_regions(by="likes").dtypes)
+
+
 def test_words_stay_with_their_comments_across_days():
     texts = ["口罩 疫苗", "", "天气", "疫苗", "天气 口罩", "医院"]
     fill([comment(number * DAY / 2, number, text=text, likes=number) for number, text in enumerate(texts)])

@@ -97,7 +97,10 @@ class Columns:
 
 def measure_columns(name: str, classes: Iterable[str]) -> list[str]:
     """Every column that a measure adds to comments and series."""
-    return [name, *(form.format(name, each) for each in classes for form in ("p_{}_{}", "{}_{}_share"))]
+    columns = [name]
+    for class_name in classes:
+        columns += [f"p_{name}_{class_name}", f"{name}_{class_name}_share"]
+    return columns
 
 
 def check_measure_names(measures: Mapping[str, Iterable[str]], kept: Iterable[str] = ()) -> None:

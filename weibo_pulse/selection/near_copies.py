@@ -28,7 +28,7 @@ SHORTEST_CORE = 9.5
 Fewer are a turn of phrase, unless many of the copies are exact."""
 HASHES, HASHES_A_BAND = 72, 3
 ROUNDS = 3
-"""What does not belong to a campaign may form another. So often is that tried."""
+"""The texts that do not belong to a campaign may form another, so they are clustered up to this many times."""
 _AT_ONCE, _HASHED_AT_ONCE = 20_000, 256
 _BITS_A_CHARACTER = 21
 
@@ -128,7 +128,8 @@ def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 def _read(comments: Iterable[pa.Table]) -> tuple[_Wordings, _Uses]:
     known = np.zeros(0, np.uint64)
-    wordings, uses = [_Wordings(known, np.zeros((0, HASHES), np.uint8), np.zeros(0, np.int32))], []
+    wordings = [_Wordings(known, np.zeros((0, HASHES), np.uint8), np.zeros(0, np.int32))]
+    uses = []
     for rows in comments:
         numbered = pa.table({"row": np.arange(len(rows)), "text": rows["text"]})
         found = sql.query(_WORDINGS, [_NOT_THE_WORDING], texts=numbered)

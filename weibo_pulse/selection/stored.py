@@ -65,7 +65,8 @@ class StoredComments:
             ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads,
         ):
             stored = self.columns.stored("text" if name in FOUND_IN_TEXT else name for name in names)
-            read, parts = partial(self._read, names=names, stored=stored), list(_gathered(sizes))
+            read = partial(self._read, names=names, stored=stored)
+            parts = list(_gathered(sizes))
             reading = threads.map(read, parts[0])
             for days, next_days in zip(parts, [*parts[1:], []], strict=True):
                 tables = list(reading)
@@ -103,7 +104,9 @@ def _decoded(rows: pa.Table, plain: Collection[str]) -> pa.Table:
 
 
 def _gathered(sizes: Mapping[date, int]) -> Iterator[list[date]]:
-    days, rows = list[date](), 0
+    """The days of each part, which has up to `ROWS_A_PART` comments or else a single day."""
+    days: list[date] = []
+    rows = 0
     for day, size in sizes.items():
         if days and rows + size > ROWS_A_PART:
             yield days

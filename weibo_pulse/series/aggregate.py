@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -51,13 +50,9 @@ def thread_cells(
     thread where they share their number in `stand_ins`, or by default their 12-minute bin.
     Such a `thread` is negative.
     """
-    sums = [
-        "count(*) as n",
-        *(
-            f"sum(coalesce({test}, false)::tinyint)::bigint as {name}"
-            for name, test in (counted or {}).items()
-        ),
-    ]
+    sums = ["count(*) as n"]
+    for name, test in (counted or {}).items():
+        sums.append(f"sum(coalesce({test}, false)::tinyint)::bigint as {name}")
     columns = {name: rows[name] for name in (_READ if counted else ["post_id"])}
     columns |= {"stand_in": FINEST.bins(rows["created_at"]) if stand_ins is None else stand_ins, **keys}
     for i, name in enumerate(values):
@@ -100,15 +95,20 @@ class Aggregation:
         """
         wait([*self._cells[:-1], *self._personal_figures[:-1]])  # so that two parts at most are held
         keys = {"grp": rows[GROUP], "period": period, "known_from": known_from}
-        versions = {"scorer_version": rows["scorer_version"]}
-        stand_ins = self._periods.stretches(FINEST.bins(rows["created_at"]), LONGEST_UNKNOWN_THREAD)
-        cells = partial(thread_cells, counted=_COUNTED, squared=len(MEANS), stand_ins=stand_ins)
-        self._cells.append(self._threads.submit(cells, keys | versions, rows, self._values))
+        cells = self._threads.submit(
+            thread_cells,
+            keys | {"scorer_version": rows["scorer_version"]},
+            rows,
+            self._values,
+            counted=_COUNTED,
+            squared=len(MEANS),
+            stand_ins=self._periods.stretches(FINEST.bins(rows["created_at"]), LONGEST_UNKNOWN_THREAD),
+        )
+        self._cells.append(cells)
         if self._personal:
             personal = pa.table(keys | {name: rows[name] for name in ("author_key", "text", "score")})
-            self._add_personal(
-                _kept(personal, (period >= self._periods.earlier) & (known_from == period)), period
-            )
+            is_own = (period >= self._periods.earlier) & (known_from == period)
+            self._add_personal(personal if is_own.all() else personal.filter(is_own), period)
 
     def figures(self) -> pa.Table:
         """A row for each `grp` and `period` with comments, in that order. Period 0 is the first asked for."""
@@ -127,6 +127,7 @@ class Aggregation:
         return figures.drop_columns(["period", *_FOR_ERRORS]).append_column("period", periods)
 
     def _add_personal(self, rows: pa.Table, period: np.ndarray) -> None:
+        """Hold the rows until their period is whole, which it is once a later `period` has come."""
         self._unfinished.append(rows)
         waiting = pa.concat_tables(self._unfinished)
         finished = np.searchsorted(waiting["period"].to_numpy(), period.max(initial=0))
@@ -202,7 +203,3 @@ def _own_moments(figures: pa.Table) -> Moments:
         for name in ("sum", "sumsq", "explained")
     )
     return Moments.of(n, threads, squared_sizes, sums, squares, explained)
-
-
-def _kept(rows: pa.Table, flags: np.ndarray) -> pa.Table:
-    return rows if flags.all() else rows.filter(flags)

@@ -53,9 +53,12 @@ def load_comments(
 def comment_columns(selected: Selected, columns: Sequence[str] | None = None) -> list[str]:
     """The columns that a user named, or all, and that of `by`."""
     known = selected.comments.columns
-    names = [columns] if isinstance(columns, str) else columns or list(known.declared)
-    names = [name if name == selected.by else known.named(name) for name in names]
-    return list(dict.fromkeys([*names, *filter(None, [selected.by])]))
+    if isinstance(columns, str):
+        columns = [columns]
+    names = [name if name == selected.by else known.named(name) for name in columns or known.declared]
+    if selected.by:
+        names.append(selected.by)
+    return list(dict.fromkeys(names))
 
 
 def comment_parts(selected: Selected, names: Sequence[str]) -> Iterator[pa.Table]:

@@ -67,9 +67,8 @@ def record(stored: pa.Table, arrived: pa.Table, replaced: list[str], now: dateti
     log = pa.concat_tables([stored, arrived])
     new = np.arange(len(log)) >= len(stored)
     crawled = mask(pc.equal(log["source"], CRAWL))
-    claim = codes(
-        log["source"], log["start"], log["end"]
-    )  # a file that says the same again keeps its old row
+    # A file that makes the same claim again keeps its old row.
+    claim = codes(log["source"], log["start"], log["end"])
     withdrawn = mask(pc.is_in(log["source"], pa.array(replaced, TEXT))) & ~np.isin(claim, claim[new])
     repeated = np.isin(claim, claim[~new])
     kept = log.filter(np.where(new, ~crawled & ~repeated, ~withdrawn))
@@ -114,7 +113,12 @@ def gaps(store: Store, topic: str) -> list[Gap]:
     starts, ends = _runs(codes(status, reasons))
     is_gap = status[starts] <= PARTIAL
     starts, ends = starts[is_gap], ends[is_gap]
-    described = zip(
-        starts, ends, STATUSES.take(status[starts]).to_pylist(), reasons.take(starts).to_pylist(), strict=True
-    )
-    return [Gap(FINEST.start(span[a]), FINEST.start(span.start + b), *why) for a, b, *why in described]
+    return [
+        Gap(
+            start=FINEST.start(span.start + start),
+            end=FINEST.start(span.start + end),
+            status=STATUSES[status[start]].as_py(),
+            reason=reasons[start].as_py(),
+        )
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+    ]

@@ -108,6 +108,10 @@ class SeriesReader:
     def rows(
         self, start: datetime | None, end: datetime | None, personal: bool, groups: pa.Array | None = None
     ) -> pa.Table:
+        """The bins that start in `[start, end)`, for the given `groups` or else the commonest.
+
+        The figures of authors and texts may be left out unless `personal`.
+        """
         comments, view = self._comments, self._view
         whole = not (self._selection or self.by or view) and view.grid == FINEST
         # Format 1 stored another `score_stderr`, and the stored series has no columns for measures.
@@ -131,13 +135,16 @@ class SeriesReader:
     def with_smoothed(
         self, start: datetime | None, end: datetime | None, personal: bool, groups: pa.Array | None = None
     ) -> pa.Table:
-        """The smoother starts where the series does, so that `since` changes no value. A past view cannot."""
+        """The same with `score_smoothed`.
+
+        The smoother starts where the series does, so that `start` changes no value. In a view of the past
+        it begins at `start`, since earlier bins may have no such view.
+        """
         groups = self._selected(self._periods(start, end), groups).groups if self.by else None
         rows = self.rows(start if self._view else None, end, personal, groups)
-        shape = (1 if groups is None else max(len(groups), 1), -1)
-        means, counts = (
-            rows[name].cast(pa.float64()).to_numpy().reshape(shape) for name in ("score_mean", "n_scored")
-        )
+        n_series = 1 if groups is None else max(len(groups), 1)
+        means = rows["score_mean"].cast(pa.float64()).to_numpy().reshape(n_series, -1)
+        counts = rows["n_scored"].cast(pa.float64()).to_numpy().reshape(n_series, -1)
         values = smooth(means, counts, self._view.grid.size).ravel()
         rows = rows.append_column(SMOOTHED.name, pa.array(values, mask=np.isnan(values)))
         return between(rows, "bin_start", start, None)

@@ -27,7 +27,9 @@ def smoothed(means: np.ndarray, counts: np.ndarray, bins_a_step: int) -> np.ndar
 
 
 def _filtered(means: list[float], noises: list[float], elapsed: list[float]) -> list[float]:
-    level, variance, moods = means[0] if means else 0.0, UNKNOWN, []
+    level = means[0] if means else 0.0
+    variance = UNKNOWN
+    moods = []
     for mean, noise, bins in zip(means, noises, elapsed, strict=True):
         variance = min(variance + WANDERING * bins, UNKNOWN)
         surprise, expected_square = mean - level, variance + DEPARTURE + noise

@@ -36,7 +36,9 @@ def updated_series(
     The days in `keep` have no readable comments, and their old bins stand.
     """
     old = old.filter(pc.greater(old["n"], 0))
-    old_bins, stands, fresh = FINEST.bins(old["bin_start"]), np.ones(len(old), bool), []
+    old_bins = FINEST.bins(old["bin_start"])
+    stands = np.ones(len(old), bool)
+    fresh = []
     for first, last in _runs(changed, keep):
         since, until = times.day_start(first), times.day_start(last + timedelta(days=1))
         span = range(FINEST.bin(since), FINEST.bin(until))
