@@ -1,4 +1,4 @@
-"""When mood and heat turned, and what accounts for it."""
+"""Comparisons of groups, campaigns, and the turning points of mood and heat with what accounts for them."""
 
 from weibo_pulse.analysis.turning import examine, load_turning_points, update_turning_points
 

@@ -131,12 +131,15 @@ def explain_change(
         if not statuses[-1] or (kind == "mood" and not len(sides[-1])):
             raise _nothing_known(crowd, kind, span)
 
-    rows, known_bins = pa.concat_tables(sides), (len(statuses[0]), len(statuses[1]))
+    rows = pa.concat_tables(sides)
+    known_bins = len(statuses[0]), len(statuses[1])
     change = Change(kind, Comments.of(rows), baseline, period, known_bins)
     cells = [thread_cells({"side": np.zeros(len(side), int)}, side, _VALUES) for side in sides]
-    before, after = (_period(kind, *side) for side in zip((baseline, period), cells, known_bins, strict=True))
+    before = _period(kind, baseline, cells[0], known_bins[0])
+    after = _period(kind, period, cells[1], known_bins[1])
 
-    naming, (since, until) = Naming(change, rows, top, quotes), _span(baseline, period)
+    naming = Naming(change, rows, top, quotes)
+    since, until = _span(baseline, period)
     crawled_posts = store.read(POSTS, topic, since - POST_AGE, until, ["post_id", "text"])
     imported_posts = rows.filter(pc.equal(rows["kind"], "post")).select(["post_id", "text"])
     return Explanation(
@@ -215,11 +218,8 @@ def _period(kind: Kind, span: range, cells: pa.Table, known_bins: int) -> Period
 
 
 def _stderr(before: pa.Table, after: pa.Table) -> float | None:
-    def sums(cells: pa.Table) -> Sums:
-        scores = (cells[name].to_numpy() for name in ("n_0", "sum_0", "squares_0"))
-        return Sums(cells["thread"].to_numpy(), np.zeros(len(cells), int), *scores)
-
-    stderr = difference(sums(after), sums(before)).stderr
+    baseline, period = (Sums.of(cells, stratum=np.zeros(len(cells), int)) for cells in (before, after))
+    stderr = difference(period, baseline).stderr
     return None if np.isnan(stderr) else stderr
 
 

@@ -77,7 +77,8 @@ class CodedSample:
 
         `groups` has each group's number of comments, and its rows in the sheet.
         """
-        self._check_ids(topics)
+        self._check_ids_are_stored(topics)
+        self._check_ids_are_distinct()
         compared = pa.concat_tables(self._compared)
         compared = compared.take(arrays.first_of(arrays.codes(compared[ID])))  # groups may overlap
         self._check_sizes(len(compared), groups)
@@ -109,26 +110,38 @@ class CodedSample:
 
     def _needs_emotions(self) -> str:
         emotion = self._value.removeprefix("p_")
-        return f" A polarity alone does not tell whether a row shows {emotion}." * (emotion in POLAR_EMOTIONS)
+        if emotion in POLAR_EMOTIONS:
+            return f" A polarity alone does not tell whether a row shows {emotion}."
+        return ""
 
-    def _check_ids(self, topics: Sequence[StoredComments]) -> None:
-        ids, store = self._ids.to_pylist(), topics[0].store
+    def _unknown_rows(self, topics: Sequence[StoredComments]) -> np.ndarray:
+        """The sheet's rows whose ids are in no topic of the store. The compared topics are searched first."""
+        store = topics[0].store
         is_unknown = ~self.is_compared
-        compared_first = dict.fromkeys([*(comments.topic for comments in topics), *store.catalog().topics])
-        for topic in compared_first:
-            for rows in StoredComments.of(store, topic).parts([ID], None, None) if is_unknown.any() else []:
+        for topic in dict.fromkeys([*(comments.topic for comments in topics), *store.catalog().topics]):
+            if not is_unknown.any():
+                break
+            for rows in StoredComments.of(store, topic).parts([ID], None, None):
                 found = rows[ID].filter(pc.is_in(rows[ID], self._ids)).combine_chunks()
                 is_unknown &= ~arrays.mask(pc.is_in(self._ids, found))
-        if len(unknown := np.flatnonzero(is_unknown)):
-            example = ids[unknown[0]][:40]
-            cause = f"{self.sheet.path} has ids that are not in the store, such as {example!r} ({self.lines(unknown)})."
-            if all(_ROUNDED_ID.fullmatch(ids[row]) for row in unknown):
-                raise PulseError(
-                    f"{cause} A spreadsheet seems to have rounded them.",
-                    "Draw the sheet again as .xlsx, with the same options and --codes OLD_SHEET. "
-                    "It finds the codes by their texts.",
-                )
-            raise PulseError(f"{cause} It is from another store, or the comments were replaced.", _DRAW_AGAIN)
+        return np.flatnonzero(is_unknown)
+
+    def _check_ids_are_stored(self, topics: Sequence[StoredComments]) -> None:
+        unknown = self._unknown_rows(topics)
+        if not len(unknown):
+            return
+        ids = self._ids.take(unknown).to_pylist()
+        cause = f"{self.sheet.path} has ids that are not in the store, such as {ids[0][:40]!r} ({self.lines(unknown)})."
+        if all(map(_ROUNDED_ID.fullmatch, ids)):
+            raise PulseError(
+                f"{cause} A spreadsheet seems to have rounded them.",
+                "Draw the sheet again as .xlsx, with the same options and --codes OLD_SHEET. "
+                "It finds the codes by their texts.",
+            )
+        raise PulseError(f"{cause} It is from another store, or the comments were replaced.", _DRAW_AGAIN)
+
+    def _check_ids_are_distinct(self) -> None:
+        ids = self._ids.to_pylist()
         [(commonest, count)] = Counter(ids).most_common(1)
         if count > 1:
             lines = self.lines(np.flatnonzero(np.array(ids) == commonest))

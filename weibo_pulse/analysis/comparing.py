@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from weibo_pulse.analysis import inference, notes, tables
+from weibo_pulse.analysis import notes, tables
 from weibo_pulse.analysis.coded_sample import CodedSample
 from weibo_pulse.analysis.comparison import Coding, Comparison, sentence
 from weibo_pulse.analysis.groups import AroundEvent, ByColumn, ByMention, Everything, Groups, NamedWords
@@ -23,8 +23,6 @@ from weibo_pulse.selection import Mentions, Selected, Selection, StoredComments
 from weibo_pulse.series.coverage import MISSING, status_codes
 from weibo_pulse.store import Store
 from weibo_pulse.store.folder import between
-
-WINDOW = "3d"
 
 
 def compare(
@@ -62,12 +60,7 @@ def compare(
     """
     store, selection = Store(data), Selection.of(where, mentions, None, once_per_campaign)
     topics = [StoredComments.of(store, name) for name in store.chosen_topics(topic)]
-    if sum(way is not None for way in (by, group, event)) > 1:
-        raise PulseError(
-            "--by, --group and --event are three ways to make groups.", "Give one, and select with --where."
-        )
-    if window is not None and event is None:
-        raise PulseError("--window is the time on either side of an event.", "Give its time with --event.")
+    _check_grouping(by, group, event, window)
     if codes is None and (label_column or labels):
         raise PulseError("--label-column and --labels describe a coded sheet.", "Give it with --codes.")
     if len(topics) > 1 and by is None and group is None and event is None:
@@ -75,7 +68,7 @@ def compare(
 
     start, end = times.period(since, until)
     narrowed = _in_words(selection, start, end)
-    around = None if event is None else AroundEvent(times.moment(event), window or WINDOW)
+    around = None if event is None else AroundEvent(times.moment(event), window)
     if around:
         start, end = max(start or around.start, around.start), min(end or around.end, around.end)
     chosen = [Selected(comments, selection, start, end, by, top) for comments in topics]
@@ -99,10 +92,7 @@ def compare(
         raise _nothing_to_compare(chosen, target, value)
 
     lowest = 0 if target.endswith("_share") else -1
-    means = [inference.mean(tally.sums) for tally in found]
-    changes = [inference.difference(group.sums, against.sums) for group, against in tables.pairs(found)]
-    estimates = tables.of_groups(groups.names, found, means, lowest)
-    differences = tables.of_pairs(groups.names, changes, lowest)
+    estimates, differences = tables.uncorrected(groups.names, found, lowest)
     coding = None
     if coded:
         coding = _checked(coded, topics, groups, found)
@@ -123,12 +113,24 @@ def compare(
     return Comparison(target, estimates, differences, control, traits, cautions, finding, coding)
 
 
+def _check_grouping(
+    by: str | None, group: NamedWords | None, event: Moment | None, window: Duration | None
+) -> None:
+    if sum(way is not None for way in (by, group, event)) > 1:
+        raise PulseError(
+            "--by, --group and --event are three ways to make groups.", "Give one, and select with --where."
+        )
+    if window is not None and event is None:
+        raise PulseError("--window is the time on either side of an event.", "Give its time with --event.")
+
+
 def _in_words(selection: Selection, start: datetime | None, end: datetime | None) -> str:
     """What narrows every group, to follow its description."""
     clauses = [selection.in_words()] if selection else []
-    clauses += [
-        f"{word} {times.show(moment)}" for word, moment in (("since", start), ("before", end)) if moment
-    ]
+    if start:
+        clauses.append(f"since {times.show(start)}")
+    if end:
+        clauses.append(f"before {times.show(end)}")
     return f" ({', '.join(clauses)})" if clauses else ""
 
 
@@ -185,11 +187,9 @@ def _gaps_differ(
     """Whether one window has notably more missing bins than the other, or is notably shorter."""
     for comments in topics:
         series = comments.store.read_file(SERIES, comments.topic, columns=["bin_start", "status"])
-        sides = (
-            between(series, "bin_start", *span)
-            for span in ((start, event), (FINEST.start(FINEST.bin(event)), end))
-        )
-        known = [np.count_nonzero(status_codes(side["status"]) != MISSING) for side in sides]
+        before = between(series, "bin_start", start, event)
+        after = between(series, "bin_start", FINEST.start(FINEST.bin(event)), end)
+        known = [np.count_nonzero(status_codes(side["status"]) != MISSING) for side in (before, after)]
         if max(known) - min(known) > max(NOTABLE * max(known), 1):
             return True
     return False

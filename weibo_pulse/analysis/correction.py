@@ -165,9 +165,15 @@ class _CodingError(NamedTuple):
             float(raises @ group.could_fall + lowers @ group.could_rise),
             float(raises @ group.could_rise + lowers @ group.could_fall),
         )
-        freedom = max(rows - 2, 1)
-        coded = int(np.count_nonzero(group.weights))
-        return cls(seen + unseen, unseen, squares.sum() + unseen, freedom, coded, group.sums.n.sum(), slack)
+        return cls(
+            variance=seen + unseen,
+            unseen=unseen,
+            shrinking=squares.sum() + unseen,
+            freedom=max(rows - 2, 1),
+            coded=int(np.count_nonzero(group.weights)),
+            comments=group.sums.n.sum(),
+            slack=slack,
+        )
 
 
 def _with_coding_error(estimate: Estimate, parts: list[_CodingError]) -> Corrected:

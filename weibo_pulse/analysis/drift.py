@@ -10,23 +10,27 @@ from scipy.special import fdtrc
 from weibo_pulse.analysis.inference import Sums
 
 STRETCHES = 20
-"""Many enough to show hidden threads, and long enough to show a slow drift."""
+"""Many enough to show hidden threads, and long enough to show a slow drift. They serve only the test for a drift:
+the stretches that stand for threads in an estimate are fewer, and `inference` cuts them for both groups at once."""
 SIGNIFICANT = 0.01
 
 
 def apart_unless_drifting(sums: Sums) -> np.ndarray:
     """The sums' threads, in which each unknown one is a thread of its own if the values show no drift."""
     unknown = sums.thread < 0
-    if not unknown.any() or _drifts(Sums(*(column[unknown] for column in sums))):
+    if not unknown.any() or _drifts(sums.take(unknown)):
         return sums.thread
     return np.where(unknown, np.arange(len(unknown)), sums.thread)
 
 
 def _drifts(sums: Sums) -> bool:
     """By an analysis of variance between stretches of equally many comments. True if there are too few to tell."""
-    moment, size = np.unique(sums.thread, return_inverse=True)[1], sums.n.sum()
+    size = sums.n.sum()
+    _, moment = np.unique(sums.thread, return_inverse=True)
     counts = np.bincount(moment, sums.n)
-    stretch = np.unique((counts.cumsum() - counts) * STRETCHES // size, return_inverse=True)[1][moment]
+    comments_ahead = counts.cumsum() - counts
+    _, stretch_of_moment = np.unique(comments_ahead * STRETCHES // size, return_inverse=True)
+    stretch = stretch_of_moment[moment]
     n, total = np.bincount(stretch, sums.n), np.bincount(stretch, sums.total)
     between = np.sum(total**2 / n) - total.sum() ** 2 / size
     within = sums.squares.sum() - np.sum(total**2 / n)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeAlias
 
@@ -19,6 +18,7 @@ from weibo_pulse.selection.choice import words_of
 from weibo_pulse.selection.row_filter import mentioning
 
 MOST_GROUPS = 50
+USUAL_WINDOW, LONGEST_WINDOW = "3d", "3660d"
 Name: TypeAlias = str | int | float | bool | datetime
 NamedWords: TypeAlias = Mapping[str, Mentions] | Iterable[str]
 """Words by the name of their group, or texts such as `masks=口罩,N95`."""
@@ -28,6 +28,7 @@ class Groups(Protocol):
     names: list[Name]
     """In the order in which they are reported. Each is compared against those before it."""
     reads: list[str]
+    """The columns that `assign` needs, besides that of `by`."""
 
     def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
         """The rows, each once for every group that it is in, and the numbers of those groups."""
@@ -38,7 +39,8 @@ class Groups(Protocol):
 
 class Everything:
     def __init__(self) -> None:
-        self.names, self.reads = list[Name](["all"]), list[str]()
+        self.names: list[Name] = ["all"]
+        self.reads: list[str] = []
 
     def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
         return rows, np.zeros(len(rows), np.int64)
@@ -51,8 +53,9 @@ class ByColumn:
     """A group for each value of `by`. Comments without a value are in none."""
 
     def __init__(self, topics: list[Selected], top: int | None) -> None:
-        self._column, self.reads = topics[0].by, list[str]()
-        sizes = Counter[Name]()
+        self._column = topics[0].by
+        self.reads: list[str] = []
+        sizes: Counter[Name] = Counter()
         for selected in topics:
             known = selected.group_sizes.drop_null().to_pydict()
             sizes.update(dict(zip(known["value"], known["size"], strict=True)))
@@ -82,14 +85,12 @@ class ByMention:
     """A group for each list of words. A comment can be in several. A single group is set against the rest."""
 
     def __init__(self, given: NamedWords) -> None:
-        pairs = (
-            given.items()
-            if isinstance(given, Mapping)
-            else map(_named, [given] if isinstance(given, str) else given)
-        )
+        if isinstance(given, str):
+            given = [given]
+        pairs = given.items() if isinstance(given, Mapping) else map(_named, given)
         named = [(str(name), words_of(words)) for name, words in pairs]
         self._words = dict(named)
-        self.names = list[Name](self._words)
+        self.names: list[Name] = list(self._words)
         if len(named) == 1:
             self.names.insert(0, "the rest" if "others" in self._words else "others")
         self.reads = ["text"]
@@ -112,21 +113,21 @@ class ByMention:
         return f"comments that mention {' or '.join(self._words[str(name)])}"
 
 
-@dataclass
 class AroundEvent:
     """The windows before and after a moment."""
 
-    moment: datetime
-    window: times.Duration
-
-    def __post_init__(self) -> None:
-        self.names, self.reads = list[Name](["before", "after"]), list[str]()
+    def __init__(self, moment: datetime, window: times.Duration | None) -> None:
+        self.names: list[Name] = ["before", "after"]
+        self.reads: list[str] = []
+        self.moment = moment
+        self.window = USUAL_WINDOW if window is None else window
         length = times.duration(self.window)
-        if not times.BIN <= length <= times.duration("3660d"):
+        if not times.BIN <= length <= times.duration(LONGEST_WINDOW):
             raise PulseError(
-                f"The window cannot be {self.window}.", "Give one from 12min to 3660d, such as 3d."
+                f"The window cannot be {self.window}.",
+                f"Give one from 12min to {LONGEST_WINDOW}, such as 3d.",
             )
-        self.start, self.end = self.moment - length, self.moment + length
+        self.start, self.end = moment - length, moment + length
 
     def assign(self, selected: Selected, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
         return rows, mask(pc.greater_equal(rows["created_at"], self.moment)).astype(np.int64)

@@ -30,10 +30,25 @@ PAUSE_BINS = 6 * BINS_AN_HOUR
 
 def heat_surges(window: Window, earlier: Sequence[Point]) -> list[Point]:
     """The surges that are detected on the window's second day, after the `earlier` ones."""
-    rhythm, scatter = usual_heat(window.week)
-    rhythm = np.tile(rhythm, 2)
     end = np.broadcast_to(TODAY + 1, (len(TESTED_BINS), len(TODAY)))
     onset = end - TESTED_BINS[:, None]
+    n, expected, z = _tested(window, onset, end)
+
+    points = []
+    last_detected = earlier[-1].detected_at if earlier else 0
+    for column in np.flatnonzero(z.max(axis=0) >= SURGE_Z):
+        best = z[:, column].argmax(), column
+        stretches = Stretches(int(onset[best]) - SHORT_BASELINE, int(onset[best]), int(end[best]))
+        if window.first + stretches.onset >= last_detected + PAUSE_BINS:
+            points.append(_surge(window, stretches, int(n[best]), expected[best], z[best]))
+            last_detected = points[-1].detected_at
+    return points
+
+
+def _tested(window: Window, onset: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each stretch `[onset, end)`: its comments, those expected, and z, which is 0 if it can be no surge."""
+    rhythm, scatter = usual_heat(window.week)
+    rhythm = np.tile(rhythm, 2)
 
     # These masks have a row for each set of sources. A partial bin's count is a lower bound,
     # which can show a surge but is no baseline.
@@ -54,20 +69,13 @@ def heat_surges(window: Window, earlier: Sequence[Point]) -> list[Point]:
         level = np.maximum(level, total(in_baseline * counts, onset - length, onset) / usual)
         comparable &= total(in_baseline, onset - length, onset) >= length / 2
 
-    n, expected = total(same_source * counts, onset, end), level * total(same_source * rhythm, onset, end)
+    n = total(same_source * counts, onset, end)
+    expected = level * total(same_source * rhythm, onset, end)
     ratio = (n + 1) / (expected + 1)
     poisson_variance = 1 / np.sqrt((n + 1) * (expected + 1))
     z = np.log(ratio) / np.sqrt(scatter**2 + poisson_variance)
     z *= comparable & (n >= FEWEST_COMMENTS) & (ratio >= SMALLEST_RATIO)
-
-    points, last_detected = [], earlier[-1].detected_at if earlier else 0
-    for column in np.flatnonzero(z.max(axis=0) >= SURGE_Z):
-        best = z[:, column].argmax(), column
-        stretches = Stretches(int(onset[best]) - SHORT_BASELINE, int(onset[best]), int(end[best]))
-        if window.first + stretches.onset >= last_detected + PAUSE_BINS:
-            points.append(_surge(window, stretches, int(n[best]), expected[best], z[best]))
-            last_detected = points[-1].detected_at
-    return points
+    return n, expected, z
 
 
 def _surge(window: Window, stretches: Stretches, n: int, expected: float, z: float) -> Point:

@@ -8,12 +8,13 @@ The larger of the two counts, with the pooled one's degrees of freedom. Among ma
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 from scipy.special import stdtr, stdtrit
 
-from weibo_pulse.core.arrays import codes
+from weibo_pulse.core.arrays import codes, first_of
 from weibo_pulse.series.errors import TYPICAL_LEAN
 
 LEVEL = 0.95
@@ -38,6 +39,17 @@ class Sums(NamedTuple):
     n: np.ndarray
     total: np.ndarray
     squares: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.Table, stratum: np.ndarray) -> Self:
+        """The sums of the first value in a table from `thread_cells`."""
+        thread, n, total, squares = (
+            cells[name].to_numpy() for name in ("thread", "n_0", "sum_0", "squares_0")
+        )
+        return cls(thread, stratum, n, total, squares)
+
+    def take(self, rows: np.ndarray) -> "Sums":
+        return Sums(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True)
@@ -75,11 +87,39 @@ class _Threads(NamedTuple):
     """Group × thread: the sum of their squares."""
 
 
+class _Cells(NamedTuple):
+    """Two groups' values, summed for each pair of a thread and a stratum."""
+
+    thread: np.ndarray
+    stratum: np.ndarray
+    n: np.ndarray
+    """Group × cell, like `total` and `squares`."""
+    total: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, group: Sums, against: Sums) -> Self:
+        thread = _numbered_threads(group, against)
+        stratum = codes(np.concatenate([group.stratum, against.stratum]))
+        cell = codes(thread, stratum)
+        first = first_of(cell)
+        own, other = np.split(cell, [len(group.n)])
+        n, total, squares = np.stack(
+            [
+                _summed(own, [group.n, group.total, group.squares], len(first)),
+                _summed(other, [against.n, against.total, against.squares], len(first)),
+            ],
+            axis=1,
+        )
+        return cls(thread[first], stratum[first], n, total, squares)
+
+
 def mean(sums: Sums, unseen: float = 0) -> Estimate:
     """`unseen` is a variance to add, which the sums do not show."""
     thread = _numbered_threads(sums)
     n, total = np.bincount(thread, sums.n), np.bincount(thread, sums.total)
-    n, total, size = n[n > 0], total[n > 0], n.sum()
+    size = n.sum()
+    n, total = n[n > 0], total[n > 0]
     if not size:
         return Estimate(np.nan)
     value = total.sum() / size
@@ -99,47 +139,18 @@ def difference(group: Sums, against: Sums, unseen: float = 0) -> Estimate:
     """The difference of the means within strata, averaged as a regression with the strata's fixed effects does."""
     if not len(group.n) or not len(against.n):
         return Estimate(np.nan)
-    thread = _numbered_threads(group, against)
-    stratum = codes(np.concatenate([group.stratum, against.stratum]))
-    cell = codes(thread, stratum)
-    cell_thread, cell_stratum = np.zeros((2, cell.max() + 1), np.int64)
-    cell_thread[cell], cell_stratum[cell] = thread, stratum
-
-    # Each of these has a row for the group and one for the other, and a column for each cell or stratum.
-    by_cell = np.zeros((3, 2, len(cell_thread)))
-    for side, (sums, cells) in enumerate(zip((group, against), np.split(cell, [len(group.n)]), strict=True)):
-        by_cell[:, side] = _summed(cells, [sums.n, sums.total, sums.squares], len(cell_thread))
-    n, total, _ = by_cell
-    all_n, all_total, all_squares = (_summed(cell_stratum, values) for values in by_cell)
-    weights, weighted = _weighted_differences(all_n, all_total)
+    cells = _Cells.of(group, against)
+    # Each of these is group × stratum.
+    n, total, squares = (_summed(cells.stratum, values) for values in (cells.n, cells.total, cells.squares))
+    weights, weighted = _weighted_differences(n, total)
     if not weights.sum():
         return Estimate(np.nan)
     value = weighted.sum() / weights.sum()
 
-    weights_left, weighted_left = _weighted_differences(
-        all_n[:, cell_stratum] - n, all_total[:, cell_stratum] - total
-    )
-    remaining = weights.sum() - np.bincount(cell_thread, weights[cell_stratum] - weights_left)
-    lost = np.bincount(cell_thread, weighted[cell_stratum] - weighted_left)
-    without = (weighted.sum() - lost) / np.where(remaining > _NEARLY_ZERO, remaining, np.nan)
-
-    baseline = (all_total.sum(axis=0) - value * all_n[0]) / np.maximum(all_n.sum(axis=0), 1)
-    residuals = total - n * np.array([baseline + value, baseline])[:, cell_stratum]
-    per_comment = _per_comment(all_n)
-    in_cell = per_comment[:, cell_stratum]
-    threads = _Threads(
-        without,
-        influence=_summed(cell_thread, in_cell * residuals).sum(axis=0),
-        weight=_summed(cell_thread, in_cell * n),
-        squared_weight=_summed(cell_thread, in_cell**2 * n),
-    )
-    has_a_part = threads.squared_weight.any(axis=0)
-    threads = _Threads(*(values[..., has_a_part] for values in threads))
-
-    deviations = (all_squares - all_total**2 / np.maximum(all_n, 1)).sum(axis=1)
-    variances = deviations / np.maximum(np.maximum(all_n - 1, 0).sum(axis=1), 1)
-    independent = variances @ (per_comment**2 * all_n).sum(axis=1)
-    return _estimate(value, threads, independent, unseen)
+    deviations = (squares - total**2 / np.maximum(n, 1)).sum(axis=1)
+    variances = deviations / np.maximum(np.maximum(n - 1, 0).sum(axis=1), 1)
+    independent = variances @ (_per_comment(n) ** 2 * n).sum(axis=1)
+    return _estimate(value, _threads_of_difference(cells, n, total, value), independent, unseen)
 
 
 def comment_weights(group: Sums, against: Sums) -> tuple[np.ndarray, np.ndarray]:
@@ -157,6 +168,32 @@ def holm(p: np.ndarray) -> np.ndarray:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
     return adjusted
+
+
+def _threads_of_difference(cells: _Cells, n: np.ndarray, total: np.ndarray, value: float) -> _Threads:
+    """The threads that have a part in the difference `value`. `n` and `total` are group × stratum."""
+    baseline = (total.sum(axis=0) - value * n[0]) / np.maximum(n.sum(axis=0), 1)
+    residuals = cells.total - cells.n * np.array([baseline + value, baseline])[:, cells.stratum]
+    per_comment = _per_comment(n)[:, cells.stratum]
+    threads = _Threads(
+        without=_differences_without_each_thread(cells, n, total),
+        influence=_summed(cells.thread, per_comment * residuals).sum(axis=0),
+        weight=_summed(cells.thread, per_comment * cells.n),
+        squared_weight=_summed(cells.thread, per_comment**2 * cells.n),
+    )
+    has_a_part = threads.squared_weight.any(axis=0)
+    return _Threads(*(values[..., has_a_part] for values in threads))
+
+
+def _differences_without_each_thread(cells: _Cells, n: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """It is NaN for a thread without which the groups share no stratum."""
+    weights, weighted = _weighted_differences(n, total)
+    weights_left, weighted_left = _weighted_differences(
+        n[:, cells.stratum] - cells.n, total[:, cells.stratum] - cells.total
+    )
+    remaining = weights.sum() - np.bincount(cells.thread, weights[cells.stratum] - weights_left)
+    lost = np.bincount(cells.thread, weighted[cells.stratum] - weighted_left)
+    return (weighted.sum() - lost) / np.where(remaining > _NEARLY_ZERO, remaining, np.nan)
 
 
 def _numbered_threads(*groups: Sums) -> np.ndarray:
@@ -181,7 +218,7 @@ def _summed(places: np.ndarray, rows: Iterable[np.ndarray], length: int = 0) -> 
 
 
 def _per_comment(n: np.ndarray) -> np.ndarray:
-    """Side × stratum: the weight of one comment in the difference, given how many there are."""
+    """Group × stratum: the weight of one comment in the difference, given how many there are."""
     weights, _ = _weighted_differences(n, n)
     return weights / (weights.sum() or 1) / np.maximum(n, 1) * [[1], [-1]]
 

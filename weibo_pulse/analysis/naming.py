@@ -1,7 +1,7 @@
 """The posts, words, repeated texts and groups behind a change, named so that a person recognises them."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -60,6 +60,21 @@ class _Totals(NamedTuple):
     sum_before: np.ndarray
     sum_after: np.ndarray
 
+    @classmethod
+    def of_each_comment(cls, change: Change) -> Self:
+        before, after = ~change.in_period, change.in_period
+        is_scored = ~np.isnan(change.comments.scores)
+        scores = np.nan_to_num(change.comments.scores)
+        return cls(
+            contribution=change.shares,
+            n_before=before,
+            n_after=after,
+            scored_before=before & is_scored,
+            scored_after=after & is_scored,
+            sum_before=before * scores,
+            sum_after=after * scores,
+        )
+
     def cause(self, place: int, name: str) -> Cause:
         def mean(sums: np.ndarray, scored: np.ndarray) -> float | None:
             return float(sums[place] / scored[place]) if scored[place] else None
@@ -81,18 +96,9 @@ class Naming:
         self._change, self._rows, self._top, self._quotes = change, rows, top, quotes
         self._direction = np.sign(change.shares.sum())
         self._texts = rows["text"].fill_null("").combine_chunks()
+        self._each = _Totals.of_each_comment(change)
 
-        after, scores = change.in_period, change.comments.scores
-        before, is_scored, scores = ~after, ~np.isnan(scores), np.nan_to_num(scores)
-        self._each = _Totals(
-            change.shares,
-            before,
-            after,
-            before & is_scored,
-            after & is_scored,
-            before * scores,
-            after * scores,
-        )
+        after = change.in_period
         strides = np.maximum(np.bincount(after, minlength=2) // MOST_TEXTS, 1)[after.astype(int)]
         self._sample = np.flatnonzero(np.arange(len(rows)) % strides == 0)
         self._stands_for = strides[self._sample]
@@ -133,7 +139,8 @@ class Naming:
         for post_id, (row, cause) in zip(post_ids, leading, strict=True):
             in_thread = comments.threads[self._sample] == comments.threads[row]
             keywords = _telling_in_thread(self._words, in_thread, KEYWORDS)
-            hashtags, text = _telling_in_thread(self._hashtags, in_thread, HASHTAGS), ""
+            hashtags = _telling_in_thread(self._hashtags, in_thread, HASHTAGS)
+            text = ""
             if post_id in places:
                 is_own = np.arange(len(stored)) == places[post_id]
                 keywords = _telling_in_post(post_words, is_own, KEYWORDS) or keywords
@@ -157,7 +164,8 @@ class Naming:
         totals = _Totals(*(np.bincount(groups, values * among) for values in self._each))
         is_shared = np.maximum(totals.n_before, totals.n_after) >= FEWEST_SHARING
         push = totals.contribution * self._direction * is_shared
-        smallest, rows = SMALLEST_CONTRIBUTION * abs(self._change.shares.sum()), first_of(groups)
+        smallest = SMALLEST_CONTRIBUTION * abs(self._change.shares.sum())
+        rows = first_of(groups)
         furthest = np.argsort(-push, kind="stable")[: self._top]
         return [(int(rows[group]), totals.cause(group, "")) for group in furthest if push[group] > smallest]
 

@@ -30,10 +30,10 @@ def rows_are_lacking(weights: np.ndarray) -> bool:
     def is_whole(total: float, error: float) -> bool:
         return abs(total - round(total)) <= error + total * _FLOAT_ERROR
 
+    if is_whole(weights.sum(), 0):
+        return False
     strata = zip(*np.unique(weights, return_counts=True), strict=True)
-    return not is_whole(weights.sum(), 0) and not all(
-        is_whole(weight * rows, _rounding_error(weight) * rows) for weight, rows in strata
-    )
+    return not all(is_whole(weight * rows, _rounding_error(weight) * rows) for weight, rows in strata)
 
 
 def _rounding_error(number: float) -> float:

@@ -32,7 +32,7 @@ class Tally:
     sheet_rows: np.ndarray
     """For each sum, the row of the coded sheet that is its one comment, or else -1."""
     threads: int
-    """Known ones."""
+    """The number of known threads."""
     threadless: int
     """The comments whose thread is unknown."""
     traits: dict[str, Counter[object]] = field(default_factory=lambda: {trait: Counter() for trait in TRAITS})
@@ -53,9 +53,11 @@ def read_cells(
     series = comments.store.read_file(SERIES, comments.topic, columns=["bin_start", "status"])
     bins = FINEST.bins(series["bin_start"])
     is_partial = np.append(status_codes(series["status"]), PARTIAL) <= PARTIAL
-    needed = ["created_at", "post_id", "curated", "source", "scorer_version", value]
-    summed = [*needed, *(coded.reads if coded else [])]
-    for rows in selected.chosen(summed, encoded=True, deciding=[*groups.reads, *filter(None, [control])]):
+    summed = ["created_at", "post_id", "curated", "source", "scorer_version", value]
+    if coded:
+        summed += coded.reads
+    deciding = [*groups.reads, control] if control else groups.reads
+    for rows in selected.chosen(summed, encoded=True, deciding=deciding):
         rows, numbers = groups.assign(selected, rows.filter(rows[value].is_valid()))
         keys = {
             "grp": numbers,
@@ -82,19 +84,16 @@ def _collection(source: str, built: Built) -> str:
 def tallies(cells: pa.Table, count: int) -> list[Tally]:
     """One for each of `count` groups."""
     group, threaded = cells["grp"].to_numpy(), mask(cells["threaded"])
-    numbers = (cells[name].to_numpy() for name in ("n_0", "sum_0", "squares_0"))
-    every = Sums(cells["thread"].to_numpy(), codes(cells["stratum"]), *numbers)
+    every = Sums.of(cells, codes(cells["stratum"]))
     sheet_rows = (
         cells["sheet_row"].to_numpy() if "sheet_row" in cells.column_names else np.full(len(cells), -1)
     )
     result = []
     for number in range(count):
         own = group == number
-        threads, threadless = (
-            len(np.unique(every.thread[own & threaded])),
-            int(every.n[own & ~threaded].sum()),
-        )
-        result.append(Tally(Sums(*(column[own] for column in every)), sheet_rows[own], threads, threadless))
+        threads = len(np.unique(every.thread[own & threaded]))
+        threadless = int(every.n[own & ~threaded].sum())
+        result.append(Tally(every.take(own), sheet_rows[own], threads, threadless))
     for trait, keys in TRAITS.items():
         for row in cells.group_by(["grp", *keys]).aggregate([("n", "sum")]).to_pylist():
             result[row["grp"]].traits[trait][tuple(row[key] for key in keys)] += row["n_sum"]
@@ -103,7 +102,8 @@ def tallies(cells: pa.Table, count: int) -> list[Tally]:
 
 def unlike(groups: Sequence[Tally]) -> list[str]:
     """The traits in which some of the groups differ. For the scorer, any difference counts."""
-    filled, found = [group for group in groups if group.n], []
+    filled = [group for group in groups if group.n]
+    found = []
     for trait in TRAITS:
         kinds = list({kind for group in filled for kind in group.traits[trait]})
         shares = np.array([[group.traits[trait][kind] / group.n for kind in kinds] for group in filled])

@@ -67,10 +67,12 @@ def examine(store: Store, topic: str) -> None:
 def update_turning_points(store: Store, topic: str, since: datetime | None = None) -> None:
     """Find the turning points again from the UTC day of `since` on. Earlier ones cannot have changed."""
     with locked(store):
-        first, built = since.astimezone(UTC).date() if since else date.min, store.record(topic).built
+        built = store.record(topic).built
+        first = since.astimezone(UTC).date() if since else date.min
         old = store.read_file(TURNING_POINTS, topic) if since else TURNING_POINTS.schema.empty_table()
         kept = between(old, "detected_at", None, times.day_start(first) + times.BIN)
-        series, found = store.read_file(SERIES, topic, columns=SERIES_COLUMNS), list[Point]()
+        series = store.read_file(SERIES, topic, columns=SERIES_COLUMNS)
+        found: list[Point] = []
         if len(series):
             windows = Windows(
                 series,

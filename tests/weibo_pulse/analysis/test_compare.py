@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -248,6 +249,7 @@ def test_several_topics_are_compared_with_each_other():
         ({"target": "anger_share"}, "--rescore"),
         ({"by": "likes"}, "has a value for likes"),
         ({"window": "1d"}, "--event"),
+        ({"event": "2024-03-05", "window": timedelta(0)}, "from 12min"),
         ({"group": ["a=x", "a=y"]}, "different names"),
     ],
 )
