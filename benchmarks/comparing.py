@@ -37,12 +37,12 @@ def by_lot(comments: pd.DataFrame, threads: int | None, hidden: bool) -> tuple[f
     The shares are ours, a plain t-test's, and ours once one group is moved by `SHIFT`.
     """
     real, every = sums_by(comments, ["thread", "unknown_thread"] if hidden else ["thread"])
-    lots, spread, found = np.random.default_rng(0), comments["score"].std(), []
+    lots = np.random.default_rng(0)
+    spread = comments["score"].std()
+    found = []
     for _ in range(DRAWS):
         halves = np.array_split(lots.permutation(real.max() + 1)[:threads], 2)
-        first, second = (
-            inference.Sums(*(column[np.isin(real, half)] for column in every)) for half in halves
-        )
+        first, second = (every.take(np.isin(real, half)) for half in halves)
         estimate = inference.difference(first, second)
         plain_stderr = spread * np.sqrt(1 / first.n.sum() + 1 / second.n.sum())
         moved = replace(estimate, value=estimate.value + SHIFT)

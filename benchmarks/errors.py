@@ -17,6 +17,8 @@ from weibo_pulse.core.arrays import with_column
 Z = 1.96
 LARGE_BIN = 150
 """A bin of so many scored comments stands for its own true mood."""
+IDS_A_CONDITION = 3000
+"""A condition has a limit on its length."""
 
 
 def halves_agree(data: Path, freq: str, seeds: range, thread: str) -> list[float]:
@@ -54,8 +56,8 @@ def noise_covers(data: Path, size: int, seeds: range) -> tuple[float, int]:
     truth, covered = large.groupby(bins)["score"].mean(), []
     for seed in seeds:
         drawn = large.groupby(bins).sample(size, random_state=seed)["comment_id"]
-        parts = [drawn[start : start + 3000] for start in range(0, len(drawn), 3000)]
-        for part in parts:  # a condition has a limit on its length
+        for start in range(0, len(drawn), IDS_A_CONDITION):
+            part = drawn[start : start + IDS_A_CONDITION]
             listed = ", ".join(f"'{name}'" for name in part)
             series = load_series(data=data, where=f"comment_id in ({listed})").query("n_scored == @size")
             distance = (series["score_mean"] - series["bin_start"].map(truth)).abs()

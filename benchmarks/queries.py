@@ -54,6 +54,7 @@ def least(work: Callable[[], object]) -> tuple[float, float]:
 
 
 def pairs(data: Path) -> dict[str, tuple[Callable[[], object], str]]:
+    """For each question, our call and the SQL that answers it."""
     files = f"{data}/comments/*/*.parquet"
 
     def series(period: str, where: str = "true") -> str:
@@ -99,10 +100,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a store with one topic")
     rows = []
     for name, (ours, query) in pairs(parser.parse_args().data).items():
-        (seconds, cpu), (their_seconds, their_cpu) = (
-            least(ours),
-            least(lambda query=query: duckdb.sql(query).df()),
-        )
+        seconds, cpu = least(ours)
+        their_seconds, their_cpu = least(lambda query=query: duckdb.sql(query).df())
         rows.append((name, seconds, their_seconds, seconds / their_seconds, cpu, their_cpu, cpu / their_cpu))
     print_table(["query", "seconds", "DuckDB's", "times", "CPU seconds", "DuckDB's", "times"], rows)
 
