@@ -35,8 +35,8 @@ class StorePipeline:
 
     def save(self, session: Session) -> None:
         """Call this only when every item that the spider has yielded has arrived here."""
-        while session.unsent:  # an interrupted spider has not yielded all of its last page
-            self.process_item(session.unsent.popleft())
+        for item in session.unsent_items():  # a spider that was interrupted, or failed, has not yielded all
+            self.process_item(item)
         for scope in session.scopes:
             topic = scope.topic
             journal.save(session.store, scope, self._unsaved[topic.name])

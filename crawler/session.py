@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from datetime import timedelta
@@ -37,8 +36,6 @@ class Session:
         self._job, self.store = job, Store(job.data)
         self.outcome = CrawlOutcome(comments=dict.fromkeys(job.topics, 0), error=PulseError(*INTERRUPTED))
         self.scopes: list[Scope] = []
-        self.unsent: deque[Item] = deque()
-        """Items that the scopes count as collected, and that have yet to be yielded."""
         self._connection: Connection | None = None
         self._hashers: dict[str, Hasher] = {}
         self._sent_posts: set[tuple[str, str]] = set()
@@ -64,11 +61,9 @@ class Session:
         with progress("Requests") as advance:
             async with aclosing(self._steps(Client(transport, pace), save)) as steps:
                 async for _ in steps:
-                    for scope in self.scopes:
-                        self.unsent.extend(self._take_items(scope.topic))
-                    unsaved += len(self.unsent)
-                    while self.unsent:
-                        yield self.unsent.popleft()
+                    for item in self.unsent_items():
+                        unsaved += 1
+                        yield item
                     advance(pace.requests - counted)
                     counted, now = pace.requests, pace.clock.monotonic()
                     interval = min(max((now - pace.began) / 10, SAVE_SECONDS[0]), SAVE_SECONDS[1])
@@ -78,6 +73,11 @@ class Session:
                         if self._job.since is not None:
                             self._tell_progress(pace)
         self.outcome.error = None
+
+    def unsent_items(self) -> Iterator[Item]:
+        """What the planner has met and nobody has taken yet. If one caller stops, the next gets the rest."""
+        for scope in self.scopes:
+            yield from self._take_items(scope.topic)
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
@@ -151,7 +151,6 @@ class Session:
             )
 
     def _take_items(self, topic: Topic) -> Iterator[Item]:
-        """What the planner has met since the last call."""
         while topic.met:
             post = topic.met.popleft()
             if (topic.name, post.post_id) not in self._sent_posts:

@@ -28,6 +28,17 @@ def test_replies_whose_search_is_put_off_leave_their_bins_partial():
     assert verdicts(0, 180) == {"complete"}
 
 
+def test_a_fault_in_the_planner_loses_no_comment_that_the_progress_counts(monkeypatch):
+    world = World()
+    world.post(1, spread(50, 2, 20))
+    site = world.site(9000)
+    with monkeypatch.context() as patch:
+        patch.setattr("crawler.plan.shortfall.forget_needless_counts", lambda post: 1 / 0)
+        assert "ZeroDivisionError" in crawl(site, span=SPAN).error.cause
+    assert progress(POSTS)[0]["collected"] == 50
+    assert texts() == world.texts()
+
+
 def test_deleting_a_post_does_not_complete_what_the_budget_left_out():
     world = World()
     world.post(1, spread(1000, 2, 20))
