@@ -19,6 +19,8 @@ _PLAIN_TEXT = re.compile(
     r"[\d\s:.+~万亿年月日时第页-]{0,40}(转发|评论|赞|[秒分钟小时]+前|[今昨]天[\d\s:]*|刚刚|下一页)?[\d\s.万]{0,12}"
 )
 _PLAIN_PLACES = "ancestor-or-self::*[@class='from' or @class='card-act' or @class='ctips' or @class='m-page']"
+_DEVICE_LABEL = "ancestor-or-self::a[parent::*[@class='from'] and preceding-sibling::a]"
+"""The link after a post's date. An author can choose its text, and may put a phone number there."""
 _MAX_DEPTH = 20
 
 
@@ -71,7 +73,8 @@ def _text(text: str | None, within: etree._Element | None) -> str | None:
     words = " ".join((text or "").split())
     if not words or within is None:
         return text and "\n"
-    return words if _PLAIN_TEXT.fullmatch(words) and within.xpath(_PLAIN_PLACES) else REMOVED
+    in_plain_place = within.xpath(_PLAIN_PLACES) and not within.xpath(_DEVICE_LABEL)
+    return words if in_plain_place and _PLAIN_TEXT.fullmatch(words) else REMOVED
 
 
 def _time_only(weibo_id: int | str) -> int:

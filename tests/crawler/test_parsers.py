@@ -293,6 +293,11 @@ def test_redacted_answers_still_parse_and_hold_no_text_name_or_id(recorded):
             )
 
 
+def test_a_device_label_of_digits_is_removed_and_the_date_beside_it_kept():
+    page, _ = redact('<p class="from"><a>06月14日 20:16</a> 来自 <a>138-0000-0000</a></p>'.encode())
+    assert "<a>06月14日 20:16</a>…<a>…</a>" in page
+
+
 def test_control_characters_do_not_break_the_redaction():
     page, _ = redact(b'<div class="from" id="a\x01">\x1c<b>1\x1f2</b>\x0c</div>')
     assert "<b>1 2</b>" in page
