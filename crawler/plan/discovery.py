@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import count, groupby, pairwise
+from itertools import count, groupby
 
 from crawler import protocol
 from crawler.failures import RequestFailed
@@ -11,8 +11,8 @@ from crawler.plan import schedule
 from crawler.plan.scope import CAPPED_PAGES, INDEX_LAG, LAST, REPEATED_PAGES, Scope
 from crawler.plan.silence import Silence
 from crawler.plan.state import ACCOUNT, Fetching, Post, Search, Task, fetch
+from crawler.plan.timeline import Timeline
 from crawler.protocol import DAY, HOUR
-from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.text import fold
 
 POPULAR_PAGES = 5
@@ -31,11 +31,11 @@ class Discovery:
         for query in self._topic.queries:
             searches = scope.searches(query)
             if query.startswith(ACCOUNT):
-                yield searches[0], self._timeline(query, searches)
+                yield searches[0], Timeline(scope, query, self._clock, self._admit).task()
                 continue
             for search in searches:
                 if scope.pending(search) or scope.busy(search):
-                    yield search, self.hour(search)
+                    yield search, self._hour(search)
                 elif scope.worth_repeating(search):
                     yield search, self._repeat(search)
 
@@ -54,21 +54,21 @@ class Discovery:
     def _second_look(self, hours: list[Search]) -> Task:
         """Weibo can say "no result" by mistake. If the hours have posts after all, each is searched anew."""
         first = hours[0]
+        request = protocol.search(first.query, first.start, 1, span=len(hours) * HOUR)
         try:
-            page = yield from fetch(
-                LAST, protocol.search(first.query, first.start, 1, span=len(hours) * HOUR)
-            )
+            page = yield from fetch(LAST, request)
         except RequestFailed:
             return
-        with_posts = [search for search in hours if self._inside(search, page)]
+        with_posts = [search for search in hours if self._admit_hits(search, page)]
         for search in hours:
             search.rechecks += 1
-            search.searched_at = 0 if with_posts else search.searched_at
+            if with_posts:
+                search.searched_at = 0
         self._topic.changed.update(hours)
         for search in hours:
-            yield from self.hour(search)
+            yield from self._hour(search)
 
-    def hour(self, search: Search) -> Task:
+    def _hour(self, search: Search) -> Task:
         """Page through an hour, newest first, down to what the search before it saw."""
         scope = self._scope
         seen: set[str] = set()
@@ -83,7 +83,7 @@ class Discovery:
             try:
                 page = yield from self._page(search, depth)
                 if page is None:
-                    yield from self._silence.doubt(self._topic, search, lambda: self.hour(search))
+                    yield from self._silence.doubt(self._topic, search, lambda: self._hour(search))
                     return
                 ended = self._advance(search, page, seen)
             except RequestFailed as failure:
@@ -98,7 +98,7 @@ class Discovery:
         request = protocol.search(search.query, search.start, search.next_page)
         for _ in range(EMPTY_TRIES):
             try:
-                page = yield from fetch(self._scope.search_rank(search, depth, False), request)
+                page = yield from fetch(self._scope.search_rank(search, depth, popular=False), request)
             except RequestFailed:
                 if search.next_page == 1:
                     raise
@@ -115,7 +115,7 @@ class Discovery:
     def _advance(self, search: Search, page: Listing, seen: set[str]) -> bool:
         """Take in a page, and tell whether the search has ended."""
         self._topic.changed.add(search)
-        inside = self._inside(search, page)
+        inside = self._admit_hits(search, page)
         if search.next_page == 1:
             if not inside:
                 raise RequestFailed("the posts were not from the hour asked for")
@@ -132,7 +132,7 @@ class Discovery:
             search.problem = "its pages repeated"
         elif not inside or page.refused:
             search.problem = "a page was empty or unreadable"
-        newest_first = all(a >= b for a, b in pairwise(times))
+        newest_first = times == sorted(times, reverse=True)
         caught_up = bool(times) and newest_first and times[-1] < search.searched_at - INDEX_LAG
         last_page = search.next_page >= min(search.pages, protocol.MAX_SEARCH_PAGES)
         if not (caught_up or repeats or last_page):
@@ -149,21 +149,22 @@ class Discovery:
         """Where an hour has more posts than can be listed, find those that are most discussed."""
         for number in range(1, POPULAR_PAGES + 1):
             request = protocol.search(search.query, search.start, number, popular=True)
-            page = yield from fetch(self._scope.search_rank(search, number - 1, True), request)
+            page = yield from fetch(self._scope.search_rank(search, number - 1, popular=True), request)
             self._topic.changed.add(search)
-            inside = self._inside(search, page)
+            inside = self._admit_hits(search, page)
             last = number >= min(page.pages, POPULAR_PAGES) or not any(post.comments for post in inside)
             if last or self._scope.live:
                 search.popular_at = self._clock()
             if last:
                 return
 
-    def _inside(self, search: Search, page: Listing) -> list[ListedPost]:
-        """Admit the posts of the hour. Its very end can slip in, and an id can be a second late."""
+    def _admit_hits(self, search: Search, page: Listing) -> list[ListedPost]:
+        """Admit and return the page's posts of this hour. Its very end can slip in, and an id can be a second late."""
         inside = [post for post in page.posts if search.start <= post.created_at <= search.end + 1]
         if inside:
             self._silence.end(self._topic, search)
             search.looked_at = self._clock()
+            # One search without `strict` has admitted the hour's loose hits for good.
             search.strict = self._topic.sources.strict and search.strict is not False
         words = fold(search.query).replace("#", " ").split()
         for post in inside:
@@ -177,60 +178,13 @@ class Discovery:
             for number in range(1, REPEATED_PAGES + 1):
                 request = protocol.search(search.query, search.start, number)
                 page = yield from fetch((*LAST, search.rechecks, -search.start), request)
-                if self._inside(search, page) and page.pages > REPEATED_PAGES:
+                if self._admit_hits(search, page) and page.pages > REPEATED_PAGES:
                     search.searched_at = 0  # most of the hour was missed, so the next cycle searches it anew
                     break
                 if number >= page.pages:
                     break
             search.rechecks += 1
             self._topic.changed.add(search)
-
-    def _timeline(self, query: str, searches: list[Search]) -> Task:
-        """Page back through an account's posts until every hour is covered. The newest open hour keeps the place."""
-        waiting = [search for search in searches if self._scope.pending(search)]
-        previous_ids = None
-        while waiting:
-            place = waiting[-1]
-            try:
-                number, page = yield from self._next_posts(query, place)
-                ids = [post.id for post in page.posts]
-                if page.refused or ids == previous_ids:
-                    raise RequestFailed("a timeline was unreadable or repeated")
-            except RequestFailed as failure:
-                place.problem = str(failure)
-                self._topic.changed.add(place)
-                return
-            self._topic.changed.add(place)
-            previous_ids, began = ids, place.began_at or self._clock()
-            for post in page.posts:
-                if searches[0].start <= id_seconds(post.id) < searches[-1].end:
-                    self._admit(post, query)
-
-            times = [post.created_at for post in page.posts if not post.pinned]
-            if ids and number > place.next_page:  # the posts of the empty pages are newer than these
-                while waiting and waiting[-1].end > max(times, default=0):
-                    waiting[-1].problem = "a page of a timeline was empty"
-                    self._topic.changed.add(waiting.pop())
-            reached = times[-1] if times else began if ids else 0
-            while waiting and reached < max(waiting[-1].start, waiting[-1].searched_at - INDEX_LAG):
-                self._topic.changed.add(waiting[-1])
-                waiting.pop().finish(began)
-            if waiting and waiting[-1].next_page <= number:
-                waiting[-1].next_page, waiting[-1].began_at = number + 1, began
-                self._topic.changed.add(waiting[-1])
-
-    def _next_posts(self, query: str, place: Search) -> Fetching[tuple[int, Listing]]:
-        """The next page that has posts, and its number. An empty one is the end only if the next two agree."""
-        first = place.next_page
-        rank, has_cursor = self._scope.search_rank(place, first - 1, False), False
-        for number in (first, first, first + 1, first + 2):
-            page = yield from fetch(rank, protocol.timeline(query.removeprefix(ACCOUNT), number))
-            if page.posts or page.refused:
-                return number, page
-            has_cursor |= page.has_cursor
-        if has_cursor or first == 1:
-            raise RequestFailed("a timeline's pages were empty")
-        return first, page
 
     def _admit(self, listed: ListedPost, query: str) -> None:
         post, now = self._topic.post(listed.id), self._clock()

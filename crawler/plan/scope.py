@@ -17,6 +17,7 @@ HALVING_PAGES = 4
 """After this many pages in one cycle, a thread's next page has half the priority."""
 REPEATED_PAGES = 5
 """An hour with more pages than this is too dear to search again."""
+FIRST = (-math.inf,)
 LAST = (math.inf,)
 """The rank of what has failed before. Failures in a row stop a run, so they must not stand before the rest."""
 
