@@ -13,6 +13,8 @@ from crawler.protocol import HOUR
 from weibo_pulse.core.times import BIN_SECONDS as BIN
 from weibo_pulse.schema.reasons import Reason
 
+Verdict = tuple[Reason | None, int | None]
+"""The `reason` and `lacking` of a `Statement`."""
 _Value = TypeVar("_Value")
 _UNCOUNTED = {Reason.POLL_FAILED, Reason.MAYBE_DELETED, Reason.UNPOLLED, Reason.DELETED}
 """Such a bin may lack comments that no count has announced yet."""
@@ -57,11 +59,8 @@ def statements(scope: Scope) -> list[Statement]:
 
     looked = _touched(span, _looks(scope, searches))
     judged = zip(looked, verdicts(span, holes, tally), strict=True)
-    bins = [verdict if was_looked_at else None for was_looked_at, verdict in judged]
-    return [Statement(start, end, *verdict) for start, end, verdict in runs(span, bins)]
-
-
-Verdict = tuple[Reason | None, int | None]
+    bins = [judgement if was_looked_at else None for was_looked_at, judgement in judged]
+    return [Statement(start, end, *judgement) for start, end, judgement in runs(span, bins)]
 
 
 def verdicts(span: range, holes: list[Hole], tally: Tally) -> list[Verdict]:
@@ -76,7 +75,9 @@ def verdicts(span: range, holes: list[Hole], tally: Tally) -> list[Verdict]:
 
 
 def verdict(reason: Reason | None, lacking: int) -> Verdict:
-    return reason, None if reason in _UNCOUNTED and not lacking else lacking
+    if reason in _UNCOUNTED and not lacking:
+        return reason, None
+    return reason, lacking
 
 
 def runs(span: range, bins: list[_Value | None]) -> Iterator[tuple[int, int, _Value]]:
@@ -116,8 +117,12 @@ def _looks(scope: Scope, searches: list[Search]) -> list[tuple[float, float]]:
         return [
             (search.start, min(search.end, search.looked_at + 1)) for search in searches if search.looked_at
         ]
-    polled = [post for post in map(topic.post, topic.linked) if post.polled_at]
-    return [(post.created_at, (post.polled_at if scope.owed(post) else scope.now) + 1) for post in polled]
+    stretches: list[tuple[float, float]] = []
+    for post in map(topic.post, topic.linked):
+        if post.polled_at:
+            seen_until = post.polled_at if scope.owed(post) else scope.now
+            stretches.append((post.created_at, seen_until + 1))
+    return stretches
 
 
 def _search_holes(scope: Scope, search: Search) -> Iterator[Hole]:
@@ -178,9 +183,9 @@ def _post_holes(scope: Scope, post: Post, included: bool) -> Iterator[Hole]:
     if not scope.owed(post):
         return
     if post.read_until and not post.unfinished and not schedule.unseen(post):
-        start = max(
-            start, min(schedule.due_at(post, tracking), post.failed_at if post.gone else scope.now) - BIN
-        )
+        # The bins before its poll was due lack nothing that the schedule would have fetched.
+        overdue_since = min(schedule.due_at(post, tracking), post.failed_at if post.gone else scope.now)
+        start = max(start, overdue_since - BIN)
     if post.gone or post.problem:
         yield from failure_holes(post, start, scope.now, tracking)
     elif included:

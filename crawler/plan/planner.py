@@ -18,6 +18,8 @@ from crawler.plan.state import Post, QueuedRequest, Rank, Task, Topic
 from weibo_pulse.core.times import BIN_SECONDS
 
 SEARCH_SHARE = 1 / 3
+POLL_ROUNDS = 3
+"""In a backfill: one for every post, and two in which Weibo is asked again about surprises."""
 GOLDEN_RATIO = (5**0.5 + 1) / 2
 
 
@@ -117,11 +119,7 @@ class Planner:
         try:
             async for _ in self._work():
                 for scope in eager:
-                    found = self._discoveries[scope].found
-                    self._add_polls(
-                        scope, [post for post in found if scope.includes(post) and scope.owed(post)]
-                    )
-                    found.clear()
+                    self._add_polls_of_found_posts(scope)
                 yield
             async for _ in self._test_silence():
                 yield
@@ -129,7 +127,7 @@ class Planner:
                 yield
         finally:
             self._silence.give_up()
-        for earlier_polls in range(3):  # surprises are asked about again, after all else
+        for earlier_polls in range(POLL_ROUNDS):
             if self.paused:
                 return
             self._queued_posts.clear()
@@ -157,7 +155,7 @@ class Planner:
             self._queue.add(doubts[0].topic, self._silence.test())
             async for _ in self._work(may_pause=False):
                 yield
-            if self._silence.doubts is doubts:
+            if self._silence.doubts is doubts:  # a hit would have replaced the list
                 self._client.warn(
                     "Some hours came back empty, and no other search had hits to show that search works."
                 )
@@ -190,6 +188,11 @@ class Planner:
                 poll = Poll(scope, post, self._clock, first_in_run=key not in self._polled)
                 self._polled.add(key)
                 self._queue.add(scope.topic, self._counted(key, poll.task()))
+
+    def _add_polls_of_found_posts(self, scope: Scope) -> None:
+        found = self._discoveries[scope].found
+        self._add_polls(scope, [post for post in found if scope.includes(post) and scope.owed(post)])
+        found.clear()
 
     def _counted(self, key: tuple[str, object], task: Task) -> Task:
         yield from task

@@ -8,6 +8,10 @@ from weibo_pulse.core.times import BIN_SECONDS as CYCLE
 
 LONGEST_WAIT = 60
 """In cycles."""
+FADING_AGE = 2 * HOUR
+"""A post that is older than this when first counted is taken to be quieter by now than on its average."""
+LONGEST_MEMORY = 40 * 60
+"""The seconds over which a post's rate is averaged, at most."""
 SWEEP_PAGES = 10
 """The most pages per cycle that one thread may spend, on average, on looking for new replies."""
 RECHECK_WAITS = (CYCLE // 2, HOUR, 6 * HOUR)
@@ -20,10 +24,11 @@ def observe(post: Post, announced: int, now: int) -> None:
     """Take in a count that Weibo gave for the post. Its rate has a memory that grows with its age."""
     age = max(now - post.created_at, 60)
     if not post.counted_at:
-        post.rate = announced * CYCLE / age * min(1, 2 * HOUR / age)
+        post.rate = announced * CYCLE / age * min(1, FADING_AGE / age)
     elif (elapsed := now - post.counted_at) > 0:
         recent = max(announced - (post.announced or 0), 0) * CYCLE / elapsed
-        weight = 1 - math.exp(-elapsed / min(max(age / 4, CYCLE), 40 * 60))
+        memory = min(max(age / 4, CYCLE), LONGEST_MEMORY)
+        weight = 1 - math.exp(-elapsed / memory)
         post.rate += weight * (recent - post.rate)
     post.announced, post.counted_at = announced, now
 

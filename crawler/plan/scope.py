@@ -13,6 +13,8 @@ INDEX_LAG = 120
 """The seconds that a post may take to appear in search."""
 CAPPED_PAGES = 40
 """Results that Weibo has cut off can list as few pages as this."""
+BUSY_PAGES = 10
+"""A cycle samples an hour that has this many pages left to read."""
 HALVING_PAGES = 4
 """After this many pages in one cycle, a thread's next page has half the priority."""
 REPEATED_PAGES = 5
@@ -20,6 +22,8 @@ REPEATED_PAGES = 5
 FIRST = (-math.inf,)
 LAST = (math.inf,)
 """The rank of what has failed before. Failures in a row stop a run, so they must not stand before the rest."""
+_POLL, _SEARCH = 0, 1
+"""In a backfill, a poll goes before a search that has read as many pages."""
 
 
 class Scope:
@@ -31,13 +35,15 @@ class Scope:
     def __init__(self, topic: Topic, settings: CrawlSettings, now: int, start: int, end: int) -> None:
         self.topic, self.now, self.start, self.end = topic, now, start, min(end, now + 1)
         self.tracking = settings.tracking_hours * HOUR
-        for post_id in topic.linked:
-            topic.post(post_id)
-        self.linked_from = min(map(_unsettled_from, map(topic.post, topic.linked)), default=now)
+        linked_posts = [topic.post(post_id) for post_id in topic.linked]
+        self.linked_from = min(map(_unsettled_from, linked_posts), default=now)
         """From when this run may find comments of the linked posts."""
 
     def searches(self, query: str) -> list[Search]:
         return list(self.topic.hours(query, self.start, self.end))
+
+    def all_searches(self) -> list[Search]:
+        return [search for query in self.topic.queries for search in self.searches(query)]
 
     def pending(self, search: Search) -> bool:
         """Whether the hour may hold posts that no search has seen."""
@@ -106,12 +112,13 @@ class Cycle(Scope):
     @staticmethod
     def first_hour(horizon: int, settings: CrawlSettings, now: int) -> int:
         recent = now - now % HOUR - settings.tracking_hours * HOUR
-        return max(min(horizon or recent, recent), recent - settings.catch_up_days * DAY)
+        earliest = recent - settings.catch_up_days * DAY
+        return max(min(horizon, recent), earliest) if horizon else recent
 
     def horizon(self) -> int:
         """The oldest hour that the next cycle has to look at."""
         times = [self.now - self.tracking - HOUR]
-        times += [s.start for query in self.topic.queries for s in self.searches(query) if self.pending(s)]
+        times += [search.start for search in self.all_searches() if self.pending(search)]
         times += [
             post.created_at
             for post in self.posts()
@@ -148,9 +155,9 @@ class Cycle(Scope):
         return [post for post in super().chosen() if schedule.retry_at(post) <= self.now]
 
     def busy(self, search: Search) -> bool:
-        """An hour with ten or more unread pages. Its list is refreshed at growing intervals, for a day."""
+        """The list of a capped or busy hour is refreshed at growing intervals, for a day."""
         unread_pages = search.pages - search.next_page if search.began_at else 0
-        if not search.capped and unread_pages < 10:
+        if not search.capped and unread_pages < BUSY_PAGES:
             return False
         age = self.now - search.start
         return search.popular_at < min(self.now - age // 4, search.start + DAY)
@@ -185,9 +192,8 @@ class Backfill(Scope):
 
     def repeat_if_finished(self) -> None:
         """If only failures are left of this range, ask for another poll of each of its posts."""
-        searches = [search for query in self.topic.queries for search in self.searches(query)]
         posts = self.posts()
-        if not all(map(self._tried, searches)) or not all(map(_polled_or_failed, posts)):
+        if not all(map(self._tried, self.all_searches())) or not all(map(_polled_or_failed, posts)):
             return
         for post in posts:
             post.again = True
@@ -247,12 +253,15 @@ class Backfill(Scope):
         if search.problem and not search.unconfirmed:
             return LAST
         # Seven is coprime to 24, so that each day's hours come in a scattered order.
-        return (depth if popular else search.next_page - 1, 1, search.start // HOUR * 7 % 24, search.start)
+        scattered_hour = search.start // HOUR * 7 % 24
+        pages_read = depth if popular else search.next_page - 1
+        return (pages_read, _SEARCH, scattered_hour, search.start)
 
     def poll_rank(self, post: Post, depth: int, gain: float, unread: float) -> Rank:
         if post.problem:
             return LAST
-        return (depth + (0 if post.again else post.collected // PAGE_SIZE), 0, -unread)
+        pages_read = depth if post.again else depth + post.collected // PAGE_SIZE
+        return (pages_read, _POLL, -unread)
 
 
 def _polled_or_failed(post: Post) -> bool:

@@ -157,9 +157,9 @@ def _locate(post: Post, like_the_rest: bool) -> Shortfall:
         if _withheld(total, len(times), MANY, interval) or _withheld_within(interval, len(held)):
             found.suspects.append(interval)
         silences = _silences(interval, held, like_the_rest)
-        found.suspects.extend(
-            Stretch(s.start, s.end, s.in_one_bin) for s in silences if s.in_one_bin >= LIVELY
-        )
+        for silence in silences:
+            if silence.in_one_bin >= LIVELY:
+                found.suspects.append(Stretch(silence.start, silence.end, silence.in_one_bin))
         found.by_bin.update(_spread(interval, held, silences, post.created_at))
     return found
 
@@ -189,6 +189,7 @@ def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[
     lacking = interval.size
     if len(held) <= NEIGHBOURS or lacking < MANY_IN_AN_HOUR:
         return []
+    # Each of these arrays but `rates` and `edges` has one value for each gap. Rates are in comments a bin.
     rates = NEIGHBOURS * BIN / np.maximum(held[NEIGHBOURS:] - held[:-NEIGHBOURS], 60)
     unknown = np.full(NEIGHBOURS + 1, np.nan)
     before, after = np.concatenate([unknown, rates]), np.concatenate([rates, unknown])

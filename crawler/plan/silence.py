@@ -9,11 +9,15 @@ from crawler.plan.state import ACCOUNT, Search, Task, Topic, fetch
 from weibo_pulse.core.errors import PulseError
 
 MAX_DOUBTS = 20
+"""The empty hours that one hit can vouch for. After so many without a hit, search is tested."""
 MAX_SKIPS = 3
+"""The empty pages in the middle of hours after which search is tested."""
 UNCONFIRMED = "the search came back empty; Weibo may be throttling the account"
 
 
 class Doubt(NamedTuple):
+    """An hour that came back empty `at` some time, and how to search it again."""
+
     topic: Topic
     search: Search
     at: int

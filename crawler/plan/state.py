@@ -9,7 +9,6 @@ import numpy as np
 
 from crawler.parsers.records import Comment
 from crawler.protocol import HOUR, Page, Request
-from weibo_pulse.core import ids
 from weibo_pulse.core.crawl_settings import Sources
 from weibo_pulse.core.ids import id_seconds
 
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from crawler.plan.shortfall import Shortfall
 
 ACCOUNT = "account:"
+"""The start of a query that names an account, and not a keyword."""
 GONE_CONFIRMATIONS = 3
 
 
@@ -184,7 +184,7 @@ class Post:
     def comment_times(self) -> np.ndarray:
         """The times in the ids of its collected comments and replies, in order."""
         packed = b"".join(thread.packed for thread in self.threads.values())
-        return np.sort(np.frombuffer(packed, "<i8") >> ids.SEQUENCE_BITS) + ids.EPOCH
+        return np.sort(id_seconds(np.frombuffer(packed, "<i8")))
 
     def last_comment_at(self) -> int:
         return max((id_seconds(thread.newest) for thread in self.threads.values() if thread.size), default=0)
