@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from crawler.failures import HOW_TO_LOG_IN, RateLimited
 from crawler.pace import DELAY, LEAST_DELAY, SEARCH_DELAY
-from crawler.protocol import HOUR
+from crawler.protocol import DAY, HOUR
 from weibo_pulse.core.crawl_settings import CrawlSettings
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.core.privacy import home, write_private
@@ -21,14 +21,18 @@ from weibo_pulse.core.times import show
 
 COOKIE_FILE = "cookie.txt"
 MAX_COOKIE_LENGTH = 16_000
-LONGEST_REST = 7 * 24 * HOUR
+LONGEST_REST = 7 * DAY
+"""However long `Retry-After` asks for."""
 
+_HEADER_NAME = re.compile(r"^cookie:?\s+|^cookie:", re.IGNORECASE)
 _PAIR = re.compile(r"[!#-<>-~]+=[ -~]*")
+"""`name=value`, in printable ASCII."""
 
 
 def tidy_cookie(pasted: str) -> str:
     """The header's value, from a paste that may include its name, quotes or line breaks."""
-    cookie = re.sub(r"(?i)^cookie:?\s+|^cookie:", "", pasted.strip("\ufeff\"' \t\r\n")).strip("\"'")
+    unquoted = pasted.strip("\ufeff\"' \t\r\n")
+    cookie = _HEADER_NAME.sub("", unquoted).strip("\"'")
     pairs = [pair.strip() for pair in re.split("[;\r\n]", cookie) if pair.strip()]
     if len(cookie) > MAX_COOKIE_LENGTH or not all(map(_PAIR.fullmatch, pairs)):
         raise PulseError(
@@ -58,22 +62,22 @@ class Account:
 
     def __init__(self, base_url: str | None = None) -> None:
         self.base_url = (base_url or os.environ.get("WEIBO_BASE_URL", "")).strip().rstrip("/") or None
-        self.loopback = False
-        name = "account"
-        self.lock_stem = home() / name
         if self.base_url:
-            host = _host(self.base_url)
-            with suppress(ValueError):
-                self.loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
             name = f"replay-{hashlib.sha256(self.base_url.encode()).hexdigest()[:8]}"
+            self.loopback = _is_loopback(_host(self.base_url))
             self.lock_stem = home() / "replays" / name
+        else:
+            name = "account"
+            self.loopback = False
+            self.lock_stem = home() / name
         self._rest_file = home() / f"{name}.cooldown"
 
     def cookie(self) -> str | None:
         """The `Cookie` header to send."""
         if self.base_url:
-            with suppress(PulseError):
-                return replay_token(cookie) if self.loopback and (cookie := saved_cookie()) else None
+            with suppress(PulseError):  # a replay needs no usable cookie
+                if self.loopback and (cookie := saved_cookie()):
+                    return replay_token(cookie)
             return None
         if not (cookie := saved_cookie()):
             raise PulseError(
@@ -97,7 +101,7 @@ class Account:
     def start_rest(self, refusal: RateLimited) -> PulseError:
         """Rest for an hour, or twice as long as the time before, and return the error that says so."""
         _, previous = self._rest()
-        length = min(2 * previous or HOUR, 24 * HOUR)
+        length = min(2 * previous, DAY) if previous else HOUR
         until = time.time() + min(max(length, _seconds(refusal.retry_after)), LONGEST_REST)
         write_private(self._rest_file.name, json.dumps([until, length]))
         return PulseError(refusal.cause, _come_back(until))
@@ -112,7 +116,7 @@ class Account:
             until, length = map(float, json.loads(self._rest_file.read_bytes()))
         except FileNotFoundError:
             return 0, 0
-        except (ValueError, TypeError):
+        except (ValueError, TypeError):  # a damaged file counts as a first rest
             return self._rest_file.stat().st_mtime + HOUR, HOUR
         return until, length
 
@@ -127,6 +131,13 @@ def _host(base_url: str) -> str:
     )
 
 
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def _seconds(retry_after: str) -> float:
     """`Retry-After` holds seconds or a date."""
     with suppress(ValueError, OverflowError):
@@ -137,5 +148,5 @@ def _seconds(retry_after: str) -> float:
 
 
 def _come_back(until: float) -> str:
-    end = show(datetime.fromtimestamp(until + 59, UTC))
+    end = show(datetime.fromtimestamp(until + 59, UTC))  # rounded up to the minute
     return f"Run again after its cool-down ends at {end} Beijing time. Progress is saved."

@@ -4,7 +4,6 @@ It is a spider, so that it has the crawl's own transport, trust store, proxy, he
 """
 
 from collections.abc import AsyncIterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,12 +12,13 @@ import scrapy
 from crawler import protocol
 from crawler.account import Account
 from crawler.connection import Connection
-from crawler.failures import LoggedOut, RequestFailed
-from crawler.middlewares import ROBOT_NAME, ROBOTS_CHOICE, RobotsUnreadable, before_parsing
+from crawler.failures import ROBOTS_CHOICE, LoggedOut, RequestFailed, RobotsUnreadable
+from crawler.middlewares import before_parsing
 from crawler.pace import Clock
-from crawler.parsers.records import CommentPage, ListedPost
+from crawler.parsers.records import CommentPage, ListedPost, Listing
 from crawler.protocol import HOUR, Page, Request
 from crawler.redaction import redact
+from crawler.settings import ROBOTSTXT_USER_AGENT
 from crawler.transport import TransportSpider, project_settings, run_here
 from weibo_pulse.core.crawl_settings import CrawlSettings
 from weibo_pulse.core.errors import PulseError
@@ -41,10 +41,13 @@ ASSUMPTIONS = {
 ESSENTIAL = ("login", "search", "scope", "comments", "replies", "cursor")
 """If another fails, a crawl is dearer or knows less, but is still right."""
 
+Verdict = Literal["holds", "fails", "untested"]
+_VERDICTS: dict[bool | None, Verdict] = {True: "holds", False: "fails", None: "untested"}
+
 
 class Finding(NamedTuple):
     assumption: str
-    verdict: Literal["holds", "fails", "untested"]
+    verdict: Verdict
     detail: str
 
 
@@ -106,7 +109,7 @@ class CheckSpider(TransportSpider):
         except PulseError as error:
             self.error = error
         return
-        yield
+        yield  # Scrapy needs a generator
 
     async def _check_robots(self) -> None:
         verdicts = {}
@@ -115,7 +118,9 @@ class CheckSpider(TransportSpider):
             url = request.url(self.connection.account.base_url)
             try:
                 rules = await self.robot_rules(url)
-                verdicts[request.kind] = "allowed" if rules.allowed(url, ROBOT_NAME) else "forbidden"
+                verdicts[request.kind] = (
+                    "allowed" if rules.allowed(url, ROBOTSTXT_USER_AGENT) else "forbidden"
+                )
             except RobotsUnreadable:
                 verdicts[request.kind] = "unreadable"
         allowed = set(verdicts.values()) == {"allowed"}
@@ -141,19 +146,22 @@ class CheckSpider(TransportSpider):
         times = [post.created_at for post in newest.posts]
         inside = sum(start <= time <= end + 1 for time in times)
         self._note("scope", inside == len(times) and _falling(times), f"{inside} of {len(times)} within them")
-        posts = newest.posts
-        if popular := await self._page(
-            "popular", protocol.search(self._keyword, start, 1, True, SEARCH_SPAN)
-        ):
-            usual, best = (sum(post.comments or 0 for post in page.posts) for page in (newest, popular))
-            verdict = best > usual if newest.pages > 1 else None
-            self._note("popular", verdict, f"{best:,} comments on its page, against {usual:,}")
-            posts = posts + popular.posts
-        discussed = {post.id: post for post in posts if post.comments}
+        popular = await self._check_popular_search(start, newest)
+        discussed = {post.id: post for post in newest.posts + popular if post.comments}
         return sorted(discussed.values(), key=lambda post: -(post.comments or 0))
 
+    async def _check_popular_search(self, start: int, newest: Listing) -> list[ListedPost]:
+        request = protocol.search(self._keyword, start, 1, popular=True, span=SEARCH_SPAN)
+        popular = await self._page("popular", request)
+        if not popular:
+            return []
+        usual, best = (sum(post.comments or 0 for post in page.posts) for page in (newest, popular))
+        holds = best > usual if newest.pages > 1 else None
+        self._note("popular", holds, f"{best:,} comments on its page, against {usual:,}")
+        return popular.posts
+
     async def _check_threads(self, posts: list[ListedPost]) -> None:
-        """Read the first post that shows its comments. That one is curated, empty or gone proves nothing."""
+        """Read the first post that shows its comments. One that is curated, empty or gone proves nothing."""
         for post in posts[: self._requests_left]:
             page = await self._page("comments", protocol.comments(post.id, replies=False))
             if page and page.curated:
@@ -174,13 +182,16 @@ class CheckSpider(TransportSpider):
             falling = _falling([int(comment.id) for comment in comments])
             self._note("order", falling, "" if falling else "polls stay right, but cost more requests")
         root = max(comments, key=lambda comment: comment.replies)
-        if root.replies and (page := await self._page("replies", protocol.comments(root.id, replies=True))):
-            self._note("replies", bool(page.comments), f"{len(page.comments)} of {root.replies} announced")
-        if first.cursor and (
-            page := await self._page("cursor", protocol.comments(post.id, False, first.cursor))
-        ):
-            new = {comment.id for comment in page.comments} - {comment.id for comment in comments}
-            self._note("cursor", bool(new) if page.comments else None, f"{len(new)} further comments")
+        if root.replies:
+            page = await self._page("replies", protocol.comments(root.id, replies=True))
+            if page:
+                detail = f"{len(page.comments)} of {root.replies} announced"
+                self._note("replies", bool(page.comments), detail)
+        if first.cursor:
+            page = await self._page("cursor", protocol.comments(post.id, replies=False, cursor=first.cursor))
+            if page:
+                new = {comment.id for comment in page.comments} - {comment.id for comment in comments}
+                self._note("cursor", bool(new) if page.comments else None, f"{len(new)} further comments")
 
     async def _page(self, key: str, request: Request[Page]) -> Page | None:
         """The parsed page, without retries; None if it fails or no request is left."""
@@ -200,14 +211,12 @@ class CheckSpider(TransportSpider):
     def _save_response(self, response: protocol.Response) -> None:
         if self._save and self._testing:
             content, ending = redact(response.body)
-            (self._save / f"{self._testing}-{response.status}.{ending}").write_text(
-                content, "utf-8", "replace"
-            )
+            path = self._save / f"{self._testing}-{response.status}.{ending}"
+            path.write_text(content, "utf-8", "replace")
 
     def _note(self, key: str, holds: bool | None, detail: str) -> None:
-        verdict: Literal["holds", "fails"] = "holds" if holds else "fails"
-        self.findings[key] = Finding(ASSUMPTIONS[key], "untested" if holds is None else verdict, detail)
+        self.findings[key] = Finding(ASSUMPTIONS[key], _VERDICTS[holds], detail)
 
 
 def _falling(values: list[int]) -> bool:
-    return all(a >= b for a, b in pairwise(values))
+    return values == sorted(values, reverse=True)

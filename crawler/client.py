@@ -5,8 +5,17 @@ from collections import Counter
 from contextlib import suppress
 from typing import Protocol
 
-from crawler import failures
-from crawler.failures import BlankPage, Declined, Gone, LongTextForbidden, NotPermitted, RequestFailed
+from crawler.failures import (
+    RUN_CHECK,
+    BlankPage,
+    Declined,
+    Gone,
+    LongTextForbidden,
+    NotPermitted,
+    RequestFailed,
+    TransientError,
+    Unreachable,
+)
 from crawler.pace import Pace
 from crawler.parsers.records import Listing
 from crawler.protocol import Kind, Page, Request
@@ -43,7 +52,8 @@ class Client:
         try:
             page = await self._transport.fetch(request)
         except RequestFailed as failure:
-            if not (isinstance(failure, NotPermitted) or (probably_gone and isinstance(failure, Gone))):
+            harmless = isinstance(failure, NotPermitted) or (probably_gone and isinstance(failure, Gone))
+            if not harmless:
                 await self._count(request.kind, failure)
             raise
         self._in_a_row.clear()
@@ -94,8 +104,7 @@ class Client:
 
 def _not_working(requests: str, failure: RequestFailed) -> PulseError:
     """Only an outage is worth another try soon. To ask again while being throttled would make it worse."""
-    outage = isinstance(failure, failures.TransientError) and not isinstance(failure, BlankPage)
-    return (failures.Unreachable if outage else PulseError)(
-        f"Weibo gave nothing usable to {requests} ({failure}): it may be down, throttling or changed.",
-        failures.RUN_CHECK,
-    )
+    cause = f"Weibo gave nothing usable to {requests} ({failure}): it may be down, throttling or changed."
+    if isinstance(failure, TransientError) and not isinstance(failure, BlankPage):
+        return Unreachable(cause, RUN_CHECK)
+    return PulseError(cause, RUN_CHECK)

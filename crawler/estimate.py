@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from heapq import nlargest
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from weibo_pulse.core.times import Moment
 from weibo_pulse.store import Store
 
 COMMENTS_A_PAGE = 18.5
+EMPTY_HOUR_PAGES = 1 + 1 / MAX_DOUBTS
+"""Its own, and its share of the tests of silence."""
 # Assumed until some hours have been searched.
 POLLS_AN_HOUR = 2.0
 POLLS_A_LINK = 50
@@ -35,6 +38,14 @@ class Estimate(NamedTuple):
     time: timedelta
     basis: str
     """What the figures rest on, as a sentence for the user."""
+
+
+class Work(NamedTuple):
+    searches: float
+    polls: float
+    """Both are numbers of requests."""
+    sampled: float
+    """The number of searches that they are extrapolated from."""
 
 
 def estimate(
@@ -71,49 +82,57 @@ def estimate(
     return Estimate(search_requests, comment_requests, total, timedelta(seconds=round(seconds)), basis)
 
 
-def work_left(scopes: Iterable[Scope]) -> list[float]:
-    """Search requests, comment requests, and the number of searches that they are extrapolated from."""
-    return [math.fsum(figures) for figures in zip(*map(_work_left, scopes), strict=True)]
+def work_left(scopes: Iterable[Scope]) -> Work:
+    return Work(*map(math.fsum, zip(*map(_work_left, scopes), strict=True)))
 
 
-def _work_left(scope: Scope) -> tuple[float, float, float]:
-    topic, top_posts = scope.topic, scope.top_posts
-    hours = [search for query in topic.queries for search in scope.searches(query)]
-    sample = [search for search in topic.searches.values() if search.looked_at]
-    waiting = [search for search in hours if scope.pending(search)]
+def _work_left(scope: Scope) -> Work:
+    sample = [search for search in scope.topic.searches.values() if search.looked_at]
     keyword_sample = [search for search in sample if not search.query.startswith(ACCOUNT)]
-    usual = fmean(map(_pages, keyword_sample)) if keyword_sample else 1 + 1 / MAX_DOUBTS
+    waiting = [search for search in scope.all_searches() if scope.pending(search)]
+    keyword_hours = [search for search in waiting if not search.query.startswith(ACCOUNT)]
+    account_hours = len(waiting) - len(keyword_hours)
 
-    def left(search: Search) -> float:
-        if search.query.startswith(ACCOUNT):
-            return 1 / PAGE_SIZE  # a post an hour
-        return max(_pages(search) - search.next_page + 1, 1) if search.looked_at else usual
-
-    searches = sum(map(left, waiting))
+    search_pages = _pages_left(keyword_hours, keyword_sample)
+    searches = search_pages + account_hours / PAGE_SIZE  # an account is taken to post once an hour
     if keyword_sample and not scope.live:  # each run of empty hours is searched once more
         empty = fmean(not search.pages for search in keyword_sample)
         searches += len(waiting) * empty * max(1 - empty, HOUR / DAY)
-    found = [post for post in topic.sourced() if post.queries and not post.gone]
-    pages_read = sum(search.next_page - 1 if search.began_at else search.pages or 1 for search in sample)
-    per_page = sum(_polls(post.announced) for post in found) / pages_read if pages_read else POLLS_AN_HOUR
-    unfound = per_page * sum(1 if search.query.startswith(ACCOUNT) else left(search) for search in waiting)
-    if top_posts and found:
-        largest = sorted((_polls(post.announced) for post in found), reverse=True)
-        share = top_posts * len(sample) * HOUR / DAY / len(topic.queries)
-        unfound *= sum(largest[: math.ceil(share)]) / max(sum(largest), 1)
-    return searches, unfound + sum(map(_left_of, scope.chosen())), len(sample)
+
+    polls_of_unfound_posts = (search_pages + account_hours) * _polls_a_search_page(scope, sample)
+    polls_of_known_posts = sum(map(_polls_left, scope.chosen()))
+    return Work(searches, polls_of_unfound_posts + polls_of_known_posts, len(sample))
+
+
+def _pages_left(hours: list[Search], sample: list[Search]) -> float:
+    usual = fmean(map(_pages, sample)) if sample else EMPTY_HOUR_PAGES
+    return sum(max(_pages(hour) - hour.next_page + 1, 1) if hour.looked_at else usual for hour in hours)
 
 
 def _pages(search: Search) -> float:
-    """A busy hour adds its popular posts, and an empty one its share of the tests of silence."""
-    return (search.pages or 1 + 1 / MAX_DOUBTS) + POPULAR_PAGES * (search.pages >= CAPPED_PAGES)
+    if search.pages >= CAPPED_PAGES:
+        return search.pages + POPULAR_PAGES
+    return search.pages or EMPTY_HOUR_PAGES
+
+
+def _polls_a_search_page(scope: Scope, sample: list[Search]) -> float:
+    """The comment requests that the posts of one page of search results have needed so far."""
+    topic = scope.topic
+    polls = [_polls(post.announced) for post in topic.sourced() if post.queries and not post.gone]
+    pages_read = sum(search.next_page - 1 if search.began_at else search.pages or 1 for search in sample)
+    per_page = sum(polls) / pages_read if pages_read else POLLS_AN_HOUR
+    if scope.top_posts and polls:
+        top_posts = math.ceil(scope.top_posts * len(sample) * HOUR / DAY / len(topic.queries))
+        per_page *= sum(nlargest(top_posts, polls)) / max(sum(polls), 1)
+    return per_page
 
 
 def _polls(comments: int | None) -> int:
     return POLLS_A_LINK if comments is None else math.ceil(comments / COMMENTS_A_PAGE)
 
 
-def _left_of(post: Post) -> int:
+def _polls_left(post: Post) -> int:
     if post.read_until and not post.unfinished:
         return 1
-    return max(_polls(post.announced and post.announced - post.collected), 1)
+    unread = None if post.announced is None else post.announced - post.collected
+    return max(_polls(unread), 1)

@@ -14,6 +14,10 @@ HOW_TO_LOG_IN = (
     "(Network tab), and paste it into `weibo-pulse cookie`."
 )
 RUN_CHECK = "Run `weibo-pulse check` to see what has changed. The next run goes on where this one stopped."
+ROBOTS_CHOICE = (
+    "If you are entitled to collect this data, you can take that decision with "
+    "`obey_robots = false` under `[crawl]` in weibo-pulse.toml."
+)
 RATE_LIMIT_STATUSES = (414, 418, 429, 432)
 POST_GONE, POST_NOT_PERMITTED = 20101, 20112
 _PLEASE_LOG_IN = "请登录"
@@ -33,6 +37,14 @@ class LoggedOut(PulseError):
 
 class Unreachable(PulseError):
     """A host gave no response, or no usable one, to several tries. It may be back in a minute."""
+
+
+class RobotsUnreadable(PulseError):
+    def __init__(self, host: str, cause: object) -> None:
+        super().__init__(
+            f"{host}/robots.txt cannot be read ({cause}), so crawling counts as forbidden.",
+            f"Try again later. {ROBOTS_CHOICE}",
+        )
 
 
 class RequestFailed(Exception):

@@ -54,31 +54,31 @@ def is_capture(path: Path) -> bool:
     return path.suffix.lower() == ".har" or bool(_START.match(start))
 
 
+class _Page(NamedTuple):
+    entry: int
+    thread_id: str
+    """The post or comment that the request named."""
+    of_replies: bool
+    content: CommentPage
+
+
 def read_capture(path: Path) -> Capture:
     capture, pages = Capture(), []
     for number, entry in enumerate(_entries(path), 1):
         try:
-            if found := _page_of_comments(entry):
-                pages.append((number, *found))
+            if page := _page_of_comments(number, entry):
+                pages.append(page)
         except (PulseError, RequestFailed, AttributeError, KeyError, TypeError, ValueError):
             capture.unusable_pages += 1
-
-    # A comment does not name its post: the request does. A request for replies names their comment.
-    post_of = {root.id: asked for _, asked, replies, page in pages if not replies for root in page.comments}
-    curated = {asked for _, asked, replies, page in pages if page.curated and not replies}
-    for number, asked, replies, page in pages:
-        post_id = post_of.get(asked) if replies else asked
-        for parent_id, comment in _with_inline_replies(page, asked if replies else None):
-            capture.comments.append(
-                Captured(number, post_id, parent_id, comment, page.curated or post_id in curated)
-            )
-        capture.unusable_comments += len(page.refused)
+    capture.comments = list(_comments(pages))
+    capture.unusable_comments = sum(len(page.content.refused) for page in pages)
     if not capture.comments:
-        unusable = f"{capture.unusable_pages:,} of its pages of comments lack their content, or are refusals."
-        raise PulseError(
-            f"The capture holds no comments. {unusable if capture.unusable_pages else ''}".strip(),
-            HOW_TO_SAVE,
-        )
+        cause = "The capture holds no comments."
+        if capture.unusable_pages:
+            cause += (
+                f" {capture.unusable_pages:,} of its pages of comments lack their content, or are refusals."
+            )
+        raise PulseError(cause, HOW_TO_SAVE)
     return capture
 
 
@@ -99,26 +99,30 @@ def _only_needed(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: value for name, value in pairs if name in _NEEDED}
 
 
-def _page_of_comments(entry: Any) -> tuple[str, bool, CommentPage] | None:
-    """The id that was asked for, whether its replies were, and the page. None for any other request."""
+def _page_of_comments(number: int, entry: Any) -> _Page | None:
+    """None for any other request."""
     url = entry["request"]["url"]
     if PATHS["comments"] not in url or urlsplit(url).path != PATHS["comments"]:
         return None
-    query, response = parse_qs(urlsplit(url).query), entry["response"]
-    text = response["content"]["text"]
-    body = (
-        base64.b64decode(text)
-        if response["content"].get("encoding") == "base64"
-        else text.encode("utf-8", "replace")
-    )
-    return (
-        read_id(query["id"][0]),
-        query.get("fetch_level") == ["1"],
-        parse_comments(envelope("comments", body)),
-    )
+    query, saved = parse_qs(urlsplit(url).query), entry["response"]["content"]
+    if saved.get("encoding") == "base64":
+        body = base64.b64decode(saved["text"])
+    else:
+        body = saved["text"].encode("utf-8", "replace")
+    content = parse_comments(envelope("comments", body))
+    return _Page(number, read_id(query["id"][0]), query.get("fetch_level") == ["1"], content)
 
 
-def _with_inline_replies(page: CommentPage, parent_id: str | None) -> Iterator[tuple[str | None, Comment]]:
-    for comment in page.comments:
-        yield parent_id, comment
-        yield from ((parent_id or comment.id, reply) for reply in comment.inline)
+def _comments(pages: list[_Page]) -> Iterator[Captured]:
+    """A comment does not name its post: the request does. A request for replies names their comment."""
+    post_pages = [page for page in pages if not page.of_replies]
+    post_of = {comment.id: page.thread_id for page in post_pages for comment in page.content.comments}
+    curated_posts = {page.thread_id for page in post_pages if page.content.curated}
+    for page in pages:
+        post_id = post_of.get(page.thread_id) if page.of_replies else page.thread_id
+        parent_id = page.thread_id if page.of_replies else None
+        curated = page.content.curated or post_id in curated_posts
+        for comment in page.content.comments:
+            yield Captured(page.entry, post_id, parent_id, comment, curated)
+            for reply in comment.inline:
+                yield Captured(page.entry, post_id, parent_id or comment.id, reply, curated)

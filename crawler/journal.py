@@ -14,6 +14,7 @@ from crawler.plan.coverage import Statement, statements
 from crawler.plan.scope import Backfill, Cycle, Scope
 from crawler.plan.state import ACCOUNT, Count, Post, Search, Thread, Topic, Walk
 from crawler.protocol import DAY, HOUR
+from weibo_pulse.core.arrays import SECOND
 from weibo_pulse.core.ids import id_seconds
 from weibo_pulse.core.settings import Settings
 from weibo_pulse.schema import COMMENTS, COVERAGE, FOLLOWING, POSTS, SEARCHES, THREADS, TIME, Table
@@ -21,7 +22,6 @@ from weibo_pulse.store import NewBatch, Store, saved_progress
 
 LOOKBACK = 30 * DAY
 """How much older than a run's range a post can be, and still count towards the status of its bins."""
-_SECOND = 10**6
 _ROWS_AT_ONCE = 10_000
 _TABLES: dict[type, Table] = {Post: POSTS, Thread: THREADS, Search: SEARCHES}
 _JSON_COLUMNS = ("walks", "refused", "counts")
@@ -108,37 +108,47 @@ def _load(store: Store, topic: Topic, start: int, end: int, settings: Settings) 
     """Read the range and a tracking period on either side, the linked posts, and older ones that bear on it."""
     margin = (settings.crawl.tracking_hours + 1) * HOUR
     first, last = start - margin, end + margin
+    searches = _saved(store, topic, SEARCHES, first - LOOKBACK, last)
+    _load_searches(topic, searches, first)
+    _reopen_timelines_of_format_1(topic, searches, start, end)
 
-    def saved(table: Table, since: int, until: int) -> pa.Table:
-        return saved_progress(store, table, topic.name, utc(since), utc(until))
+    in_range = pc.field("created_at") >= utc(first)
+    active = pc.coalesce(pc.field("active_until"), pc.field("counted_at")) >= utc(start - HOUR)
+    unread = pc.field("problem").is_valid() | pc.field("gone") | pc.field("unfinished")
+    posts = _saved(store, topic, POSTS, first - LOOKBACK, last).filter(in_range | active | unread)
+    oldest = pc.min(posts["created_at"]).as_py()
+    threads = _saved(store, topic, THREADS, int(oldest.timestamp()) if oldest else first, last)
+    topic.posts = posts_from(posts, threads)
 
-    searches = saved(SEARCHES, first - LOOKBACK, last)
+    for time in map(id_seconds, topic.linked - topic.posts.keys()):
+        posts, threads = (_saved(store, topic, table, time, time + 1) for table in (POSTS, THREADS))
+        topic.posts |= posts_from(posts, threads)
+
+
+def _saved(store: Store, topic: Topic, table: Table, since: int, until: int) -> pa.Table:
+    return saved_progress(store, table, topic.name, utc(since), utc(until))
+
+
+def _load_searches(topic: Topic, searches: pa.Table, first: int) -> None:
+    """Those from `first` on, and a few older ones with hits, which can show that search still works."""
     in_range = pc.field("start") >= utc(first)
-    # However quiet the range, an older search with hits can show that search still works.
     older_hits = searches.filter(~in_range & (pc.field("hits") > 0)).sort_by([("start", "descending")])[:3]
     for search in searches_from(pa.concat_tables([searches.filter(in_range), older_hits])):
         topic.searches[search.query, search.start] = search
+
+
+def _reopen_timelines_of_format_1(topic: Topic, searches: pa.Table, start: int, end: int) -> None:
+    """That format may have taken an empty page for a timeline's end."""
     of_format_1 = searches.filter(pc.field("rechecks").is_null() & pc.starts_with(pc.field("query"), ACCOUNT))
-    for search in searches_from(of_format_1):
-        if start <= search.start < end:  # it may have taken an empty page for the timeline's end
-            topic.searches[search.query, search.start] = Search(
-                search.query, search.start, looked_at=search.looked_at
-            )
-    active = pc.coalesce(pc.field("active_until"), pc.field("counted_at")) >= utc(start - HOUR)
-    unread = pc.field("problem").is_valid() | pc.field("gone") | pc.field("unfinished")
-    posts = saved(POSTS, first - LOOKBACK, last).filter(
-        (pc.field("created_at") >= utc(first)) | active | unread
-    )
-    oldest = pc.min(posts["created_at"]).as_py()
-    topic.posts = posts_from(posts, saved(THREADS, int(oldest.timestamp()) if oldest else first, last))
-    for time in map(id_seconds, topic.linked - topic.posts.keys()):
-        topic.posts |= posts_from(saved(POSTS, time, time + 1), saved(THREADS, time, time + 1))
+    for old in searches_from(of_format_1):
+        if start <= old.start < end:
+            topic.searches[old.query, old.start] = Search(old.query, old.start, looked_at=old.looked_at)
 
 
 def _records(rows: pa.Table) -> Iterator[dict[str, Any]]:
     """Rows as the arguments of their class. A null, as of a column that an old file lacks, is left out."""
     columns = {
-        name: pc.divide(column.cast(pa.int64()).fill_null(0), _SECOND) if column.type == TIME else column
+        name: pc.divide(column.cast(pa.int64()).fill_null(0), SECOND) if column.type == TIME else column
         for name, column in zip(rows.column_names, rows.columns, strict=True)
         if name != "topic"
     }
@@ -156,7 +166,7 @@ def _table(table: Table, items: Sequence[object]) -> pa.Table:
     for name, kind, *_ in table.columns[1:]:
         values = [getattr(item, name) for item in items]
         if kind == TIME:
-            values = [value * _SECOND or None for value in values]
+            values = [value * SECOND or None for value in values]
         elif name in _JSON_COLUMNS:
             values = [json.dumps(value, default=astuple, separators=(",", ":")) for value in values]
         columns[name] = pa.array(values, kind)

@@ -15,18 +15,21 @@ from scrapy.robotstxt import ProtegoRobotParser, RobotParser
 
 from crawler import failures, protocol
 from crawler.connection import Connection
-from crawler.failures import NetworkError, RequestFailed, TransientError, Unreachable
+from crawler.failures import (
+    ROBOTS_CHOICE,
+    NetworkError,
+    RequestFailed,
+    RobotsUnreadable,
+    TransientError,
+    Unreachable,
+)
 from crawler.pace import backoff_after
 from crawler.parsers import parse
+from crawler.settings import ROBOTSTXT_USER_AGENT
 from weibo_pulse.core.errors import PulseError
 
-ROBOT_NAME = "weibo-pulse"
-ROBOTS_SECONDS = 24 * 3600
+ROBOTS_SECONDS = protocol.DAY
 """How long the rules of a robots.txt hold, by RFC 9309. A backfill can take weeks."""
-ROBOTS_CHOICE = (
-    "If you are entitled to collect this data, you can take that decision with "
-    "`obey_robots = false` under `[crawl]` in weibo-pulse.toml."
-)
 
 before_parsing = object()
 """A signal with the `response` for one of Weibo's pages. Scrapy's is not sent for one that is refused."""
@@ -43,14 +46,6 @@ def plain(response: Response) -> protocol.Response:
         for name, values in response.headers.items()
     }
     return protocol.Response(response.status, response.body, headers)
-
-
-class RobotsUnreadable(PulseError):
-    def __init__(self, host: str, cause: object) -> None:
-        super().__init__(
-            f"{host}/robots.txt cannot be read ({cause}), so crawling counts as forbidden.",
-            f"Try again later. {ROBOTS_CHOICE}",
-        )
 
 
 class _Rules(NamedTuple):
@@ -85,7 +80,7 @@ class RobotsMiddleware(RobotsTxtMiddleware):
         if host not in self._rules or self._rules[host].expiry < pace.clock.monotonic():
             parser = ProtegoRobotParser.from_crawler(self.crawler, await self._download(host))
             self._rules[host] = _Rules(parser, pace.clock.monotonic() + ROBOTS_SECONDS)
-            if connection.settings.obey_robots and (delay := parser.crawl_delay(ROBOT_NAME)):
+            if connection.settings.obey_robots and (delay := parser.crawl_delay(ROBOTSTXT_USER_AGENT)):
                 pace.delay, pace.search_delay = max(pace.delay, delay), max(pace.search_delay, delay)
         return self._rules[host].parser
 
@@ -97,13 +92,11 @@ class RobotsMiddleware(RobotsTxtMiddleware):
         except IgnoreRequest:  # more than five redirects count as a missing file
             return b""
         except NetworkError as error:
-            replay = connection_of(self.crawler).account.base_url
-            raise Unreachable(
-                f"{host} does not answer ({error}).",
-                "Start `weibo-pulse replay`, or unset WEIBO_BASE_URL."
-                if replay
-                else "Check the network and any proxy.",
-            ) from None
+            if connection_of(self.crawler).account.base_url:
+                next_step = "Start `weibo-pulse replay`, or unset WEIBO_BASE_URL."
+            else:
+                next_step = "Check the network and any proxy."
+            raise Unreachable(f"{host} does not answer ({error}).", next_step) from None
         except (RequestFailed, DecompressionError) as error:
             raise RobotsUnreadable(host, error) from None
         if 300 <= response.status < 400:
@@ -172,4 +165,5 @@ class PaceMiddleware(_Middleware):
 
 
 def _host(url: str) -> str:
-    return "{}://{}".format(*urlsplit(url))
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"

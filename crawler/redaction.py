@@ -34,19 +34,18 @@ def redact(body: bytes) -> tuple[str, str]:
 
 def _json(value: Any, key: str = "", in_user: bool = False, depth: int = 0) -> Any:
     if isinstance(value, dict) and depth < _MAX_DEPTH:
-        return {
-            name if re.fullmatch("[A-Za-z_]+", name) else f"key_{number}": _json(
-                item, name, in_user or name == "user", depth + 1
-            )
-            for number, (name, item) in enumerate(value.items())
-        }
+        redacted = {}
+        for number, (name, item) in enumerate(value.items()):
+            safe_name = name if re.fullmatch("[A-Za-z_]+", name) else f"key_{number}"
+            redacted[safe_name] = _json(item, name, in_user or name == "user", depth + 1)
+        return redacted
     if isinstance(value, list) and depth < _MAX_DEPTH:
         return [_json(item, "", in_user, depth + 1) for item in value]
     if not in_user and isinstance(value, int | str) and _PLAIN_KEYS.fullmatch(key):
         return value
     if not in_user and _ID_KEYS.fullmatch(key) and re.fullmatch(ids.WEIBO_ID, str(value)):
         return type(value)(_time_only(value))
-    return REMOVED if isinstance(value, str) else None if value is None else type(value)()
+    return REMOVED if isinstance(value, str) else type(value)()  # the type's empty value, such as 0 or None
 
 
 def _html(body: bytes) -> str:

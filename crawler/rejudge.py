@@ -19,7 +19,7 @@ from crawler.plan.coverage import Hole, failure_holes, runs, verdict, verdicts
 from crawler.plan.shortfall import MANY, NEIGHBOURS, REACH, Tally
 from crawler.plan.state import ACCOUNT
 from crawler.protocol import HOUR
-from weibo_pulse.core.arrays import taken
+from weibo_pulse.core.arrays import SECOND, micros, taken
 from weibo_pulse.core.times import BIN_SECONDS as BIN
 from weibo_pulse.core.times import day_start
 from weibo_pulse.schema import COVERAGE, CRAWL, POSTS, SEARCHES, THREADS, Table
@@ -91,7 +91,7 @@ def _stored_verdicts(store: Store, topic: str) -> tuple[range, list[_Bin | None]
     log = pa.concat_tables([store.read_file(COVERAGE, topic), *waiting]).filter(pc.field("source") == CRAWL)
     if not len(log):
         return range(0), []
-    starts, stops = (log[edge].cast(pa.int64()).to_numpy() // (BIN * 10**6) for edge in ("start", "end"))
+    starts, stops = (micros(log[edge]) // (BIN * SECOND) for edge in ("start", "end"))
     span = range(starts.min(), stops.max())
     last = np.full(len(span), -1)
     for row, (start, stop) in enumerate(zip(starts - span.start, stops - span.start, strict=True)):

@@ -23,18 +23,18 @@ from weibo_pulse.core.privacy import Hasher
 from weibo_pulse.core.progress import progress
 from weibo_pulse.store import Store
 
-SAVE_SECONDS = 10, 300
-"""A batch is delivered after a tenth of the time that the run has taken, within these bounds."""
+MIN_SAVE_SECONDS, MAX_SAVE_SECONDS = 10, 300
 SAVE_ITEMS = 20_000
 MAX_CLOCK_LEAD = 300
 """The seconds by which this machine's clock may be ahead of Weibo's."""
-INTERRUPTED = "The crawl was interrupted.", "Run it again: it goes on where it stopped."
 
 
 class Session:
     def __init__(self, job: Job) -> None:
         self._job, self.store = job, Store(job.data)
-        self.outcome = CrawlOutcome(comments=dict.fromkeys(job.topics, 0), error=PulseError(*INTERRUPTED))
+        interrupted = PulseError("The crawl was interrupted.", "Run it again: it goes on where it stopped.")
+        self.outcome = CrawlOutcome(comments=dict.fromkeys(job.topics, 0), error=interrupted)
+        """The error stands until the crawl has reached its end, or has met another."""
         self.scopes: list[Scope] = []
         self._connection: Connection | None = None
         self._hashers: dict[str, Hasher] = {}
@@ -65,13 +65,11 @@ class Session:
                         unsaved += 1
                         yield item
                     advance(pace.requests - counted)
-                    counted, now = pace.requests, pace.clock.monotonic()
-                    interval = min(max((now - pace.began) / 10, SAVE_SECONDS[0]), SAVE_SECONDS[1])
-                    if now - saved_at > interval or unsaved > SAVE_ITEMS:
+                    counted = pace.requests
+                    if unsaved > SAVE_ITEMS or _time_to_save(pace, saved_at):
                         await save()
                         saved_at, unsaved = pace.clock.monotonic(), 0
-                        if self._job.since is not None:
-                            self._tell_progress(pace)
+                        self._tell_progress(pace)
         self.outcome.error = None
 
     def unsent_items(self) -> Iterator[Item]:
@@ -126,10 +124,10 @@ class Session:
                 if isinstance(scope, Backfill) and not planner:
                     scope.repeat_if_finished()
             planner = Planner(client, self.scopes, planner)
-            budget = job.settings.crawl.budget_minutes * 60
-            steps = (
-                planner.backfill(self._connection.turn.cycle_is_waiting) if span else planner.cycle(budget)
-            )
+            if span:
+                steps = planner.backfill(should_pause=self._connection.turn.cycle_is_waiting)
+            else:
+                steps = planner.cycle(budget=job.settings.crawl.budget_minutes * 60)
             async with aclosing(steps):
                 async for _ in steps:
                     yield
@@ -175,8 +173,18 @@ class Session:
             )
 
     def _tell_progress(self, pace: Pace) -> None:
+        """Only a backfill does, since a cycle ends with its budget."""
+        if self._job.since is None:
+            return
         searches, polls, _ = work_left(self.scopes)
         time_left = timedelta(seconds=round(searches * pace.search_delay + polls * pace.delay))
         left = f"about {searches + polls:,.0f} requests" + (f" ({time_left})" if time_left else "")
         saved = sum(self.outcome.comments.values())
         print(f"{saved:,} new comments are saved; {left} to go.", file=sys.stderr)
+
+
+def _time_to_save(pace: Pace, saved_at: float) -> bool:
+    """A batch is delivered after a tenth of the time that the run has taken, within fixed bounds."""
+    now = pace.clock.monotonic()
+    interval = min(max((now - pace.began) / 10, MIN_SAVE_SECONDS), MAX_SAVE_SECONDS)
+    return now - saved_at > interval

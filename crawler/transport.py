@@ -13,8 +13,8 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
 from crawler import protocol
 from crawler import settings as project
 from crawler.connection import Connection
-from crawler.failures import TooLarge, TransientError
-from crawler.middlewares import RobotsMiddleware, RobotsUnreadable
+from crawler.failures import RobotsUnreadable, TooLarge, TransientError
+from crawler.middlewares import RobotsMiddleware
 from crawler.protocol import Page
 
 ABOVE_THE_COMMAND_LINE = SETTINGS_PRIORITIES["cmdline"] + 1

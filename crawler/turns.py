@@ -57,7 +57,7 @@ class Turn:
 
 
 async def _acquire(lock: BaseFileLock, seconds: float) -> bool:
-    """Wait for the lock without blocking the event loop, and return whether it was taken at first."""
+    """Wait for the lock without blocking the event loop, and return whether another process held it."""
     deadline, waited = time.monotonic() + seconds, False
     while not _try(lock):
         if time.monotonic() >= deadline:

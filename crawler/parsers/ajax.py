@@ -57,32 +57,47 @@ def parse_timeline(content: dict[str, Any]) -> Listing:
 
 
 def _comments(items: list[Any], refused: list[int | None], with_inline: bool) -> list[Comment]:
+    """The items that can be accepted. The times of the others are added to `refused`."""
     comments = []
     for item in map(_object, items):
         try:
-            inline = item.get("comments") if with_inline else None
-            user = _object(item.get("user"))
-            labelled = _region(item.get("source"))
-            region = labelled or _region(user.get("location"))
-            author = user.get("idstr") or user.get("id")
-            comments.append(
-                Comment(
-                    id=_id(item),
-                    created_at=read_stamp(item.get("created_at")),
-                    text=read_text(item.get("text_raw", item.get("text"))),
-                    author_id=str(author) if author and isinstance(author, int | str) else None,
-                    region=region,
-                    region_source="ip" if labelled else "profile" if region else None,
-                    likes=read_count(item.get("like_counts", item.get("like_count"))),
-                    replies=read_count(item.get("total_number")) or 0,
-                    inline=_comments(inline, refused, False) if isinstance(inline, list) else [],
-                )
-            )
+            comment = _comment(item)
         except ValueError:
-            refused.append(None)
-            with suppress(ValueError):
-                refused[-1] = plausible(id_seconds(_id(item)))
+            refused.append(_time_in_id(item))
+            continue
+        if with_inline and isinstance(inline := item.get("comments"), list):
+            comment.inline.extend(_comments(inline, refused, with_inline=False))
+        comments.append(comment)
     return comments
+
+
+def _comment(item: dict[str, Any]) -> Comment:
+    user = _object(item.get("user"))
+    author = user.get("idstr") or user.get("id")
+    if region := _region(item.get("source")):
+        region_source = "ip"
+    elif region := _region(user.get("location")):
+        region_source = "profile"
+    else:
+        region_source = None
+    return Comment(
+        id=_id(item),
+        created_at=read_stamp(item.get("created_at")),
+        text=read_text(item.get("text_raw", item.get("text"))),
+        author_id=str(author) if author and isinstance(author, int | str) else None,
+        region=region,
+        region_source=region_source,
+        likes=read_count(item.get("like_counts", item.get("like_count"))),
+        replies=read_count(item.get("total_number")) or 0,
+        inline=[],
+    )
+
+
+def _time_in_id(item: dict[str, Any]) -> int | None:
+    try:
+        return plausible(id_seconds(_id(item)))
+    except ValueError:
+        return None
 
 
 def _post(item: dict[str, Any]) -> ListedPost:

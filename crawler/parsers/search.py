@@ -26,6 +26,8 @@ _TEXT = _css('.card-feed > .content > p[node-type="feed_list_content"]')
 _DATE = _css('.card-feed > .content > .from > a[href*="weibo.com/"]')
 _COMMENTS = _css('.card > .card-act a[action-type="feed_list_comment"]')
 _FOLD_LINKS = ("fl_unfold", "fl_fold")
+_DATE_TOLERANCE = 3700
+"""In seconds. A date such as 3小时前 is rounded to the hour."""
 _WALLS = {"Sina Visitor System": "visitor", "passport.weibo.com/visitor": "visitor", "geetest": "captcha"}
 
 
@@ -60,7 +62,7 @@ def _card(card: etree._Element, now: int, warnings: set[str]) -> ListedPost:
     post_id = read_id(card.get("mid"))
     created_at = plausible(id_seconds(post_id))
     try:
-        if abs(read_shown(_words(_DATE(card)), now) - created_at) > 3700:
+        if abs(read_shown(_words(_DATE(card)), now) - created_at) > _DATE_TOLERANCE:
             warnings.add("a post's date differs from the time in its id")
     except ValueError:
         warnings.add("a post's date has an unknown spelling")
