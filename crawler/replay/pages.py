@@ -23,14 +23,13 @@ def search_page(content: str, page: int = 1, pages: int = 0) -> str:
 
 def card(post: StreamPost, comments: int, now: int) -> str:
     author = f"//weibo.com/{escape(post.author)}"
-    count = "评论" if not comments else comments if comments < 10_000 else f"{comments // 1000 / 10}万"
     return (
         f'<div class="card-wrap" action-type="feed_list_item" mid="{post.id}"><div class="card">'
         f'<div class="card-feed"><div class="content"><div class="info"><a class="name" href="{author}">博主</a>'
         f'</div><div class="from"><a href="{author}/{id_to_bid(post.id)}"> {_shown(post.time, now)} </a></div>'
         f'<p class="txt" node-type="feed_list_content">{"<br>".join(escape(post.text).splitlines())}</p>'
         '</div></div><div class="card-act"><ul><li><a action-type="feed_list_forward"> 转发</a></li>'
-        f'<li><a action-type="feed_list_comment"> {count}</a></li><li><a action-type="feed_list_like">'
+        f'<li><a action-type="feed_list_comment"> {_count(comments)}</a></li><li><a action-type="feed_list_like">'
         '<span class="woo-like-count">赞</span></a></li></ul></div></div></div>'
     )
 
@@ -40,10 +39,22 @@ def stamp(seconds: int) -> str:
     return f"{_WEEKDAYS[time.weekday()]} {MONTHS[time.month - 1]} {time:%d %H:%M:%S %z %Y}"
 
 
+def _count(comments: int) -> str:
+    if not comments:
+        return "评论"
+    return str(comments) if comments < 10_000 else f"{comments // 1000 / 10}万"
+
+
 def _shown(seconds: int, now: int) -> str:
-    time, today, age = *(datetime.fromtimestamp(value, BEIJING) for value in (seconds, now)), now - seconds
+    age = now - seconds
+    if age < 10:
+        return "刚刚"
+    if age < 60:
+        return f"{age}秒前"
     if age < 3600:
-        return "刚刚" if age < 10 else f"{age}秒前" if age < 60 else f"{age // 60}分钟前"
+        return f"{age // 60}分钟前"
+    time, today = datetime.fromtimestamp(seconds, BEIJING), datetime.fromtimestamp(now, BEIJING)
     if time.date() == today.date():
         return f"今天{time:%H:%M}"
-    return f"{f'{time.year}年' * (time.year != today.year)}{time:%m}月{time:%d}日 {time:%H:%M}"
+    year = "" if time.year == today.year else f"{time.year}年"
+    return f"{year}{time:%m}月{time:%d}日 {time:%H:%M}"

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pyarrow as pa
 
-from crawler.protocol import Response
+from crawler.protocol import HOUR, Response
 from crawler.replay.faults import NO_RESPONSE, Faults
 from crawler.replay.site import Logged, Site
 from crawler.replay.stream import Stream
@@ -39,13 +39,10 @@ class ReplayServer:
         port: int = 0,
     ) -> None:
         self.stream = Stream(comments, posts)
-        last = max([self.stream.times.max(initial=0), *(post.time for post in self.stream.posts.values())])
         self._site, self._speed, self._lock = Site(self.stream, 0), speed, threading.Lock()
         self.faults: Faults = self._site.faults
         self.log: deque[Logged] = self._site.log
-        self.clock = clock or (
-            datetime.fromtimestamp(last // 3600 * 3600 + 3600, UTC) if last else times.now()
-        )
+        self.clock = clock or _hour_after(self.stream)
         try:
             self._http = _Http(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -82,6 +79,12 @@ class ReplayServer:
             return self._site.respond(path, headers, time.monotonic())
 
 
+def _hour_after(stream: Stream) -> datetime:
+    """The first full hour after the last post or comment; now, if there is none."""
+    last = max([stream.times.max(initial=0), *(post.time for post in stream.posts.values())])
+    return datetime.fromtimestamp((last // HOUR + 1) * HOUR, UTC) if last else times.now()
+
+
 class _Http(ThreadingHTTPServer):
     replay: ReplayServer
 
@@ -115,7 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_PUT(self) -> None:
         self.close_connection = True
         length = self.headers.get("Content-Length", "")
-        if self._foreign() or self.path != CLOCK_PATH or not length.isdecimal() or len(length) > 2:
+        short_body = length.isdecimal() and len(length) <= 2  # under 100 bytes
+        if self._foreign() or self.path != CLOCK_PATH or not short_body:
             return self._send(Response(400))
         try:
             self.server.replay.clock = self.rfile.read(int(length)).decode("utf-8", "replace")
@@ -125,12 +129,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _foreign(self) -> bool:
         """Whether a web page has pointed its own host name at this server, to read the comments."""
-        with suppress(ValueError):
-            return urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname not in (
-                "127.0.0.1",
-                "localhost",
-            )
-        return True
+        try:
+            host = urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname
+        except ValueError:
+            return True
+        return host not in ("127.0.0.1", "localhost")
 
     def _send(self, response: Response) -> None:
         self.send_response_only(response.status)

@@ -87,8 +87,9 @@ class Site:
         post = self._post(query["id"])
         if not post:
             return RESPONSES["gone"]
-        whole = {"data": {"longTextContent": post.text}}
-        return as_json({"ok": 1} | (self._status(post, whole=True) if kind == "show" else whole))
+        if kind == "show":
+            return as_json({"ok": 1} | self._status(post, whole=True))
+        return as_json({"ok": 1, "data": {"longTextContent": post.text}})
 
     def _search(self, query: Query, fault: str | None) -> str:
         posts, first, last = self.stream.matching(query["q"]), 0, self.now
@@ -102,35 +103,31 @@ class Site:
         page = int(query.get("page", 1))
         page = page if 1 <= page <= self.faults.search_pages else 1
         shown = _withheld(hits[(page - 1) * CARDS : page * CARDS], fault)
-        recommended = self.stream.matching("")
-        current = bisect_right(recommended, self.now, key=_time)
-        listed = shown or recommended[max(current - 3, 0) : current]
-        cards = "".join(pages.card(post, self._count(post), self.now) for post in listed)
-        return pages.search_page(cards, page, count) if shown else pages.search_page(pages.NO_RESULT + cards)
+        if shown:
+            return pages.search_page(self._cards(shown), page, count)
+        everything = self.stream.matching("")
+        written = bisect_right(everything, self.now, key=_time)
+        recommended = everything[max(written - 3, 0) : written]
+        return pages.search_page(pages.NO_RESULT + self._cards(recommended))
+
+    def _cards(self, posts: list[StreamPost]) -> str:
+        return "".join(pages.card(post, self._count(post), self.now) for post in posts)
 
     def _comments(self, query: Query, fault: str | None) -> Response:
         stream, cursor = self.stream, int(query.get("max_id", 0))
-        if query.get("flow") == "1" and not query["id"].isdecimal():
+        by_time = query.get("flow") == "1"
+        if by_time and not query["id"].isdecimal():
             return Response(400)
-        if query.get("fetch_level") == "1":
-            root = stream.row(int(query["id"]))
-            thread = stream.thread(-1 if root is None else int(stream.post_of[root]), self.now)
-            rows = thread = thread[(stream.root_of[thread] == root) & (thread != root)]
-        elif post := self._post(query["id"]):
-            thread = stream.thread(post.id, self.now)
-            rows = thread[stream.root_of[thread] == thread]
-        elif query["id"].isdecimal() and stream.row(int(query["id"])) is not None:
-            rows = thread = np.arange(0)
-        else:
+        found = self._list(query)
+        if found is None:
             return RESPONSES["gone"]
+        rows, thread = found
         replies = thread[stream.root_of[thread] != thread]
         rows = self._visible(rows)[self.faults.served]
         count = len(rows if self.faults.counts_what_it_serves else thread)
-        rows = self._ordered(rows, query.get("flow") == "1")[: self.faults.ceiling]
-        if cursor and (place := (cursor ^ _CURSOR) >> 8):
-            after = np.flatnonzero(rows == place - 1)
-            rows = rows[after[0] + 1 :] if len(after) else rows[:0]
-        size = 3 if query.get("type") == "feed" else PAGE_SIZE - int(_scattered(rows[:1]).sum()) % 4
+        rows = _after(cursor, self._ordered(rows, by_time)[: self.faults.ceiling])
+        left_out = int(_scattered(rows[:1]).sum()) % 4  # Weibo's pages are often a little short
+        size = 3 if query.get("type") == "feed" else PAGE_SIZE - left_out
         served = rows[:size].tolist()
         following = _CURSOR | (served[-1] + 1) << 8 if len(rows) > size else 0
         if fault == "empty-page":
@@ -149,6 +146,23 @@ class Site:
                 "trendsText": "以下为博主精选评论" if curated else "已加载全部评论",
             }
         )
+
+    def _list(self, query: Query) -> tuple[np.ndarray, np.ndarray] | None:
+        """The rows of the list that is asked for, and those that its count includes. None if the post is gone."""
+        stream = self.stream
+        if query.get("fetch_level") == "1":
+            root = stream.row(int(query["id"]))
+            thread = stream.thread(-1 if root is None else int(stream.post_of[root]), self.now)
+            replies = thread[(stream.root_of[thread] == root) & (thread != root)]
+            return replies, replies
+        if post := self._post(query["id"]):
+            thread = stream.thread(post.id, self.now)
+            return thread[stream.root_of[thread] == thread], thread
+        if (
+            query["id"].isdecimal() and stream.row(int(query["id"])) is not None
+        ):  # a comment, taken for a post
+            return np.arange(0), np.arange(0)
+        return None
 
     def _visible(self, rows: np.ndarray) -> np.ndarray:
         return rows[_scattered(rows) % 1000 >= self.faults.hidden * 1000] if self.faults.hidden else rows
@@ -171,7 +185,7 @@ class Site:
             "text_raw": str(stream.value("text", row) or ""),
             "user": {} if author is None else {"idstr": str(author), "screen_name": f"用户{author}"},
         }
-        if (likes := stream.value("likes", row)) is not None and likes == likes:
+        if (likes := stream.value("likes", row)) is not None and not math.isnan(float(likes)):
             comment["like_counts"] = int(likes)
         if region := stream.value("region", row):
             comment["source"] = f"来自{' ' * (row % 2)}{'美国' if region == ABROAD else region}"
@@ -210,6 +224,15 @@ class Site:
 
     def _count(self, post: StreamPost) -> int:
         return len(self.stream.thread(post.id, self.now))
+
+
+def _after(cursor: int, rows: np.ndarray) -> np.ndarray:
+    """The rest of a list. A cursor that belongs to none of its rows leads to nothing."""
+    place = (cursor ^ _CURSOR) >> 8
+    if not cursor or not place:
+        return rows
+    last_served = np.flatnonzero(rows == place - 1)
+    return rows[last_served[0] + 1 :] if len(last_served) else rows[:0]
 
 
 def _withheld(items: list[_Item], fault: str | None) -> list[_Item]:

@@ -47,11 +47,7 @@ class Stream:
         threads = _strings(self._columns.get("post_id", pa.array(self.times // 3600))).fill_null("")
         self._made_up = posts is None
         if posts is None:
-            order = np.argsort(self.times, kind="stable")
-            first = order[first_of(codes(threads.take(order)))]
-            times = pa.array(self.times[first], pa.timestamp("s", "UTC"))
-            text = pa.repeat("A post that the replay made up for these comments.", len(first))
-            posts = pa.table({"post_id": threads.take(first), "created_at": times, "text": text})
+            posts = _made_up_posts(threads, self.times)
         posts, post_times = _timed(posts, "posts", ["post_id", "created_at", "text"])
         self.post_ids = _weibo_ids(posts["post_id"], post_times, _POST_SEQUENCE)
         """The id under which each post is served."""
@@ -113,6 +109,19 @@ class Stream:
         return np.where(roots[roots] == roots, roots, rows)
 
 
+def _made_up_posts(threads: pa.ChunkedArray, times: np.ndarray) -> pa.Table:
+    """One for each thread, at the time of its first comment."""
+    order = np.argsort(times, kind="stable")
+    first = order[first_of(codes(threads.take(order)))]
+    return pa.table(
+        {
+            "post_id": threads.take(first),
+            "created_at": pa.array(times[first], pa.timestamp("s", "UTC")),
+            "text": pa.repeat("A post that the replay made up for these comments.", len(first)),
+        }
+    )
+
+
 def _strings(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values.cast(pa.string())
 
@@ -142,6 +151,7 @@ def _timed(table: pa.Table, name: str, required: list[str]) -> tuple[pa.Table, n
 
 
 def _weibo_ids(given: pa.ChunkedArray | None, times: np.ndarray, sequence: int) -> np.ndarray:
+    """The given ids that are Weibo's and agree with their rows' times, and made-up ones in place of the rest."""
     made = (times - ids.EPOCH) << ids.SEQUENCE_BITS | (rank_in(codes(times)) + sequence)
     if given is None:
         return made
