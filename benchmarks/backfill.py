@@ -79,11 +79,8 @@ def fill_threads(post: Post, held: np.ndarray) -> None:
         thread = post.thread(str(held[place - 1]))
         thread.packed, thread.announced = held[place].tobytes(), 1
     own = post.thread(post.post_id)
-    own.packed, own.announced, own.hidden = (
-        np.delete(held, replies).tobytes(),
-        post.announced or 0,
-        post.lacking,
-    )
+    own.packed = np.delete(held, replies).tobytes()
+    own.announced, own.hidden = post.announced or 0, post.lacking
 
 
 def plan() -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,14 @@ class InOrderFound(Cycle):
         return (post.polled_at if depth == 0 else -1,)
 
 
+CRAWLS: dict[str, dict[str, Any]] = {
+    "in the order found": {"kind": InOrderFound},
+    "weibo-pulse": {},
+    "with half the budget": {"budget_minutes": 4.5},
+    "if popular search is ignored": {"popular_search": False},
+}
+
+
 def crowd(hours: int, seed: int) -> tuple[pa.Table, pa.Table, np.ndarray]:
     """Comments, posts and each comment's score.
 
@@ -57,25 +66,22 @@ def crowd(hours: int, seed: int) -> tuple[pa.Table, pa.Table, np.ndarray]:
         return pa.table({"post_id": post_ids, "created_at": times, "text": pa.repeat("话题", len(seconds))})
 
     appeal = pa.array(random.lognormal(0, 1, len(posted)))
-    return (
-        table(under, written),
-        table(np.arange(len(posted)), posted).append_column("appeal", appeal),
-        scores,
-    )
+    posts = table(np.arange(len(posted)), posted).append_column("appeal", appeal)
+    return table(under, written), posts, scores
 
 
 def simulate(
     stream: Stream,
     scores: np.ndarray,
     hours: int,
-    kind: type[Cycle],
-    minutes: float = 9,
-    popular: bool = True,
+    kind: type[Cycle] = Cycle,
+    budget_minutes: float = 9,
+    popular_search: bool = True,
 ) -> dict[str, float]:
     """Errors are root mean squares over bins. A bin without a comment takes the last known mean."""
     site, topic = Site(stream, START), Topic("busy", Sources(keywords=("话题",)))
-    site.faults.popular_search = popular
-    settings = CrawlSettings(budget_minutes=minutes)
+    site.faults.popular_search = popular_search
+    settings = CrawlSettings(budget_minutes=budget_minutes)
     found: dict[int, int] = {}
     cycles = hours * HOUR // BIN_SECONDS
     for cycle in range(1, cycles + 1):
@@ -113,17 +119,12 @@ def main() -> None:
     comments, posts, scores = crowd(options.hours, options.seed)
     stream = Stream(comments, posts)
     print(f"{len(posts):,} posts, {len(comments):,} comments")
-    for name, arguments in {
-        "in the order found": (InOrderFound,),
-        "weibo-pulse": (Cycle,),
-        "with half the budget": (Cycle, 4.5),
-        "if popular search is ignored": (Cycle, 9, False),
-    }.items():
-        figures = simulate(stream, scores, options.hours, *arguments).items()
-        print(
-            f"{name}:",
-            ", ".join(f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v:,}" for k, v in figures),
+    for name, crawl in CRAWLS.items():
+        figures = simulate(stream, scores, options.hours, **crawl).items()
+        shown = (
+            f"{key} {value:.3f}" if isinstance(value, float) else f"{key} {value:,}" for key, value in figures
         )
+        print(f"{name}: {', '.join(shown)}")
 
 
 if __name__ == "__main__":

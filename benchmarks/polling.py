@@ -23,6 +23,7 @@ from weibo_pulse.core.times import BIN_SECONDS, moment
 from weibo_pulse.store.folder import between
 
 CYCLES = 840
+REPLY_SHARE = 0.2
 AFTER_THE_BIN = 20
 """Seconds from a bin's end to its cycle."""
 
@@ -33,23 +34,21 @@ def week(since: str) -> tuple[pa.Table, pa.Table]:
     posts = between(pq.read_table(reference("streams/covid_comments_posts.parquet")), "created_at", *span)
     comments = between(pq.read_table(reference("streams/covid_comments.parquet")), "created_at", *span)
     tagged = pa.array([f"{text} #疫情#" for text in posts["text"].to_pylist()])
-    return comments.filter(pc.is_in(comments["post_id"], posts["post_id"])), with_column(
-        posts, "text", tagged
-    )
+    comments = comments.filter(pc.is_in(comments["post_id"], posts["post_id"]))
+    return comments, with_column(posts, "text", tagged)
 
 
-def with_replies(comments: pa.Table, share: float = 0.2) -> pa.Table:
+def with_replies(comments: pa.Table) -> pa.Table:
     """Turn a share into replies. An earlier comment draws one in proportion to 1 + the replies it has."""
     random = np.random.default_rng(0)
     comments = comments.sort_by([("created_at", "ascending"), ("comment_id", "ascending")])
     tickets: dict[int, list[int]] = {}
     parents = []
-    for comment, post in zip(
-        comments["comment_id"].to_pylist(), comments["post_id"].to_pylist(), strict=True
-    ):
-        held = tickets.setdefault(post, [])
-        parents.append(held[random.integers(len(held))] if held and random.random() < share else None)
-        held.append(parents[-1] or comment)
+    for row in comments.select(["comment_id", "post_id"]).to_pylist():
+        held = tickets.setdefault(row["post_id"], [])
+        parent = held[random.integers(len(held))] if held and random.random() < REPLY_SHARE else None
+        parents.append(parent)
+        held.append(parent or row["comment_id"])
     return comments.append_column("parent_id", pa.array(parents, pa.int64()))
 
 
