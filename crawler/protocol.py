@@ -42,9 +42,12 @@ class Response(NamedTuple):
 
     @property
     def server_time(self) -> int | None:
-        """The Unix time in its `Date`."""
+        """The Unix time in its `Date`, if that is a date."""
         date = parsedate_tz(self.headers.get("date", ""))
-        return mktime_tz(date) if date else None
+        try:
+            return mktime_tz(date) if date else None
+        except (ValueError, OverflowError):
+            return None
 
 
 class Request(NamedTuple, Generic[Page]):

@@ -42,7 +42,7 @@ class Stretch(NamedTuple):
     size: float
 
 
-class Silence(NamedTuple):
+class QuietStretch(NamedTuple):
     """A stretch without a comment, in which the comments beside it lead one to expect `size`."""
 
     start: float
@@ -184,7 +184,7 @@ def _usual_limit(announced: np.ndarray | float, deviations: float) -> np.ndarray
     return USUALLY_HIDDEN * announced + deviations * deviation
 
 
-def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[Silence]:
+def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[QuietStretch]:
     """Those before the first of the held comments, between two of them, and after the last."""
     lacking = interval.size
     if len(held) <= NEIGHBOURS or lacking < MANY_IN_AN_HOUR:
@@ -199,7 +199,7 @@ def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[
     expected = slower * lengths / BIN
     cut_short = lacking > _usual_limit(lacking + len(held), 2)
 
-    silences: list[Silence] = []
+    silences: list[QuietStretch] = []
     for gap in np.flatnonzero((expected >= MANY) & (lengths >= BIN / 4)).tolist():
         start, end, rate = edges[gap], edges[gap + 1], faster[gap]
         size = min(expected[gap], lacking)
@@ -210,15 +210,15 @@ def _silences(interval: Stretch, held: np.ndarray, like_the_rest: bool) -> list[
         lively = (rate if one_side_is_enough else slower[gap]) >= LIVELY
         if gap == 0:  # a thread is often liveliest at its start
             size = min(10 * size, lacking) if cut_short else size
-            silences.append(Silence(max(start, end - reach), end, size, size))
+            silences.append(QuietStretch(max(start, end - reach), end, size, size))
         elif not (lively or cut_short):
             continue
         elif gap < len(held):
-            silences.append(Silence(start, end, size, min(size, rate)))
+            silences.append(QuietStretch(start, end, size, min(size, rate)))
         elif cut_short or not (like_the_rest and _steady(held)):
             size = min(size, lacking - sum(silence.size for silence in silences))
             if size > 0:
-                silences.append(Silence(start, min(end, start + reach), size, min(size, rate)))
+                silences.append(QuietStretch(start, min(end, start + reach), size, min(size, rate)))
     return silences
 
 
@@ -232,12 +232,14 @@ def _steady(times: np.ndarray) -> bool:
     return bool(distance < 1.95 / math.sqrt(len(times)))
 
 
-def _spread(interval: Stretch, held: np.ndarray, silences: list[Silence], posted_at: int) -> dict[int, int]:
+def _spread(
+    interval: Stretch, held: np.ndarray, silences: list[QuietStretch], posted_at: int
+) -> dict[int, int]:
     """Whole comments by bin. The silences take theirs first, and the rest lie as the held ones do."""
     first = int(interval.start // BIN)
     ends = (np.arange(first, interval.end // BIN + 1) + 1) * BIN
 
-    def share_before(stretch: Stretch | Silence) -> np.ndarray:
+    def share_before(stretch: Stretch | QuietStretch) -> np.ndarray:
         """Of a stretch's comments, by each bin's end. A thread's rate falls about as its age grows."""
         ages = np.maximum([stretch.start - posted_at, stretch.end + 1 - posted_at], 0) + HOUR
         return np.log((ends - posted_at + HOUR).clip(*ages) / ages[0]) / np.log(ages[1] / ages[0])

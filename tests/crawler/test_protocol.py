@@ -231,3 +231,11 @@ def test_each_error_in_a_successful_response(content, error):
     with pytest.raises(error) as raised:
         from_json("comments", **content)
     assert type(raised.value) is error
+
+
+@pytest.mark.parametrize(
+    ("date", "expected"),
+    [("Thu, 01 Jan 1970 00:01:00 GMT", 60), ("Mon, 04 Jan 99999 10:00:00 GMT", None), ("", None)],
+)
+def test_the_servers_time_is_read_only_from_a_real_date(date, expected):
+    assert Response(200, b"", headers={"date": date}).server_time == expected
