@@ -69,6 +69,7 @@ def train(
     """Fine-tune the classifier on your own labelled texts, train a new one, or learn your own question."""
     from sentiment.labelled import read_labelled, read_measured
     from weibo_pulse.files import read_columns
+    from weibo_pulse.selection.columns import check_measure_names
 
     starts_afresh = fresh or architecture == "paper"
     if measure is not None and any([starts_afresh, classes, unlabelled, epochs, labels]):
@@ -76,6 +77,8 @@ def train(
             "A measure learns its classes as they are, on top of the classifier's network.",
             "Leave out --fresh, --architecture, --classes, --unlabelled, --epochs and --labels.",
         )
+    if measure is not None:
+        check_measure_names({measure: []})
     sources = []
     for file in files:
         if measure is None:

@@ -1,5 +1,6 @@
 """Learn from a user's labels, and measure the result on rows that were held back."""
 
+import warnings
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -157,13 +158,26 @@ def fit(rows: pd.DataFrame, unlabelled: list[list[str]], options: Options) -> We
     schedule = {None: FINE_TUNING, "extended": AFRESH}.get(options.architecture, PAPER)
     schedule = replace(schedule, epochs=options.epochs or schedule.epochs)
     emotions = rows["emotion"]
-    if options.architecture and emotions.isin(POLAR_EMOTIONS).any():
+    if options.architecture and _teach_every_emotion(emotions.iloc[learn]):
         start = replace(start, outputs=EMOTION_OUTPUTS)
     network = Network(replace(start, neutral=bool((rows["label"] == 0).any())), options.seed)
     texts = start.vocabulary.rows(feature_keys(tokens))
     targets = allowed_outputs(start.outputs, rows["label"].to_numpy(), emotions.to_numpy(object))
     with progress("Training (stops early when it no longer gains)", schedule.epochs * len(learn)) as advance:
         return network.fit(texts, targets, learn, check, schedule, advance)
+
+
+def _teach_every_emotion(emotions: pd.Series) -> bool:
+    """Whether a new model can have emotions. It would make up the share of one that it has no examples of."""
+    counts = emotions.value_counts().reindex(POLAR_EMOTIONS, fill_value=0)
+    rare = counts.index[counts < LEAST_PER_CLASS].tolist()
+    if rare and counts.any():
+        warnings.warn(
+            f"The model will give no emotions, since it has fewer than {LEAST_PER_CLASS} texts of "
+            f"{', '.join(rare)} to learn from. Label more of those, or fine-tune the shipped model.",
+            stacklevel=2,
+        )
+    return not rare
 
 
 def _start(labelled: list[list[str]], unlabelled: list[list[str]], options: Options) -> Weights:

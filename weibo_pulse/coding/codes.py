@@ -59,7 +59,7 @@ class Codes:
         return self.votes(list(POLARITIES), POLARITY_OF)
 
     def emotion_of(self) -> dict[str, str]:
-        """The emotion of each code that has one. Where coders never say support, joy covers it, as `happy`."""
+        """The emotion of each code that has one. Where coders do not tell joy from support, both are `happy`."""
         said = {code for codes in self.by_coder.values() for code in codes}
         emotions = {emotion.name: emotion.name for emotion in EMOTIONS}
         if "support" in said:

@@ -159,10 +159,24 @@ def test_a_model_of_format_1_is_fine_tuned_and_still_has_no_emotions(tmp_path):
 
 def test_emotions_are_learned_and_rows_with_only_a_polarity_teach_too(tmp_path):
     emotions = {"飘红": "joy", "翻红": "support", "飘绿": "fear", "横盘": "neutral"}
-    examples = EXAMPLES.assign(emotion=EXAMPLES["text"].str[-3:-1].map(emotions))
+    falling = EXAMPLES[EXAMPLES["text"].str.contains("飘绿")]
+    examples = pd.concat(
+        [
+            EXAMPLES.assign(emotion=EXAMPLES["text"].str[-3:-1].map(emotions)),
+            falling.assign(text=falling["text"].str.replace("飘绿", "跌停"), emotion="sadness"),
+            falling.assign(text=falling["text"].str.replace("飘绿", "造假"), emotion="anger"),
+        ]
+    )
     card = train(examples, [], tmp_path / "m", Options(architecture="extended", epochs=30))
     scores = sentiment.score(
         ["今天大盘飘红了", "今天大盘翻红了", "今天大盘飘绿了", "今天大盘翻绿了"], model="m"
     )
     assert scores["emotion"][:3].tolist() == ["joy", "support", "fear"] and scores["label"][3] == -1
     assert card["figures"]["after"]["emotions"]["macro_f1"]["value"] > 0.9
+
+
+def test_a_new_model_makes_up_no_emotion_that_it_was_not_shown(tmp_path):
+    examples = EXAMPLES.assign(emotion=EXAMPLES["text"].str[-3:-1].map({"飘红": "joy", "翻红": "support"}))
+    with pytest.warns(UserWarning, match="anger, sadness, fear"):
+        train(examples, [], tmp_path / "m", Options(architecture="extended", epochs=1))
+    assert sentiment.score(["今天大盘飘绿了"], model="m")[["emotion", "p_anger"]].isna().all(axis=None)
