@@ -185,6 +185,8 @@ def _tell(why: "Explanation", by: str | None) -> None:
             print()
             header = (title, "contribution", "n before", "n after", "mood before", "mood after")
             print_table(header, map(_row, found))
+    if emotions and (lacking := why.before.n_without_emotions + why.after.n_without_emotions):
+        note(f"The emotions' shares leave out {lacking:,} comments whose scorer had no emotions.")
     if why.unlike:
         note(f"The two periods also differ in {' and '.join(why.unlike)}, which may account for the change.")
 

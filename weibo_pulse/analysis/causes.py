@@ -45,6 +45,8 @@ class Period:
     """The mean score, or the comments in a bin that is not missing."""
     emotions: dict[str, float]
     """Each emotion's share, as in the series. Empty if no comment has emotions."""
+    n_without_emotions: int
+    """The scored comments that have no part in those shares, since their scorer had no emotions."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,9 @@ def explain_change(
         if not statuses[-1] or (kind == "mood" and not len(sides[-1])):
             raise _nothing_known(crowd, kind, span)
 
+    if by:
+        _refuse_if_known_on_one_side(by, *sides)
+
     rows = pa.concat_tables(sides)
     known_bins = len(statuses[0]), len(statuses[1])
     change = Change(kind, Comments.of(rows), baseline, period, known_bins)
@@ -201,6 +206,16 @@ def _nothing_known(crowd: Crowd, kind: Kind, span: range) -> PulseError:
     )
 
 
+def _refuse_if_known_on_one_side(by: str, baseline: pa.Table, period: pa.Table) -> None:
+    """Every group would seem to have come from nothing, or to have vanished."""
+    before, after = (side[by].null_count < len(side) for side in (baseline, period))
+    if len(baseline) and len(period) and before != after:
+        raise PulseError(
+            f"No comment of the {'period' if before else 'baseline'} has a known {by}.",
+            "Leave --by out, or choose other periods. `build --rescore` gives stored comments their emotions.",
+        )
+
+
 def _period(kind: Kind, span: range, cells: pa.Table, known_bins: int) -> Period:
     """A period's figures, from the aggregation's sums of `_VALUES` by thread."""
 
@@ -214,7 +229,8 @@ def _period(kind: Kind, span: range, cells: pa.Table, known_bins: int) -> Period
         if total(f"n_{i}")
     }
     value = total("sum_0") / n if kind == "mood" else n / known_bins
-    return Period(FINEST.start(span.start), FINEST.start(span.stop), n, value, emotions)
+    without_emotions = int(total("n_0") - total("n_1"))
+    return Period(FINEST.start(span.start), FINEST.start(span.stop), n, value, emotions, without_emotions)
 
 
 def _stderr(before: pa.Table, after: pa.Table) -> float | None:

@@ -116,8 +116,9 @@ class Naming:
         return [replace(cause, quote=self._quoted(self._texts[row].as_py())) for row, cause in leading]
 
     def groups(self, by: str) -> list[Cause]:
-        """The largest groups, whichever way they moved."""
-        values = Terms(self._rows[by])
+        """The largest groups, whichever way they moved. Comments without a value are a group too."""
+        held = self._rows[by]
+        values = Terms(held if pa.types.is_list(held.type) else held.cast(pa.string()).fill_null("(unknown)"))
         totals = _Totals(*map(values.total, self._each))
         sizes = totals.n_before + totals.n_after
         largest = np.argsort(-sizes, kind="stable")[: self._top]

@@ -106,6 +106,16 @@ def test_the_emotion_that_rose_is_named_and_comments_without_emotions_are_not_ze
     why = explain(**PERIOD)
     assert why.emotion == "fear"
     assert (why.before.emotions["fear"], why.after.emotions["fear"]) == pytest.approx((0.05, 0.6))
+    assert (why.before.n_without_emotions, why.after.n_without_emotions) == (0, len(unknown))
+    groups = {group.name: group.contribution for group in explain(**PERIOD, by="emotion").groups}
+    assert set(groups) == {"joy", "fear", "(unknown)"} and sum(groups.values()) == pytest.approx(why.change)
+
+
+def test_groups_that_are_known_in_one_period_only_are_refused():
+    rows = crowd(STEADY, 0.3)
+    keep(pd.concat([rows[rows["bin"] < 10], feeling(rows[rows["bin"] >= 10], "fear")]))
+    with pytest.raises(PulseError, match="No comment of the baseline has a known emotion"):
+        explain(**PERIOD, by="emotion")
 
 
 @pytest.mark.parametrize("selection", [{}, {"where": "likes >= 2"}, {"mentions": ["涨价"]}])
