@@ -76,6 +76,8 @@ def test_a_long_list_of_values_selects_the_right_rows():
         ("unnest([true, true])", "cannot be applied"),
         ("likes > 0 and RANDOM() < 0.5", "cannot use random"),
         ("likes", "neither true nor false"),
+        ("Emotion = 'angry'", "never 'angry'.*anger"),
+        ("emotion not in ('fear', null, 'sad')", "never 'sad'"),
         ("likes >", "cannot be read"),
         ("", "neither true nor false"),
         ("text::integer > 0", "cannot be applied"),

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from weibo_pulse.core.classes import EMOTIONS
 from weibo_pulse.core.errors import PulseError
 from weibo_pulse.schema import COMMENTS, COUNT, FLAG, NUMBER, TEXT, TIME, Column, is_reserved
 from weibo_pulse.schema.comments import KEPT, MEASURES
@@ -31,6 +32,9 @@ class Columns:
         self.declared = {column.name: column for column in COMMENTS.columns if column not in (KEPT, MEASURES)}
         self.shares = dict(SHARES)
         """Each share of the topic's series, and the probability whose mean it is."""
+        self.classes = {"emotion": [emotion.name for emotion in EMOTIONS]}
+        """The only values that some columns of text can have."""
+        self.classes |= {name: list(measure.classes) for name, measure in built.measures.items()}
         self._stored_in: dict[str, Column] = {}
         self._measures = built.measures
         for name, kind in kept_types(built).items():

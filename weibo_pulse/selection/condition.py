@@ -29,6 +29,7 @@ class Condition:
         named = (".".join(node["column_names"]) for node in nodes if node.get("class") == "COLUMN_REF")
         self.columns = list(dict.fromkeys(_column(name, columns) for name in named))
         for node in nodes:
+            _check_classes(node, columns)
             if node.get("class") == "FUNCTION" and node["function_name"].lower() in _volatile_functions():
                 raise PulseError(
                     f"A condition cannot use {node['function_name']}(), whose answer does not follow from the comment.",
@@ -76,6 +77,25 @@ def _column(name: str, columns: Columns) -> str:
             f"Put a value in single quotes, or choose a column from: {', '.join(columns.declared)}.",
         )
     return columns.usable(name)
+
+
+def _check_classes(node: dict, columns: Columns) -> None:
+    """Refuse a comparison with a class that does not exist. It would give a series of zeros."""
+    if node.get("type") in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL"):
+        sides = [node["left"], node["right"]]
+    elif node.get("type") in ("COMPARE_IN", "COMPARE_NOT_IN"):
+        sides = node["children"]
+    else:
+        return
+    names = [columns.named(side["column_names"][-1]) for side in sides if side["class"] == "COLUMN_REF"]
+    if len(names) != 1 or names[0] not in columns.classes:
+        return
+    classes = columns.classes[names[0]]
+    for literal in (side["literal"] for side in sides if "literal" in side):
+        if literal["kind"] == "STRING" and literal["text"] not in classes:
+            raise PulseError(
+                f"{names[0]} is never {literal['text'][:40]!r}.", f"Choose from: {', '.join(classes)}."
+            )
 
 
 @cache
