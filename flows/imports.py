@@ -1,6 +1,7 @@
 """Importing files into a topic, and building it."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def import_files(
     store, settings = Store(data), load_settings()
     files, topic = files_in(_listed(paths), store), _topic(store, topic, dry_run)
     with (
-        wait_for(_import_lock(store, topic), f"another import into {topic!r}"),
+        _import_lock(store, topic),
         progress("Reading kB", sum(file.stat().st_size for file in files) / 1000) as advance,
         Importer(store, topic, options, lambda size: advance(size / 1000)) as importer,
     ):
@@ -114,15 +115,15 @@ def undo_import(
             summary.warnings.append(f"Other imports from {summary.path} stay: {', '.join(staying)}.")
     if dry_run:
         return ImportResult(summaries, None)
-    with NewBatch(store, sources.topic, files=dict.fromkeys(found)):
+    with _import_lock(store, sources.topic), NewBatch(store, sources.topic, files=dict.fromkeys(found)):
         pass  # a batch without rows replaces all that came from its files
     return ImportResult(summaries, build(data, sources.topic, workers=workers)[0])
 
 
-def _import_lock(store: Store, topic: str) -> FileLock:
+def _import_lock(store: Store, topic: str) -> AbstractContextManager[object]:
     """Two imports at once would miss their overlap, and files of one name would take each other's place."""
     name = Hasher().digest(f"{store.root.resolve()}\n{topic}")
-    return FileLock(home() / f"import-{name}.lock")
+    return wait_for(FileLock(home() / f"import-{name}.lock"), f"another import into {topic!r}")
 
 
 def _read(importer: Importer, files: list[Path]) -> tuple[list[FileSummary], dict[Path, FileRefused]]:

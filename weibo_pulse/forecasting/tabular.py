@@ -50,7 +50,9 @@ def read_groups(
                 f"{by} has over {MOST_SERIES:,} values.", "Export the largest groups alone, with --top."
             )
         groups = cells.drop(columns=by).groupby(values, dropna=False, sort=False)
-        return by, {None if pd.isna(value) else value: _dated(own, name) for value, own in groups}
+        return by, {
+            None if pd.isna(value) else value: _dated_group(own, name, by, value) for value, own in groups
+        }
 
 
 def is_share_of_comments(column: str) -> bool:
@@ -72,6 +74,13 @@ def _group_column(cells: pd.DataFrame, by: str | None) -> str | None:
     if len(between) == 1 and between[0] not in (*VALUES, "status"):
         return between[0]
     return "topic" if _spelled_alike(cells["topic"].astype("str").fillna("")).nunique() > 1 else None
+
+
+def _dated_group(cells: pd.DataFrame, name: str, by: str, value: Hashable) -> Dated:
+    try:
+        return _dated(cells, name)
+    except PulseError as error:
+        raise PulseError(f"Where {by} is {value}: {error.cause}", error.next_step) from None
 
 
 def _dated(cells: pd.DataFrame, name: str) -> Dated:

@@ -1,7 +1,7 @@
 """What people wrote: the commonest words and hashtags of each period, and the largest campaigns."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ from weibo_pulse.analysis.naming import FEWEST_SHARING, KEYWORDS
 from weibo_pulse.core.arrays import rank_in
 from weibo_pulse.core.grid import Grid
 from weibo_pulse.core.times import BINS_A_DAY
-from weibo_pulse.selection import Selected, sql
+from weibo_pulse.selection import sql
 from weibo_pulse.selection.words import hashtags_in, words_in
 from weibo_pulse.series.by_region import PERIODS, calendar_periods
 
@@ -98,11 +98,7 @@ def commonest_terms(crowd: Crowd, span: range, counts: np.ndarray) -> dict[str, 
 
 def largest_campaigns(crowd: Crowd, quotes: bool) -> Campaigns:
     """Every copy counts here, even if the crowd counts each campaign once."""
-    selection = replace(crowd.selection, once_per_campaign=False)
-    with_copies = Selected(crowd.comments, selection, crowd.since, crowd.until)
-    if crowd.selection.once_per_campaign:  # the crowd has searched for them already
-        with_copies.campaigns = crowd.campaigns
-    table = campaign_table(with_copies)
+    table = campaign_table(crowd.with_every_copy())
     largest = table.slice(0, CAMPAIGNS_SHOWN)
     words = Terms(words_in(largest["text"]))
     figures = largest.select([name for name in Campaign.__annotations__ if name in largest.column_names])

@@ -102,12 +102,10 @@ class TopicReport:
 
 def span_within(comments: StoredComments, since: datetime | None, until: datetime | None) -> range:
     """The bins of the topic's series that start in `[since, until)`."""
-    stored = stored_bins(comments)
-    first = max(stored.start, FINEST.bin_after(since)) if since else stored.start
-    stop = min(stored.stop, FINEST.bin_after(until)) if until else stored.stop
-    if first >= stop:
+    span = stored_bins(comments, since, until)
+    if not span:
         raise _no_comments(comments.topic, Selection(), in_a_period=bool(since or until))
-    return range(int(first), int(stop))
+    return span
 
 
 def describe(comments: StoredComments, span: range, options: Options) -> TopicReport:

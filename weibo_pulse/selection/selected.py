@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -39,7 +40,7 @@ class Selected:
     """The comments of `[since, until)` that a selection chooses, in the groups of `by`.
 
     With `as_of`, groups and campaigns are found among the comments that had arrived by then.
-    What `during`, `grouped_by`, `with_groups` and `within` derive from it has the same campaigns.
+    What its methods derive from it has the same campaigns.
     """
 
     def __init__(
@@ -79,6 +80,13 @@ class Selected:
         """The same comments, with these values of `by` as the groups in place of the commonest."""
         other = self._derived()
         other._groups = groups
+        return other
+
+    def with_every_copy(self) -> Self:
+        """The same comments without `once_per_campaign`."""
+        other = self._derived()
+        other.selection = replace(self.selection, once_per_campaign=False)
+        other.undecided_days = set()
         return other
 
     def within(self, group: int) -> Self:

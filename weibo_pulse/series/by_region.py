@@ -52,8 +52,10 @@ def load_regions(
     frames = []
     for name in store.chosen_topics(topic):
         comments = StoredComments.of(store, name)
-        periods, calendar = calendar_periods(unit, _bins(comments, *times.period(since, until)))
+        periods, calendar = calendar_periods(unit, stored_bins(comments, *times.period(since, until)))
         selected = Selected(comments, selection, *periods.span, by, top)
+        if selected.by == "region" and top:
+            raise PulseError("This table always has every region.", "Leave `top` out, or use load_series.")
         if selected.by in (None, "region"):
             rows = _by_region(selected, periods, calendar)
         else:
@@ -87,12 +89,6 @@ def _unit(name: str) -> str:
     if found not in PERIODS:
         raise PulseError(f"{name!r} is not a period.", f"Choose from: {', '.join(PERIODS)}.")
     return found
-
-
-def _bins(comments: StoredComments, start: datetime | None, end: datetime | None) -> range:
-    stored = stored_bins(comments)
-    first = max(stored.start, FINEST.bin_after(start)) if start else stored.start
-    return range(first, min(stored.stop, FINEST.bin_after(end)) if end else stored.stop)
 
 
 def _by_region(selected: Selected, periods: Periods, calendar: np.ndarray) -> pa.Table:

@@ -84,9 +84,14 @@ def load_series(
     return joined(frames)
 
 
-def stored_bins(comments: StoredComments) -> range:
-    """The 12-minute bins of the topic's series."""
-    return span_of(FINEST.bins(_stored_series(comments, ["bin_start"])["bin_start"]))
+def stored_bins(
+    comments: StoredComments, since: datetime | None = None, until: datetime | None = None
+) -> range:
+    """The 12-minute bins of the topic's series that start in `[since, until)`."""
+    every = span_of(FINEST.bins(_stored_series(comments, ["bin_start"])["bin_start"]))
+    first = max(every.start, FINEST.bin_after(since)) if since else every.start
+    stop = min(every.stop, FINEST.bin_after(until)) if until else every.stop
+    return range(first, stop)
 
 
 def _stored_series(comments: StoredComments, columns: Sequence[str] | None = None) -> pa.Table:
