@@ -1,4 +1,4 @@
-"""Rebuild the shipped classifier. A step whose result is already in the work folder is not repeated."""
+"""Rebuild the shipped classifier. A step whose result exists already is not repeated."""
 
 import argparse
 import subprocess
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.data import reference
 from recipes import card, corpus, questions, student
+from recipes.teacher import LEARNED
 from sentiment.classifier.card import SHIPPED
 
 
@@ -26,7 +27,7 @@ def main() -> None:
 
     if not (work / "unlabelled.parquet").exists():
         corpus.gather(data, work)
-    if not (work / "teacher-0.pt").exists():
+    if not LEARNED.exists():
         teacher("learn")
     if not (work / "questions.parquet").exists():
         questions.choose(data, work)

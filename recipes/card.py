@@ -66,7 +66,7 @@ DATA = [
 def publish(weights: Weights, work: Path, output: Path) -> None:
     """Write the model, measure it on the eval files, and put the figures in its card."""
     data = [dict(zip(("name", "labelled_by", "terms"), row, strict=True)) for row in DATA]
-    rows = {"labelled_by_teacher": len(pd.read_parquet(work / "answers-0"))}
+    rows = {"labelled_by_teacher": len(pd.read_parquet(work / "answers"))}
     weights.save(output, {"labels": LABELS, "terms": TERMS, "training_data": data, "rows": rows})
     figures = json.loads(
         json.dumps(accuracy(load_scorer(output))), parse_float=lambda text: round(float(text), 3)

@@ -35,7 +35,7 @@ def learn_vectors(work: Path) -> None:
 def examples(work: Path) -> pd.DataFrame:
     """Every text to learn from, with its target probabilities."""
     table = pd.read_parquet(work / "questions.parquet").set_index("text")
-    table = table.join(pd.read_parquet(work / "answers-0"), how="inner")
+    table = table.join(pd.read_parquet(work / "answers"), how="inner")
     labelled = pd.read_parquet(work / "labelled.parquet").set_index("text")
     table = table.drop(labelled.index[labelled["dev"]]).join(labelled[["label", "emotion"]])
     votes = pd.read_parquet(work / "synthetic.parquet").set_index("text").reindex(table.index).fillna(0)

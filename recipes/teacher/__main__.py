@@ -7,4 +7,4 @@ from recipes.teacher.labelling import label
 from recipes.teacher.learning import learn
 
 if __name__ == "__main__":
-    {"learn": learn, "label": label}[sys.argv[1]](Path(sys.argv[2]), seed=0)
+    {"learn": learn, "label": label}[sys.argv[1]](Path(sys.argv[2]))

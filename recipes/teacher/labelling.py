@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from recipes.teacher import LEARNED
 from recipes.teacher.layers import Adapted
 from recipes.teacher.network import MANNERS, Teacher
 from recipes.teacher.packing import batches
@@ -37,11 +38,11 @@ def _in_8_bits(rows: Tensor) -> tuple[Tensor, Tensor]:
     return (rows * steps.reciprocal()).round().to(torch.int8), steps
 
 
-def label(work: Path, seed: int) -> None:
-    """Write the logits for `questions.parquet` to `answers-SEED/`, in columns such as `guide.anger`."""
-    teacher = load_teacher(work, seed)
+def label(work: Path) -> None:
+    """Write the logits for `questions.parquet` to `answers/`, in columns such as `guide.anger`."""
+    teacher = load_teacher(work)
     questions = pd.read_parquet(work / "questions.parquet")["text"]
-    (folder := work / f"answers-{seed}").mkdir(exist_ok=True)
+    (folder := work / "answers").mkdir(exist_ok=True)
     for start in tqdm(range(0, len(questions), TEXTS_A_FILE), "Teacher, labelling"):
         path = folder / f"{start:07}.parquet"
         try:
@@ -55,9 +56,9 @@ def label(work: Path, seed: int) -> None:
             continue
 
 
-def load_teacher(work: Path, seed: int) -> Teacher:
+def load_teacher(work: Path) -> Teacher:
     teacher = Teacher(pd.read_parquet(work / "labelled.parquet")["text"].tolist()).eval()
-    teacher.load_state_dict(torch.load(work / f"teacher-{seed}.pt", weights_only=True), strict=False)
+    teacher.load_state_dict(torch.load(LEARNED, weights_only=True), strict=False)
     for module in list(teacher.layers.modules()):
         for name, child in module.named_children():
             if isinstance(child, Adapted):

@@ -9,6 +9,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from recipes.corpus import allowed_emotions
+from recipes.teacher import LEARNED
 from recipes.teacher.network import MANNERS, Teacher
 from recipes.teacher.packing import Batch, batches
 
@@ -26,14 +27,13 @@ LARGEST_GRADIENT = 2.0
 STEPS_PER_CHECKPOINT = 150
 
 
-def learn(work: Path, seed: int) -> None:
-    """Write `teacher-SEED.pt`."""
+def learn(work: Path) -> None:
+    """Write the weights to `LEARNED`."""
+    torch.manual_seed(0)
     labelled = pd.read_parquet(work / "labelled.parquet")
     teacher = Teacher(labelled["text"].tolist())
     table = pd.concat(
-        labelled[~labelled["dev"] & labelled["source"].isin(sources)].sample(
-            frac=1, random_state=seed + 100 * n
-        )
+        labelled[~labelled["dev"] & labelled["source"].isin(sources)].sample(frac=1, random_state=100 * n)
         for n, sources in enumerate(PASSES)
     )
     first_pass = int((~labelled["dev"]).sum())
@@ -42,7 +42,7 @@ def learn(work: Path, seed: int) -> None:
     optimizer = _optimizer(teacher)
     rates = [group["lr"] for group in optimizer.param_groups]
 
-    checkpoint, done = work / f"checkpoint-{seed}.pt", 0
+    checkpoint, done = work / "checkpoint.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         teacher.load_state_dict(saved["teacher"], strict=False)
@@ -50,7 +50,7 @@ def learn(work: Path, seed: int) -> None:
         done = saved["done"]
     losses = []
     for step in (bar := tqdm(range(done, len(steps)), "Teacher, learning", mininterval=30)):
-        torch.manual_seed(seed * len(steps) + step)
+        torch.manual_seed(step)
         teacher.train(steps[step].indices[0] >= first_pass)  # texts that are new need no dropout
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * min((step + 1) / WARM_UP_STEPS, 1 - step / len(steps))
@@ -64,10 +64,7 @@ def learn(work: Path, seed: int) -> None:
         if (step + 1) % STEPS_PER_CHECKPOINT == 0:
             state = {"teacher": teacher.learned(), "optimizer": optimizer.state_dict(), "done": step + 1}
             _save(state, checkpoint)
-    _save(
-        {name: weights.detach().half() for name, weights in teacher.learned().items()},
-        work / f"teacher-{seed}.pt",
-    )
+    _save({name: weights.detach().half() for name, weights in teacher.learned().items()}, LEARNED)
     checkpoint.unlink(missing_ok=True)
 
 
