@@ -68,9 +68,7 @@ def sample(
 ) -> None:
     """Draw a random sheet of comments to code, by which to check and correct the scores."""
     from weibo_pulse.coding import sampling
-    from weibo_pulse.store import Store
 
-    Store(data).refuse_as_output(output)
     sheet = sampling.sample(
         topic,
         data,
