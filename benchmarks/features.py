@@ -1,5 +1,6 @@
 """Every feature, as a command and from Python, on a small and a large input. `benchmarks.speed` runs it."""
 
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import sentiment
 import weibo_pulse
 from benchmarks.data import reference
+from benchmarks.mock_llm import MockLLM, Reply, completion
 from benchmarks.timing import Cost, call, command
 from flows.build import build
 from flows.cli.common import note, print_table
@@ -93,10 +95,10 @@ def analysing(data: str) -> Features:
     }
 
 
-def coding(data: str) -> Features:
+def coding(data: str, endpoint: str) -> Features:
     """The sheet is coded by the rules, since only its size matters here."""
-    size, coded = SHEET_ROWS[data], Path(f"{data}-coded.csv")
-    sheet = weibo_pulse.sample(data=data, size=size)
+    size, blank, coded = SHEET_ROWS[data], Path(f"{data}-blank.xlsx"), Path(f"{data}-coded.csv")
+    sheet = weibo_pulse.sample(data=data, size=size, output=blank)
     codes = np.sign(sentiment.score(sheet["text"])["rule_score"]).astype(int)
     sheet.assign(code=codes.map({-1: "negative", 0: "neutral", 1: "positive"})).to_csv(coded, index=False)
 
@@ -108,6 +110,10 @@ def coding(data: str) -> Features:
         "sample": (
             ["sample", "--data", data, "--size", size, "--output", BY_COMMAND / "sheet.xlsx"],
             lambda: weibo_pulse.sample(data=data, size=size, output=BY_CALL / "sheet.xlsx"),
+        ),
+        "code, by a server that answers at once": (
+            ["code", blank, "--endpoint", endpoint, "--llm", "mock", "--output", BY_COMMAND / "coded.xlsx"],
+            lambda: weibo_pulse.code(blank, endpoint=endpoint, llm="mock", output=BY_CALL / "coded.xlsx"),
         ),
         "evaluate the sheet": (["evaluate", coded], evaluate_sheet),
         "compare --codes": (
@@ -127,15 +133,16 @@ def every_feature(stream: Path, comments: pd.DataFrame) -> None:
     recent.sample(SMALL_ROWS, random_state=0).to_parquet("small.parquet")
     import_files("small.parquet", "t", "small", continuous=True)
     costs: dict[str, list[Cost]] = {}
-    for data, file in (("small", Path("small.parquet")), ("large", stream)):
-        features = storing(data, file) | reading(data) | analysing(data) | coding(data)
-        for name, (arguments, work) in features.items():
-            note(f"{name}: {data}")
-            _start_afresh()
-            if data == "small":
-                work()  # Python's figures leave out imports and loading
+    with MockLLM(_all_neutral) as server:
+        for data, file in (("small", Path("small.parquet")), ("large", stream)):
+            features = storing(data, file) | reading(data) | analysing(data) | coding(data, server.address)
+            for name, (arguments, work) in features.items():
+                note(f"{name}: {data}")
                 _start_afresh()
-            costs.setdefault(name, []).extend([command(*arguments), call(work)])
+                if data == "small":
+                    work()  # Python's figures leave out imports and loading
+                    _start_afresh()
+                costs.setdefault(name, []).extend([command(*arguments), call(work)])
     header = ["", f"command, {SMALL_ROWS:,} rows", "Python", f"command, {len(comments):,} rows", "Python"]
     print_table(header, [[name, *(cost.seconds for cost in row)] for name, row in costs.items()], "\nSeconds")
 
@@ -146,6 +153,10 @@ def single_commands() -> None:
     training = command("train", reference("labelled/other_train.parquet"), "--epochs", 1, "--output", "tuned")
     rows += [["train, one pass", training.seconds], ["demo (the flow)", command("demo").seconds]]
     print_table(["", "seconds"], rows, "\nOther commands")
+
+
+def _all_neutral(texts: dict[str, str]) -> Reply:
+    return completion(json.dumps(dict.fromkeys(texts, "neutral")))
 
 
 def _start_afresh() -> None:

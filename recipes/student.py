@@ -40,7 +40,7 @@ def examples(work: Path) -> pd.DataFrame:
     table = table.drop(labelled.index[labelled["dev"]]).join(labelled[["label", "emotion"]])
     votes = pd.read_parquet(work / "synthetic.parquet").set_index("text").reindex(table.index).fillna(0)
 
-    logits = table[[f"guide.{name}" for name in EMOTION_OUTPUTS]].to_numpy()
+    logits = table[[f"guide.{name}" for name in EMOTION_OUTPUTS]].to_numpy(np.float32)
     logits = logits + votes[["strength"]].to_numpy() * (
         votes[["label"]].to_numpy() == labels_of(EMOTION_OUTPUTS)
     )

@@ -67,7 +67,7 @@ def load_teacher(work: Path) -> Teacher:
 
 
 def answers(teacher: Teacher, texts: list[str]) -> pd.DataFrame:
-    logits = np.zeros((len(texts), len(MANNERS) * len(EMOTION_OUTPUTS)), np.float32)
+    logits = np.zeros((len(texts), len(MANNERS) * len(EMOTION_OUTPUTS)), np.float16)
     with torch.inference_mode():
         for batch in batches(teacher.encode(texts), ROWS_A_BATCH):
             logits[batch.indices] = teacher(batch.rows).flatten(1).numpy()
