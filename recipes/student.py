@@ -52,10 +52,8 @@ def distil(work: Path) -> Weights:
     seen = Texts(keys.features[np.repeat(~is_dev, keys.lengths)], keys.lengths[~is_dev])
     vocabulary = with_features(Vocabulary.empty(), seen, LEAST_WORDS, LEAST_PAIRS)
     vectors = first_vectors(vocabulary, fasttext.load_model(str(work / "fasttext.bin")))
-    start, texts = (
-        Weights("extended", vocabulary, vectors, {}, outputs=EMOTION_OUTPUTS),
-        vocabulary.rows(keys),
-    )
+    start = Weights("extended", vocabulary, vectors, {}, outputs=EMOTION_OUTPUTS)
+    texts = vocabulary.rows(keys)
     with progress("Student", SCHEDULE.epochs * len(learn)) as advance:
         network = Network(start, seed=0, lstm_size=LSTM_SIZE)
         weights = network.fit(texts, targets, learn, check, SCHEDULE, advance)
